@@ -1,0 +1,5 @@
+/* The one C interface: Python sees exactly what these headers declare.
+ * cffi parses them without a preprocessor, so they hold only enums, structs and prototypes. */
+#pragma once
+
+#include "interface/runtime.h"

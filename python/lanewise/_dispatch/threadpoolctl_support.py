@@ -1,0 +1,27 @@
+"""Lets threadpoolctl list and limit the pool. Importing this raises ImportError without threadpoolctl 3.2 or later."""
+
+from threadpoolctl import LibController, register
+
+from lanewise._native import lib
+
+
+class Controller(LibController):  # type: ignore[misc]
+    user_api = "lanewise"
+    internal_api = "lanewise"
+    filename_prefixes = ("_native.",)
+    check_symbols = ("lw_get_num_threads",)
+
+    def get_num_threads(self) -> int:
+        return int(lib.lw_get_num_threads())
+
+    def set_num_threads(self, num_threads: int) -> None:
+        """One limit goes to every library in the process, so one out of range is clamped rather than refused."""
+        lib.lw_set_num_threads(max(1, min(num_threads, lib.LW_MAX_THREADS)))
+
+    def get_version(self) -> str | None:
+        import lanewise
+
+        return getattr(lanewise, "__version__", None)
+
+
+register(Controller)

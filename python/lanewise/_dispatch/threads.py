@@ -1,0 +1,50 @@
+"""How many threads a call may use."""
+
+import operator
+import os
+from contextlib import suppress
+from typing import SupportsIndex
+
+from lanewise._native import lib
+
+MAX_THREADS: int = lib.LW_MAX_THREADS
+
+
+def set_num_threads(n: SupportsIndex) -> None:
+    """Let each call use up to `n` threads, from 1 to 1024, its caller included. This holds for the whole process.
+
+    The default is LANEWISE_NUM_THREADS, else OMP_NUM_THREADS, else the number of CPUs the process may run on.
+    Results do not depend on it.
+    """
+    try:
+        count = operator.index(n)
+    except TypeError:
+        count = None
+    if count is None or isinstance(n, bool):
+        raise TypeError(f"set_num_threads: n must be an integer from 1 to {MAX_THREADS}; got {type(n).__name__}")
+    if not 1 <= count <= MAX_THREADS:
+        raise ValueError(f"set_num_threads: n must be from 1 to {MAX_THREADS}; got {count}")
+    lib.lw_set_num_threads(count)
+
+
+def get_num_threads() -> int:
+    """The most threads that one call uses, its caller included."""
+    return int(lib.lw_get_num_threads())
+
+
+def _default_count() -> int:
+    if own := os.environ.get("LANEWISE_NUM_THREADS", "").strip():
+        if not (own.isdecimal() and 1 <= int(own) <= MAX_THREADS):
+            raise ValueError(f"LANEWISE_NUM_THREADS must be an integer from 1 to {MAX_THREADS}; got {own!r}")
+        return int(own)
+    # OpenMP's variable lists a count per level of nesting. It is set for other libraries too, so it never raises here.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    inherited = int(outermost) if outermost.isdecimal() else 0
+    return min(inherited or len(os.sched_getaffinity(0)), MAX_THREADS)
+
+
+set_num_threads(_default_count())
+
+# threadpoolctl discovers no plug-ins: to serve those who import it later, we must import it now (a few milliseconds).
+with suppress(ImportError):
+    import lanewise._dispatch.threadpoolctl_support  # noqa: F401
