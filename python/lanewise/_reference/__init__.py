@@ -1,0 +1,39 @@
+"""What every primitive should compute, in plain NumPy float64. It shares no code with the library.
+
+The functions take the arguments of their namesakes, assume that those are valid, and return float64.
+`eltwise` applies post-ops to such a result, and `store` rounds it to an element type.
+"""
+
+from .elementwise import POST_OPS, binary, eltwise, select, store, weighted_sum
+from .layouts import from_planes, reorder, to_planes
+from .pooling import (
+    adaptive_avg_pool,
+    adaptive_avg_pool_backward,
+    adaptive_max_pool,
+    avg_pool,
+    avg_pool_backward,
+    max_pool,
+    max_pool_backward,
+)
+from .resampling import resize, resize_backward
+
+__all__ = [
+    "POST_OPS",
+    "adaptive_avg_pool",
+    "adaptive_avg_pool_backward",
+    "adaptive_max_pool",
+    "avg_pool",
+    "avg_pool_backward",
+    "binary",
+    "eltwise",
+    "from_planes",
+    "max_pool",
+    "max_pool_backward",
+    "reorder",
+    "resize",
+    "resize_backward",
+    "select",
+    "store",
+    "to_planes",
+    "weighted_sum",
+]

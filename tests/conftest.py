@@ -1,0 +1,55 @@
+"""What the whole suite shares: the `tier` fixture, `--tiers`, and the hypothesis profiles.
+
+Choose a profile with `--hypothesis-profile`: `quick` (the default), `emulated` (for QEMU) or `thorough`.
+"""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import lanewise as lw
+
+pytest.register_assert_rewrite("support")
+
+for name, examples in {"emulated": 3, "quick": 20, "thorough": 400}.items():
+    settings.register_profile(
+        name,
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        report_multiple_bugs=False,
+        # `tier` is meant to last for all of a test's examples, and no time limit suits an emulator.
+        suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+    )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tiers", help="test only these tiers (comma-separated), and fail if one is unusable")
+
+
+def chosen_tiers(config):
+    named = config.getoption("--tiers")
+    return list(lw.cpu().isas) if named is None else named.split(",")
+
+
+def pytest_configure(config):
+    settings.load_profile(config.getoption("--hypothesis-profile") or "quick")
+    unusable = [name for name in chosen_tiers(config) if name not in lw.cpu().isas]
+    if unusable:
+        raise pytest.UsageError(f"--tiers names {unusable}, but the usable tiers are {list(lw.cpu().isas)}")
+
+
+def pytest_report_header(config):
+    return f"lanewise tiers: {', '.join(chosen_tiers(config))}"
+
+
+def pytest_generate_tests(metafunc):
+    if "tier" in metafunc.fixturenames:
+        metafunc.parametrize("tier", chosen_tiers(metafunc.config), indirect=True)
+
+
+@pytest.fixture
+def tier(request):
+    """Runs the test once on each tier, and gives its name."""
+    with lw.max_isa(request.param):
+        yield request.param

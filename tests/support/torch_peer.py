@@ -1,0 +1,21 @@
+"""PyTorch's pooling and its gradients, on float64 arrays of shape (N, C, *spatial)."""
+
+import numpy as np
+
+
+def pool(name, planes, options, grad=None):
+    """What lanewise's function `name` should give: values, indices (or None), and the gradient (given `grad`)."""
+    import torch
+
+    options = dict(options)
+    extent = options.pop("size" if name.startswith("adaptive") else "kernel")
+    if name == "avg_pool":
+        options["count_include_pad"] = options.pop("include_padding", False)
+    if "max" in name:
+        options["return_indices"] = True
+    x = torch.tensor(np.ascontiguousarray(planes), requires_grad=True)
+    result = getattr(torch.nn.functional, f"{name}{planes.ndim - 2}d")(x, extent, **options)
+    y, indices = result if "max" in name else (result, None)
+    if grad is not None:
+        y.backward(torch.tensor(np.ascontiguousarray(grad)))
+    return y.detach().numpy(), None if indices is None else indices.numpy(), None if grad is None else x.grad.numpy()
