@@ -20,9 +20,14 @@
 enum {
     CACHE_LINE = 64,
     MAX_PIECES = 4,      /* per share: more would balance better, but tasks refill their row caches in each */
-    TICKETS_PER_JOB = 8, /* a ticket is the job's number times this, plus the pieces of the share still unclaimed */
-    SPIN_NANOSECONDS = 100000, /* bridges the Python between two calls, and is a few times the cost of a wake-up */
+    TICKETS_PER_JOB = 8, /* a ticket is the job's number times this, plus the share's unclaimed pieces */
     POLLS_PER_CLOCK_READ = 32,
+    SPIN_NANOSECONDS = 100000, /* bridges the Python between two calls */
+
+    /* Waking a worker costs the caller up to 12 microseconds, and it arrives some 60 later (measured under KVM).
+     * So sleepers are woken only for a job worth this many threads, or for a burst of calls that has lasted so long. */
+    WAKE_WORTH = 12,
+    WAKE_BURST_NANOSECONDS = 250000,
 };
 
 /* One thread's place in the pool. Seat 0 is the caller's. */
@@ -47,9 +52,10 @@ static struct {
 } job;
 
 static struct {
-    atomic_bool busy; /* its holder owns the next two fields */
+    atomic_bool busy; /* its holder owns the plain fields */
     uint64_t jobs;
     size_t seated;
+    int64_t burst_began, last_job_ended;
     atomic_size_t wanted;
     atomic_bool start_failed; /* stops every call from trying again */
 } pool = {.wanted = 1};
@@ -183,9 +189,18 @@ static size_t fill_seats(size_t count)
     return smaller(count, pool.seated);
 }
 
-/* Returns false, having done nothing, if there is no second thread to be had. */
-static bool run_on_pool(lw_task task, const void *context, size_t units, size_t scratch_bytes, size_t worth)
+static bool waking_pays(size_t max_threads)
 {
+    int64_t now = nanoseconds();
+    if (now - pool.last_job_ended > SPIN_NANOSECONDS)
+        pool.burst_began = now;
+    return max_threads >= WAKE_WORTH || now - pool.burst_began > WAKE_BURST_NANOSECONDS;
+}
+
+/* Returns false, having done nothing, if there is no second thread to be had. */
+static bool run_on_pool(lw_task task, const void *context, size_t units, size_t scratch_bytes, size_t max_threads)
+{
+    size_t worth = smaller(max_threads, units);
     size_t wanted = smaller(worth, atomic_load(&pool.wanted));
     if (wanted < 2 || atomic_exchange(&pool.busy, true))
         return false;
@@ -202,10 +217,12 @@ static bool run_on_pool(lw_task task, const void *context, size_t units, size_t 
         atomic_store(&job.unfinished_pieces, shares * pieces_per_share);
         for (size_t share = 0; share < shares; share++)
             atomic_store(&seats[share].ticket, number * TICKETS_PER_JOB + pieces_per_share);
-        for (size_t share = 1; share < shares; share++)
-            wake(&seats[share]);
+        if (waking_pays(max_threads))
+            for (size_t share = 1; share < shares; share++)
+                wake(&seats[share]);
         run_unclaimed_pieces(0, number, lw_scratch(scratch_bytes));
         await(&seats[0], &job.unfinished_pieces, 0, 0);
+        pool.last_job_ended = nanoseconds();
     }
     atomic_store(&pool.busy, false);
     return shares > 1;
@@ -213,7 +230,7 @@ static bool run_on_pool(lw_task task, const void *context, size_t units, size_t 
 
 void lw_parallel(lw_task task, const void *context, size_t units, size_t scratch_bytes, size_t max_threads)
 {
-    if (max_threads > 1 && run_on_pool(task, context, units, scratch_bytes, smaller(max_threads, units)))
+    if (max_threads > 1 && run_on_pool(task, context, units, scratch_bytes, max_threads))
         return;
     if (units > 0)
         task(context, 0, units, lw_scratch(scratch_bytes));
