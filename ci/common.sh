@@ -2,6 +2,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/lanewise-toolchain
+[[ ${VIRTUAL_ENV:-} ]] || PATH=$root/.venv/bin:$PATH
 
 say() { printf '\n== %s\n' "$*" >&2; }
 die() { printf '%s: %s\n' "${0##*/}" "$*" >&2; exit 1; }
@@ -26,4 +27,17 @@ apt_install() {
 cross_options() {
     [[ -e $cache/$1/.complete ]] || "$root/ci/toolchain" "$1"
     cross=("-DCMAKE_TOOLCHAIN_FILE=$root/ci/cross.cmake" "-DLW_ARCH=$1" "-DLW_SYSROOT=$cache/$1" "-DCMAKE_C_COMPILER=$2")
+}
+
+# Creates .venv with the build tools and linters if need be, and activates it.
+use_venv() {
+    if ! cmp -s "$root/pyproject.toml" "$root/.venv/installed-for.toml"; then
+        say "Setting up .venv"
+        apt_install gcc libc6-dev git python3-dev python3-venv || echo "Going on with what this machine has" >&2
+        [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
+        "$root/.venv/bin/python" -m pip install --quiet 'pip>=25.1'
+        "$root/.venv/bin/pip" install --quiet --group "$root/pyproject.toml:build" --group "$root/pyproject.toml:lint"
+        cp "$root/pyproject.toml" "$root/.venv/installed-for.toml"
+    fi
+    export VIRTUAL_ENV=$root/.venv PATH=$root/.venv/bin:$PATH
 }

@@ -30,10 +30,13 @@ enum {
     WAKE_BURST_NANOSECONDS = 250000,
 };
 
+/* Before GCC 13, exchanging a single byte on RISC-V is a call into libatomic. */
+typedef atomic_int atomic_flag_word;
+
 /* One thread's place in the pool. Seat 0 is the caller's. */
 struct seat {
     alignas(CACHE_LINE) _Atomic uint64_t ticket;
-    atomic_bool asleep;
+    atomic_flag_word asleep;
     sem_t alarm; /* unlike a condition variable, posting never waits for a descheduled thread */
 };
 
@@ -52,12 +55,12 @@ static struct {
 } job;
 
 static struct {
-    atomic_bool busy; /* its holder owns the plain fields */
+    atomic_flag_word busy; /* its holder owns the plain fields */
     uint64_t jobs;
     size_t seated;
     int64_t burst_began, last_job_ended;
     atomic_size_t wanted;
-    atomic_bool start_failed; /* stops every call from trying again */
+    atomic_flag_word start_failed; /* stops every call from trying again */
 } pool = {.wanted = 1};
 
 static size_t smaller(size_t a, size_t b)

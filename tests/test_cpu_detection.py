@@ -1,0 +1,187 @@
+"""Which tier each kind of machine gets, and how users cap it. A wrong answer here is a crash on somebody's board."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import lanewise as lw
+from lanewise._dispatch.cpu import TIERS, current_isa, why_unusable
+from lanewise._dispatch.detection import Facts, judge_riscv, judge_x86
+from lanewise._native import lib
+from support.processes import run_python
+
+HWCAP_GC = 0x112D
+HWCAP_GCV = HWCAP_GC | 1 << 21
+V, ZFH, ZFHMIN, ZVFH, ZVFHMIN = (1 << bit for bit in (2, 27, 28, 30, 31))
+FAILED, OFF, ON = -1, 1, 2
+THEAD = {"mvendorid": 0x5B7, "marchid": 0}
+X60 = {"mvendorid": 0x710, "marchid": 0x8000000058000001}
+K1_ISA = "rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause"
+TRAPS = None  # in place of what the probe would return: executing it kills the process
+
+on_x86 = pytest.mark.skipif(lw.cpu().arch != "x86_64", reason="needs x86")
+
+
+def cpuinfo(*isas, **fields):
+    rest = "".join(
+        f"{name.replace('_', '-')}\t: {hex(value) if isinstance(value, int) else value}\n"
+        for name, value in fields.items()
+    )
+    return "".join(f"processor\t: {n}\nisa\t\t: {isa}\nmmu\t\t: sv39\n{rest}\n" for n, isa in enumerate(isas))
+
+
+def with_hwprobe(extensions, hwcap=HWCAP_GCV, vector_control=ON, **identity):
+    return Facts(hwcap=hwcap, vector_control=vector_control, has_hwprobe=True, extensions=extensions, **identity)
+
+
+OLD_KERNEL = Facts(hwcap=HWCAP_GCV, vector_control=FAILED)
+
+# facts, cpuinfo, what the probe returns, and part of the reason given
+WITHOUT_RVV = {
+    "JH7110": (with_hwprobe(0, HWCAP_GC, FAILED), cpuinfo("rv64imafdc_zba_zbb"), TRAPS, "AT_HWCAP"),
+    "off by sysctl": (with_hwprobe(V | ZVFH, HWCAP_GC, OFF, **X60), cpuinfo("rv64imafdcv_zvfh"), TRAPS, "AT_HWCAP"),
+    "off by prctl": (with_hwprobe(V | ZVFH, vector_control=OFF), "", TRAPS, "switched off"),
+    "off, on after exec": (with_hwprobe(V, vector_control=OFF | ON << 2), "", TRAPS, "switched off"),
+    "hwprobe denies V": (with_hwprobe(ZFH), cpuinfo("rv64imafdcv"), TRAPS, "hwprobe"),
+    "TH1520, by version": (OLD_KERNEL, cpuinfo("rv64imafdcvsu", cpu_vector="0.7.1"), TRAPS, "0.7.1"),
+    "SG2042, by cpuinfo's identity": (OLD_KERNEL, cpuinfo("rv64imafdcv", **THEAD), TRAPS, "0.7.1"),
+    "SG2042, by hwprobe's identity": (with_hwprobe(V, **THEAD), "", TRAPS, "0.7.1"),
+    "D1, by the probe alone": (OLD_KERNEL, cpuinfo("rv64imafdcvu"), 0, "not RVV 1.0"),
+    "VLEN 64": (with_hwprobe(V | ZVFH), "", 8, "at least 128"),
+}
+
+# facts, cpuinfo, VLEN and the tier
+WITH_RVV = {
+    "K1, vendor 6.1": (OLD_KERNEL, cpuinfo(*[K1_ISA] * 8, **X60), 256, "rvv_zvfh"),
+    "K1, vendor 6.6": (with_hwprobe(V), cpuinfo(*["rv64imafdcv_zfh_zvfh_zvfhmin_sstc"] * 8), 256, "rvv_zvfh"),
+    "K1, by hwprobe's identity": (with_hwprobe(V, **X60), "", 256, "rvv_zvfh"),
+    "another SpacemiT core": (OLD_KERNEL, cpuinfo(K1_ISA, mvendorid=0x710, marchid=2), 256, "rvv"),
+    "K3": (with_hwprobe(V | ZVFH | ZVFHMIN), cpuinfo(*["rv64imafdcvh_zvfh_zvfhmin"] * 16), 256, "rvv_zvfh"),
+    "K3, on its wide cores": (with_hwprobe(V | ZVFH), "", 1024, "rvv_zvfh"),
+    "K230, old kernel": (OLD_KERNEL, cpuinfo("rv64imafdcvxthead"), 128, "rvv"),
+    "T-Head with RVV 1.0": (with_hwprobe(V | ZVFH, mvendorid=0x5B7, marchid=0x80000000090C0D00), "", 128, "rvv_zvfh"),
+    "QEMU": (with_hwprobe(V, vector_control=FAILED), "", 128, "rvv"),
+    "on, off after exec": (with_hwprobe(V, vector_control=ON | OFF << 2), "", 128, "rvv"),
+    "RVA23 without Zvfh": (with_hwprobe(V | ZVFHMIN), "", 128, "rvv_zvfhmin"),
+    "scalar float16 only": (with_hwprobe(V | ZFH | ZFHMIN), cpuinfo("rv64imafdcv_zfh_zfhmin"), 128, "rvv"),
+    "zvfh is a prefix of zvfhmin": (OLD_KERNEL, cpuinfo("rv64imafdcv_zvfhmin"), 128, "rvv_zvfhmin"),
+    "Zvfh on only some cores": (OLD_KERNEL, cpuinfo("rv64imafdcv_zvfh", "rv64imafdcv"), 128, "rvv"),
+    "Zvfh on only this hart": (OLD_KERNEL, cpuinfo("rv64imafdcv", **{"hart isa": "rv64imafdcv_zvfh"}), 128, "rvv"),
+    "no /proc": (OLD_KERNEL, "", 128, "rvv"),
+    "unreadable identity": (OLD_KERNEL, cpuinfo("rv64imafdcv", mvendorid="?", marchid="?"), 128, "rvv"),
+}
+
+
+@pytest.mark.parametrize("machine", WITHOUT_RVV)
+def test_riscv_machines_that_must_not_run_rvv(machine):
+    facts, text, vector_bytes, reason = WITHOUT_RVV[machine]
+
+    def probe():
+        assert vector_bytes is not TRAPS, "executed a vector instruction"
+        return vector_bytes
+
+    verdict = judge_riscv(facts, text, probe)
+    assert verdict.vlen is None
+    assert [reason in verdict.obstacles[tier] for tier in TIERS[2:]] == [True] * 3
+
+
+@pytest.mark.parametrize("machine", WITH_RVV)
+def test_riscv_machines_that_run_rvv(machine):
+    facts, text, vlen, best = WITH_RVV[machine]
+    verdict = judge_riscv(facts, text, lambda: vlen // 8)
+    usable = tuple(tier for tier, obstacle in verdict.obstacles.items() if obstacle is None)
+    assert (usable, verdict.vlen) == (TIERS[2 : TIERS.index(best) + 1], vlen)
+
+
+HASWELL = Facts(cpuid_1_ecx=0x7FFAFBFF, cpuid_7_ebx=0x27AB, xcr0=0b111)
+
+
+@pytest.mark.parametrize(
+    ("facts", "obstacle"),
+    [
+        (HASWELL, None),
+        (Facts(cpuid_1_ecx=0x0098E3BD), "the CPU lacks AVX, AVX2, F16C, FMA"),
+        (HASWELL._replace(cpuid_7_ebx=0x281), "the CPU lacks AVX2"),
+        (HASWELL._replace(cpuid_1_ecx=0x7FFAEBFF), "the CPU lacks FMA"),
+        (HASWELL._replace(cpuid_1_ecx=0x5FFAFBFF), "the CPU lacks F16C"),
+        (HASWELL._replace(xcr0=0b011), "the operating system does not save the AVX registers"),
+        (HASWELL._replace(xcr0=0), "the operating system does not save the AVX registers"),
+    ],
+)
+def test_x86_machines(facts, obstacle):
+    assert judge_x86(facts).obstacles == {"avx2": obstacle}
+
+
+@on_x86
+def test_this_machine_agrees_with_the_kernel():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    assert set(lw.cpu().features) == flags & {"avx", "avx2", "f16c", "fma"}
+
+
+@pytest.mark.emulated
+def test_the_description_is_consistent():
+    cpu = lw.cpu()
+    assert (cpu.isas[0], cpu.isas[-1], current_isa()) == ("portable", cpu.isa, cpu.isa)
+    assert cpu.isas == tuple(tier for tier in TIERS if why_unusable(tier) is None)
+    assert (cpu.vlen is not None) == ("v" in cpu.features)
+    assert [getattr(lib, f"LW_TIER_{tier.upper()}") for tier in TIERS] == list(range(lib.LW_TIER_COUNT))
+
+
+@pytest.mark.emulated
+def test_max_isa_nests_and_restores_after_an_error():
+    best = lw.cpu().isa
+    with pytest.raises(KeyError), lw.max_isa("PORTABLE"):
+        with lw.max_isa(best):
+            assert current_isa() == best
+        assert current_isa() == "portable"
+        raise KeyError
+    assert current_isa() == best
+
+
+@pytest.mark.emulated
+def test_a_cap_above_the_machine_gives_its_best_tier():
+    with lw.max_isa({"x86_64": "avx512", "riscv64": "rvv_zvfh"}.get(lw.cpu().arch, "portable")):
+        assert current_isa() == lw.cpu().isa
+
+
+def test_max_isa_stays_in_its_thread():
+    with ThreadPoolExecutor(1) as other:
+        other.submit(int).result()
+        with lw.max_isa("portable"):
+            assert other.submit(current_isa).result() == lw.cpu().isa
+
+
+def test_max_isa_stays_in_its_task():
+    async def tier_under(cap):
+        with lw.max_isa(cap):
+            await asyncio.sleep(0)
+            return current_isa()
+
+    async def interleaved():
+        return await asyncio.gather(*map(tier_under, lw.cpu().isas))
+
+    assert tuple(asyncio.run(interleaved())) == lw.cpu().isas
+
+
+def test_bad_caps_are_refused_at_the_call():
+    with pytest.raises(ValueError, match=r"name must be one of 'portable'.*got 'sse2'"):
+        lw.max_isa("sse2")
+    with pytest.raises(ValueError, match="another architecture"):
+        lw.max_isa("avx2" if lw.cpu().arch == "riscv64" else "rvv")
+    with pytest.raises(TypeError, match=r"must be a string.*got int"):
+        lw.max_isa(2)
+
+
+@on_x86
+def test_the_environment_sets_a_ceiling():
+    code = """
+        import lanewise as lw
+        from lanewise._dispatch.cpu import current_isa, why_unusable
+        with lw.max_isa("avx2"):
+            print(lw.cpu().isas, current_isa(), why_unusable("avx2"))
+    """
+    assert run_python(code, LANEWISE_MAX_ISA="Portable") == "('portable',) portable LANEWISE_MAX_ISA is portable"
+    assert run_python(code, LANEWISE_MAX_ISA="") == run_python(code, LANEWISE_MAX_ISA="avx512") == run_python(code)
+    assert run_python(code, LANEWISE_MAX_ISA="fast").startswith("ValueError: LANEWISE_MAX_ISA must be one of")
