@@ -1,0 +1,49 @@
+"""Measure lanewise. Without a command, `compare` runs."""
+
+import argparse
+import ctypes
+import os
+import sys
+from importlib import import_module
+
+from . import ONEDNN
+
+COMMANDS = {
+    "compare": "time against oneDNN, torch, ONNX Runtime, OpenCV and NumPy",
+    "cliffs": "find cases that are far slower per byte than their neighbours",
+    "rvv": "count the work on RISC-V under QEMU, by a model",
+    "targets": "calls, threads, growth, windows, fusion and import time",
+}
+
+# Read by the libraries as they load. A value that is already set wins. ONNX Runtime has no such switch.
+CAPS = {
+    "LANEWISE_MAX_ISA": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX",
+    "OPENCV_IPP": "avx2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+ONE_THREAD = dict.fromkeys(("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+def main(arguments: list[str]) -> int:
+    name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "compare"
+    caps = CAPS if os.uname().machine == "x86_64" else {}
+    os.environ.update(caps | dict(os.environ) | ONE_THREAD)
+    if name == "compare" and ONEDNN.exists():
+        ctypes.CDLL(str(ONEDNN))  # before NumPy loads the system's C++ library, which may be too old for oneDNN
+    command = import_module(".rvv.command" if name == "rvv" else f".{name}", __package__)
+    parser = argparse.ArgumentParser(
+        f"benchmarks/run {name}",
+        description=command.__doc__,
+        epilog="commands:\n" + "\n".join(f"  {key:9}{text}" for key, text in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_arguments(parser)
+    return int(command.main(parser.parse_intermixed_args(arguments)))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Work on RISC-V, counted under QEMU and weighed by a model."""

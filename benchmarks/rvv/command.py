@@ -1,0 +1,71 @@
+"""Count the work of the RVV kernels under QEMU, beside oneDNN's. Slots are a model, never a board's speed."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..cases import Case, select
+from ..selection import add_patterns
+from ..tables import line, markdown, mean_and_minimum
+from .emulator import count
+from .onednn_slots import SCALAR, SLOTS, TIER, VECTOR, VLEN
+
+RECORD = Path(__file__).with_name("recorded.json")
+RECORDED = ("average 7x7", "max 3x3 float16", "linear uint8", "element add", "gelu")  # what --record takes by default
+SLACK = 0.02  # our instructions repeat exactly, but libc's and NumPy's move with Debian's updates
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_patterns(parser)
+    parser.add_argument("--vlen", type=int, default=VLEN, choices=(128, 256, 512, 1024))
+    parser.add_argument("--cpu", default=TIER, choices=("portable", "rvv", "rvv_zvfhmin", "rvv_zvfh"))
+    parser.add_argument("--top", type=int, default=0, metavar="N", help="list each case's N costliest mnemonics")
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the table there")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--check", action="store_true", help=f"fail if a case has moved from {RECORD.name}")
+    mode.add_argument("--record", action="store_true", help=f"write {RECORD.name} anew")
+
+
+def _report(cases: list[Case], args: argparse.Namespace) -> dict[Case, int]:
+    title = f"Modelled work, in slots, at VLEN {args.vlen} on {args.cpu}. oneDNN's is for VLEN {VLEN} on {TIER}."
+    header = ["Case", "Ratio", "lanewise", "oneDNN", "Instructions", "Implementation"]
+    widths = [-max(len(case.name) for case in cases), 8, 10, 19, 12, -1]
+    print(title, line(header, widths), sep="\n", flush=True)
+    ours, rows = {}, []
+    for case, counted in zip(cases, count(cases, args.cpu, args.vlen), strict=True):
+        ours[case] = counted.slots
+        theirs = f"{'(scalar) ' * (case in SCALAR)}{SLOTS[case]:,}"
+        ratio = f"{SLOTS[case] / counted.slots:.2f}x"
+        rows.append([case.name, ratio, f"{counted.slots:,}", theirs, f"{counted.instructions:,}", counted.label])
+        print(line(rows[-1], widths), flush=True)
+        for mnemonic, slots in counted.costliest[: args.top]:
+            print(f"    {mnemonic:20}{slots:12,.0f}{slots / counted.slots:6.0%}")
+    summary = "".join(
+        f"- Modelled against oneDNN's {kind} code, {len(ratios)} of {len(theirs)} cases: {mean_and_minimum(ratios)}\n"
+        for kind, theirs in (("vector", VECTOR), ("scalar", SCALAR))
+        if (ratios := [theirs[case] / slots for case, slots in ours.items() if case in theirs])
+    )
+    print(f"\n{summary}", end="")
+    if args.markdown:
+        args.markdown.write_text(f"{title}\n\n{markdown(header, rows, widths)}\n{summary}")
+    return ours
+
+
+def _check(args: argparse.Namespace) -> int:
+    recorded, by_name = json.loads(RECORD.read_text()), {case.name: case for case in SLOTS}
+    counted = _report(select([by_name[name] for name in recorded], args.patterns), args)
+    moved = {case.name: slots for case, slots in counted.items() if abs(slots / recorded[case.name] - 1) > SLACK}
+    for name, slots in moved.items():
+        print(f"MOVED: {name} takes {slots:,} slots, recorded {recorded[name]:,}. If that is meant, run --record.")
+    return int(bool(moved))
+
+
+def main(args: argparse.Namespace) -> int:
+    if (args.check or args.record) and (args.vlen, args.cpu) != (VLEN, TIER):
+        raise SystemExit(f"the record is for VLEN {VLEN} on {TIER}: leave out --vlen and --cpu")
+    if args.check:
+        return _check(args)
+    counted = _report(select(SLOTS, args.patterns or (RECORDED if args.record else ())), args)
+    if args.record:
+        RECORD.write_text(json.dumps({case.name: slots for case, slots in counted.items()}, indent=2) + "\n")
+    return 0
