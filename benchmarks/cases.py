@@ -106,8 +106,9 @@ class Resize(Case):
     def tolerance(self) -> float:
         if self.mode == "nearest":
             return 0
-        # Each side may be a level off in fixed point, and peers work out their coordinates in float32.
-        return 2 if self.result.is_integer else max(2e-3, super().tolerance)
+        if self.result.is_integer:
+            return 2  # in fixed point, each side may be a level off
+        return super().tolerance + 1e-6 * max(self.src.size)  # peers work out their coordinates in float32
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ class Normalise(Resize):
 
     @property
     def tolerance(self) -> float:
-        return 2 / 255 / min(self.std)  # two levels, as for any 8-bit resize: peers round before they normalise
+        return super().tolerance + 2 / 255 / min(self.std)  # peers resize into 8 bits first
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,9 @@ def _resized(kind: type[cases.Resize], mode: str, antialias: bool, factor: float
     return kind(src, tuple(round(n * factor) for n in src.size), mode, antialias)
 
 
-def _scales(mode: str, *factors: float, antialias: bool = False, kind: type[cases.Resize] = cases.Resize) -> list[Variant]:
+def _scales(
+    mode: str, *factors: float, antialias: bool = False, kind: type[cases.Resize] = cases.Resize
+) -> list[Variant]:
     return [partial(_resized, kind, mode, antialias, factor) for factor in factors]
 
 

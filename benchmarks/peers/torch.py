@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -81,12 +82,27 @@ def _weighted_sum(sources: Sequence[torch.Tensor], scales: Sequence[float], y: t
     return y
 
 
+def _through_channels_last(case: cases.Pool, x: torch.Tensor, y: torch.Tensor) -> Iterator[Form]:
+    """Its planar pooling is scalar code, so two transposes often pay."""
+    case = replace(case, src=replace(case.src, order="last"))
+    before, after = (torch.from_numpy(tensor.nc_view(tensor.empty())) for tensor in (case.src, case.result))
+
+    def run(pool: Any) -> None:
+        before.copy_(x)
+        y.copy_(pool())
+
+    for form in _pool(case, before, after):
+        yield Form(f"{form.label} between transposes", partial(run, form.run))
+
+
 def forms(case: Case, inputs: Sequence[Array], out: Array) -> Iterator[Form]:
     sources = [torch.from_numpy(tensor.nc_view(array)) for tensor, array in zip(case.inputs, inputs, strict=True)]
     x, other, y = sources[0], sources[-1], torch.from_numpy(case.result.nc_view(out))
     match case:
         case cases.Pool():
             yield from _pool(case, x, y)
+            if case.src.order == "planar" and not case.src.is_integer:
+                yield from _through_channels_last(case, x, y)
         case cases.Normalise():
             yield from _normalise(case, x, y)
         case cases.Merge():
