@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from .tensors import Array, Order, Shape, Tensor, by
 
 GROUPS = ("pool", "resize", "element", "fused")
+Kind = TypeVar("Kind", bound="Case")
 
 
 @dataclass(frozen=True)
@@ -237,7 +238,7 @@ def matches(text: str, patterns: Sequence[str]) -> bool:
     return not patterns or any(all(word in text for word in pattern.split()) for pattern in patterns)
 
 
-def select(cases: Iterable[Case], patterns: Sequence[str]) -> list[Case]:
+def select(cases: Iterable[Kind], patterns: Sequence[str]) -> list[Kind]:
     chosen = [case for case in cases if matches(f"{case.group} {case.name}", patterns)]
     if not chosen:
         raise SystemExit(f"no case matches {list(patterns)}; give a group {GROUPS} or words of a case's name")

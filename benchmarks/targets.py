@@ -25,7 +25,7 @@ from .cases import Case
 from .ours import plain_call, prepare
 from .tables import figure
 from .tensors import Order, Shape, Tensor
-from .timing import best_times, copy_of
+from .timing import Run, best_times, copy_of
 
 TINY = Tensor((8, 8), 16)
 ORDERS: tuple[Order, ...] = ("last", "planar")
@@ -49,7 +49,7 @@ def call(args: argparse.Namespace) -> Iterator[Row]:
 
     x, functional = TINY.random(0), torch.nn.functional
     t, y = torch.from_numpy(TINY.nc_view(x)), TINY.empty()
-    calls: dict[Case, tuple[Callable[[], object], Callable[[], object]]] = {
+    calls: dict[Case, tuple[Run, Run]] = {
         cases.pool(TINY, "max", 2): (lambda: lw.max_pool(x, 2, layout="nhwc"), lambda: functional.max_pool2d(t, 2)),
         cases.pool(TINY, "average", 2): (lambda: lw.avg_pool(x, 2, layout="nhwc"), lambda: functional.avg_pool2d(t, 2)),
         cases.Resize(TINY, (4, 4)): (
@@ -59,7 +59,7 @@ def call(args: argparse.Namespace) -> Iterator[Row]:
         cases.Binary(TINY, "add"): (lambda: lw.binary("add", x, x), lambda: torch.add(t, t)),
     }
     for case in cases.select(calls, args.patterns):
-        runs = [prepare(case, *case.arrays()).run, partial(np.add, x, x, out=y), *calls[case]]
+        runs: list[Run] = [prepare(case, *case.arrays()).run, partial(np.add, x, x, out=y), *calls[case]]
         planned, numpy_add, plain, torch_call = best_times(runs, args.rounds)
         yield _ratio(f"planned {case.name}", planned, numpy_add, 4)
         yield _ratio(f"plain {case.name}", plain, torch_call, 1)

@@ -88,7 +88,11 @@ def _recipes(case: Case, sources: Sequence[Memory], y: Memory) -> Iterator[Recip
 
 
 def _form(steps: list[Primitive]) -> Form:
-    return Form(" + ".join(step.implementation for step in steps), lambda: [step() for step in steps])
+    def run() -> None:
+        for step in steps:
+            step()
+
+    return Form(" + ".join(step.implementation for step in steps), run)
 
 
 def forms(case: Case, inputs: Sequence[Array], out: Array) -> Iterator[Form]:

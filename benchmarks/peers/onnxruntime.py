@@ -30,7 +30,7 @@ class Graph:
 
     def _constant(self, value: Any) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
-        return self.constants[-1].name
+        return str(self.constants[-1].name)
 
     def to_planar(self, x: str, rank: int) -> str:
         return self("Transpose", x, perm=[0, rank + 1, *range(1, rank + 1)])

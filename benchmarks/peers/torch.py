@@ -32,7 +32,7 @@ def _allocating(case: Case, label: str, run: Any) -> Form:
         y = y.movedim(1, -1) if case.result.order == "last" else y
         if not y.is_contiguous():
             raise ValueError("the result has another layout")
-        return y.numpy()
+        return np.asarray(y)
 
     return Form(label, run, read)
 

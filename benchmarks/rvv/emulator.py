@@ -15,7 +15,8 @@ ABOVE_PYTHON = "0x10000000..0x7fffffffffffffff"  # Debian's python3 is not posit
 
 
 def count(cases: Sequence[Case], tier: str, vlen: int) -> Iterator[Count]:
-    """In the order of `cases`, each labelled with its implementation. Needs `ci/develop riscv64`."""
+    """In the order of `cases`, each labelled with its implementation."""
+    subprocess.run([ROOT / "ci/develop", "--release", "riscv64"], check=True)  # asserts would be counted too
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0"}
     environment.pop("LANEWISE_MAX_ISA", None)  # the host's cap; here the CPU sets the tier
     ask = [str(ROOT / "ci/qemu"), "--lenient", "--cpu", tier, "--vlen", str(vlen), "--print", "command"]
@@ -31,4 +32,4 @@ def count(cases: Sequence[Case], tier: str, vlen: int) -> Iterator[Count]:
     with guest, open(read_end, errors="replace") as trace:
         yield from counts(trace, vlen)
     if guest.returncode:
-        raise SystemExit(f"the guest ended with status {guest.returncode}; is `ci/develop riscv64` up to date?")
+        raise SystemExit(f"the guest ended with status {guest.returncode}")
