@@ -25,6 +25,15 @@ def is_integer(dtype):
     return np.dtype(dtype).kind in "iu"
 
 
+def common_type(*dtypes):
+    """The default type of an element-wise result."""
+    try:
+        dtype = np.result_type(*dtypes)
+    except TypeError:  # NumPy has none for bfloat16 and most other types
+        return np.dtype(np.float32)
+    return np.dtype(np.float32) if dtype == np.float64 else dtype
+
+
 def edge_values(dtype):
     """The extremes of a type; for floats also NaN, both zeros and subnormals."""
     dtype = np.dtype(dtype)

@@ -1,0 +1,66 @@
+"""One ordinary call of each primitive on an nhwc array, for tests of what all of them promise."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+NHWC = {"layout": "nhwc"}
+
+
+def _doubled(x):
+    n, h, w, c = np.shape(x)
+    return n, 2 * h, 2 * w, c
+
+
+def _corners(x):
+    """Indices as from a 2x2 max pooling that chose each window's first element."""
+    _, h, w, _ = np.shape(x)
+    return np.broadcast_to((np.arange(h)[:, None] * 4 * w + np.arange(w) * 2)[..., None], np.shape(x)).copy()
+
+
+def _alternating(x):
+    return np.resize([True, False, False], np.shape(x))
+
+
+_CALLS = {
+    "max_pool": lambda x: ((x, 3), {"stride": 1, "padding": 1, **NHWC}),
+    "avg_pool": lambda x: ((x, 3), {"stride": 2, "padding": 1, **NHWC}),
+    "adaptive_max_pool": lambda x: ((x, (3, 4)), NHWC),
+    "adaptive_avg_pool": lambda x: ((x, 1), NHWC),
+    "resize": lambda x: ((x,), {"scale": 1.5, **NHWC}),
+    "binary": lambda x: (("max", x, x), {}),
+    "select": lambda x: ((_alternating(x), x, 3), {}),
+    "weighted_sum": lambda x: (([x, x, x],), {}),
+    "reorder": lambda x: ((x,), {"out_layout": "nchw", **NHWC}),
+    "eltwise": lambda x: ((x,), {"post_ops": []}),
+    "max_pool_backward": lambda x: ((x, _corners(x), _doubled(x)), NHWC),
+    "avg_pool_backward": lambda x: ((x, _doubled(x), 3), {"stride": 2, "padding": 1, **NHWC}),
+    "adaptive_avg_pool_backward": lambda x: ((x, _doubled(x)), NHWC),
+    "resize_backward": lambda x: ((x, _doubled(x)), NHWC),
+}
+PRIMITIVES = tuple(_CALLS)
+each_primitive = pytest.mark.parametrize("name", PRIMITIVES)
+
+
+def bound(name, x):
+    """The call, waiting for further keywords."""
+    arguments, keywords = _CALLS[name](x)
+    return functools.partial(getattr(lw, name), *arguments, **keywords)
+
+
+def run(name, x, **keywords):
+    return bound(name, x)(**keywords)
+
+
+def consult(function, name, x, **keywords):
+    """`lw.plan` or `lw.explain` of the call."""
+    call = bound(name, x)
+    return function(call.func, *call.args, **{**call.keywords, **keywords})
+
+
+def sample(dtype=np.float32, shape=(2, 6, 11, 5), seed=0):
+    """Small whole numbers, which every type holds exactly."""
+    return np.random.default_rng(seed).integers(0, 40, shape, np.uint8).astype(dtype)

@@ -1,0 +1,233 @@
+"""`plan`, `Spec`, `explain` and `max_isa`: what is chosen, and that the choice is made once."""
+
+import gc
+import os
+import subprocess
+import sys
+import tracemalloc
+import weakref
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+from lanewise import ops
+from support.arrays import DTYPES, assert_same, each_dtype
+from support.primitives import PRIMITIVES, bound, consult, each_primitive, run, sample
+
+FEATURES = (1, 14, 14, 64)
+
+
+def sources_of(call):
+    """The arguments that a plan takes again, by position."""
+    name, arguments = call.func.__name__, call.args
+    if name == "weighted_sum":
+        return arguments[0]
+    return {"binary": arguments[1:], "select": arguments, "max_pool_backward": arguments[:2]}.get(name, arguments[:1])
+
+
+def converts_in_vectors(tier, dtype):
+    return not (tier == "rvv" and dtype == np.float16)
+
+
+@pytest.mark.emulated
+@each_primitive
+def test_a_plan_gives_what_the_call_gives(tier, name):
+    plan = consult(lw.plan, name, sample(), post_ops=[ops.relu()])
+    call = bound(name, sample(seed=1) - 20)
+    want = call(post_ops=[ops.relu()])
+    assert_same(plan(*sources_of(call)), want)
+    out = np.empty_like(want)
+    assert plan(*sources_of(call), out=out) is out
+    assert_same(out, want)
+
+
+@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in ("select", "max_pool_backward")])
+def test_a_spec_stands_for_a_contiguous_array(tier, name):
+    plan = consult(lw.plan, name, lw.Spec(sample().shape, np.float16))
+    assert plan.implementation == consult(lw.plan, name, sample(np.float16)).implementation
+    assert_same(plan(*sources_of(bound(name, sample(np.float16)))), run(name, sample(np.float16)))
+
+
+@pytest.mark.parametrize("shape", [(4, -1), (4, 2.5), "44", (2**40, 2**40)], ids=str)
+def test_a_spec_has_a_real_shape(shape):
+    with pytest.raises((TypeError, ValueError), match="shape"):
+        lw.plan(lw.reorder, lw.Spec(shape, np.float32))
+
+
+def test_a_spec_cannot_be_computed_on():
+    with pytest.raises(TypeError, match="Spec"):
+        lw.reorder(lw.Spec((4,), np.float32))
+
+
+@pytest.mark.parametrize("function", [lw.plan, lw.explain])
+def test_planning_validates(function):
+    with pytest.raises(ValueError, match="stride"):
+        function(lw.max_pool, lw.Spec((4, 4), np.float32), 2, stride=0, layout="hw")
+    with pytest.raises(TypeError, match=r"lanewise|max_pool"):
+        function(np.add, sample(), sample())
+
+
+@each_primitive
+def test_a_plan_refuses_sources_it_was_not_made_for(name):
+    plan = consult(lw.plan, name, sample())
+    out = np.full_like(run(name, sample()), 77)
+    for other in sample(shape=(2, 6, 10, 5)), sample(np.uint8):
+        with pytest.raises((TypeError, ValueError), match=r"shape|type"):
+            plan(*sources_of(bound(name, other)), out=out)
+    with pytest.raises(TypeError):
+        plan(out=out)
+    with pytest.raises(ValueError, match="out"):
+        plan(*sources_of(bound(name, sample())), out=out[:1])
+    assert (out == 77).all()
+
+
+def test_a_plan_takes_other_strides(tier):
+    plan = lw.plan(lw.max_pool, lw.Spec(sample().shape, np.float32), 2, layout="nhwc")
+    for x in np.asfortranarray(sample()), sample()[:, ::-1], sample().astype(">f4"):
+        want = lw.max_pool(x, 2, layout="nhwc")
+        assert_same(plan(x), want)
+        assert_same(plan(x, out=np.empty(want.shape, np.float32, "F")), want)
+
+
+def test_a_plan_returns_indices_and_fresh_results(tier):
+    plan = lw.plan(lw.max_pool, lw.Spec((4,), np.uint8), 2, layout="w", return_indices=True)
+    first, second = plan(np.array([1, 2, 4, 3], np.uint8)), plan(np.array([8, 7, 5, 6], np.uint8))
+    assert np.array([first, second]).tolist() == [[[2, 4], [1, 2]], [[8, 6], [0, 3]]]
+
+
+@each_primitive
+def test_operands_replace_the_arrays_of_the_post_ops(tier, name):
+    def chain(gain, shift):
+        return [ops.mul(gain, axis=0), ops.add(2), ops.sub(shift)]
+
+    x, shape = sample(), run(name, sample()).shape
+    planned, swapped = ([sample(shape=shape[:1], seed=seed), sample(shape=shape, seed=seed)] for seed in (1, 2))
+    plan, sources = consult(lw.plan, name, x, post_ops=chain(*planned)), sources_of(bound(name, x))
+    assert_same(plan(*sources, operands=swapped), run(name, x, post_ops=chain(*swapped)))
+    assert_same(plan(*sources), run(name, x, post_ops=chain(*planned)))
+    for wrong in swapped[:1], swapped[::-1], [swapped[0], swapped[1][..., :-1]]:
+        with pytest.raises((TypeError, ValueError), match="operand"):
+            plan(*sources, operands=wrong)
+
+
+def test_descriptor_tells_the_algorithm_factors_and_post_ops():
+    spec = lw.Spec((1, 8, 10, 3), np.uint8)
+    keywords = {"layout": "nhwc", "mode": "cubic", "post_ops": [ops.relu()], "dtype": np.float16}
+    descriptor = lw.plan(lw.resize, spec, (16, 5), **keywords).descriptor
+    assert [(source.shape, source.dtype) for source in descriptor.sources] == [((1, 8, 10, 3), np.uint8)]
+    assert (descriptor.result.shape, descriptor.result.dtype) == ((1, 16, 5, 3), np.float16)
+    assert (descriptor.algorithm, tuple(descriptor.factors), len(descriptor.post_ops)) == ("cubic", (2, 0.5), 1)
+
+
+@each_primitive
+def test_explain_names_the_implementation_that_plan_chose(tier, name):
+    plan = consult(lw.plan, name, sample())
+    assert plan.implementation.startswith(f"{plan.isa}:")
+    assert plan.implementation.partition(":")[2] in consult(lw.explain, name, sample())
+
+
+@pytest.mark.emulated
+@each_primitive
+@each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
+def test_ordinary_calls_run_vector_code_of_no_higher_tier_than_allowed(tier, name, dtype):
+    tiers = list(lw.cpu().isas)
+    isa = consult(lw.plan, name, sample(dtype, FEATURES)).isa
+    assert isa == "portable" if tier == "portable" else isa in tiers[: tiers.index(tier) + 1]
+    if tier != "portable" and converts_in_vectors(tier, dtype):
+        assert isa != "portable"
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("post_ops", [[], [ops.relu()], [ops.add(np.ones(64), axis="c"), ops.gelu()]], ids=len)
+def test_float16_average_pooling_uses_the_best_conversions(tier, post_ops):
+    plan = lw.plan(lw.avg_pool, lw.Spec(FEATURES, np.float16), 3, layout="nhwc", post_ops=post_ops)
+    assert plan.isa in ((tier,) if converts_in_vectors(tier, np.float16) else (tier, "portable"))
+
+
+@pytest.mark.emulated
+@each_dtype(DTYPES)
+def test_unusual_pooling_is_vector_code_too(tier, dtype):
+    windows = {"kernel": 3, "dilation": 2}, {"kernel": 40}, {"kernel": 2, "return_indices": True}
+    for channels in 1, 3, 64:
+        for window in windows:
+            plan = lw.plan(lw.max_pool, lw.Spec((1, 90, 90, channels), dtype), layout="nhwc", **window)
+            assert (plan.isa == "portable") == (tier == "portable") or not converts_in_vectors(tier, dtype)
+
+
+def test_strides_not_the_layouts_name_choose_the_kernel(tier):
+    x = sample(shape=FEATURES)
+    named = lw.plan(lw.max_pool, x, 3, layout="nhwc")
+    assert lw.plan(lw.max_pool, x.transpose(0, 3, 1, 2), 3, layout="nchw").implementation == named.implementation
+
+
+def test_max_isa_nests_and_is_undone_by_an_exception():
+    def chosen():
+        return consult(lw.plan, "max_pool", sample(shape=FEATURES)).isa
+
+    before = chosen()
+    with pytest.raises(KeyError), lw.max_isa("portable"):
+        with lw.max_isa("portable"):
+            assert chosen() == "portable"
+        assert chosen() == "portable"
+        raise KeyError
+    assert chosen() == before
+
+
+def test_max_isa_refuses_an_unknown_tier():
+    with pytest.raises(ValueError, match=r"(?s)(?=.*sse9)(?=.*portable)"), lw.max_isa("sse9"):
+        pass
+
+
+def run_python(script, **environment):
+    command = [sys.executable, "-c", f"import logging, numpy as np, lanewise as lw\n{script}"]
+    return subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=True)
+
+
+def test_max_isa_from_the_environment():
+    script = "print(lw.plan(lw.max_pool, lw.Spec((9, 9, 64), 'float32'), 3, layout='hwc').isa)"
+    assert run_python(script, LANEWISE_MAX_ISA="portable").stdout.split() == ["portable"]
+
+
+@pytest.mark.parametrize("verbose", ["0", "1"])
+def test_verbose_logs_each_dispatch(verbose):
+    script = """
+records = []
+handler = logging.Handler()
+handler.emit = records.append
+logging.getLogger("lanewise").addHandler(handler)
+for _ in range(2):
+    lw.max_pool(np.ones((4, 4), np.float32), 2, layout="hw")
+print(*(record.getMessage().replace("\\n", " ") for record in records), sep="\\n")
+"""
+    lines = run_python(script, LANEWISE_VERBOSE=verbose, LANEWISE_MAX_ISA="portable").stdout.strip().splitlines()
+    assert ["max_pool" in line and "portable" in line for line in lines] == [True, True] * int(verbose)
+
+
+@each_primitive
+def test_caches_keep_no_array_alive(name):
+    x, operand = sample(), np.ones(2, np.float32)
+    out = np.empty_like(run(name, x))
+    run(name, x, post_ops=[ops.add(operand, axis=0)], out=out)
+    references = [weakref.ref(array) for array in (x, operand, out)]
+    del x, operand, out
+    gc.collect()
+    assert [reference() is None for reference in references] == [True] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["max_pool", "resize", "binary"])
+def test_caches_are_bounded(name):
+    def held_after(shapes):
+        for height, width in shapes:
+            run(name, np.zeros((1, height + 1, width + 1, 1), np.float32))
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    shapes = np.random.default_rng(0).permutation(list(np.ndindex(110, 110))).tolist()
+    tracemalloc.start()
+    try:
+        first, second = held_after(shapes[:6000]), held_after(shapes[6000:])
+    finally:
+        tracemalloc.stop()
+    assert second < 1.2 * first + 500_000
