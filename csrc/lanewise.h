@@ -3,3 +3,4 @@
 #pragma once
 
 #include "interface/runtime.h"
+#include "interface/program.h"

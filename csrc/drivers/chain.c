@@ -1,0 +1,126 @@
+/* Runs a chain: binds each pass's instructions to the tile at hand, and calls its kernel. */
+#include "drivers/driver.h"
+
+#include <math.h>
+
+/* Within this range a reciprocal is a normal number, so multiplying by it is within an ulp of dividing. */
+static bool inverts_safely(float divisor)
+{
+    return fabsf(divisor) >= 0x1p-126F && fabsf(divisor) <= 0x1p126F;
+}
+
+static void bind_value(const lw_work *work, const lw_binding *binding, size_t index)
+{
+    const lw_view *view = &binding->view;
+    float value;
+    if (view->slot == LW_SCALARS_SLOT)
+        value = (float)*(const double *)lw_view_base(work, view);
+    else if (view->type == LW_F32 && !view->swapped && !view->unaligned)
+        value = *(const float *)lw_view_locate(work, view, index);
+    else
+        lw_view_gather(work, view, LW_F32, index, 1, &value);
+
+    int32_t code = work->chain->instructions[binding->instruction].code;
+    if (binding->may_invert && inverts_safely(value)) {
+        code = LW_MUL_SCALAR;
+        value = 1 / value;
+    } else if (isnan(value) && (code == LW_MAX_SCALAR || code == LW_MIN_SCALAR)) {
+        code = LW_LOAD_SCALAR;
+    } else if (value == 0 && code == LW_PRELU_SCALAR) {
+        code = LW_MAX_SCALAR; /* -infinity times 0 would be NaN */
+    }
+    lw_instruction *instruction = (lw_instruction *)work->chain_scratch + binding->instruction;
+    instruction->code = code;
+    instruction->value = value;
+}
+
+static bool invert_all(float *divisors, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        if (!inverts_safely(divisors[i]))
+            return false;
+    for (size_t i = 0; i < n; i++)
+        divisors[i] = 1 / divisors[i];
+    return true;
+}
+
+/* Repeats one period until a tile that starts anywhere in it fits. */
+static void expand_period(const lw_work *work, const lw_binding *binding)
+{
+    char *buffer = work->chain_scratch + binding->buffer;
+    lw_view_gather(work, &binding->view, binding->type, 0, binding->period, buffer);
+    if (binding->may_invert && invert_all((float *)buffer, binding->period))
+        ((lw_instruction *)work->chain_scratch)[binding->instruction].code = LW_MUL;
+    const int shift = lw_type_shift(binding->type);
+    const size_t total = (binding->period - 1 + work->chain->tile) << shift;
+    for (size_t filled = binding->period << shift; filled < total; filled *= 2)
+        work->kernels->copy_rows(
+            &(lw_block){.dst = buffer + filled, .src = buffer, .rows = 1, .columns = lw_min(filled, total - filled)});
+}
+
+void lw_chain_begin(const lw_work *work)
+{
+    const lw_chain *chain = work->chain;
+    lw_instruction *instructions = (lw_instruction *)work->chain_scratch;
+    for (int i = 0; i < chain->instruction_count; i++)
+        instructions[i] = chain->instructions[i];
+    for (const lw_binding *binding = chain->bindings; binding < chain->bindings + chain->fixed_count; binding++) {
+        if (binding->access == LW_ACCESS_BUFFER)
+            instructions[binding->instruction].data = work->chain_scratch + binding->buffer;
+        else if (binding->access == LW_ACCESS_CONSTANT)
+            bind_value(work, binding, 0);
+        else
+            expand_period(work, binding);
+    }
+}
+
+static void run_pass(const lw_work *work, const lw_pass *pass, const void *produced, size_t start, size_t n)
+{
+    lw_instruction *instructions = (lw_instruction *)work->chain_scratch;
+    const lw_instruction *program = instructions + pass->first_instruction;
+    const lw_binding *binding = work->chain->bindings + pass->first_binding;
+    for (const lw_binding *end = binding + pass->binding_count; binding < end; binding++) {
+        const lw_view *view = &binding->view;
+        void **data = &instructions[binding->instruction].data;
+        char *buffer = work->chain_scratch + binding->buffer;
+        switch (binding->access) {
+        case LW_ACCESS_PRODUCED: *data = (void *)produced; break;
+        case LW_ACCESS_READ: *data = (void *)lw_view_read(work, view, binding->type, start, n, buffer); break;
+        case LW_ACCESS_PERIODIC: *data = buffer + ((start % binding->period) << lw_type_shift(binding->type)); break;
+        case LW_ACCESS_PER_ROW: bind_value(work, binding, start); break;
+        default:
+            *data = binding->type == view->type ? lw_view_run(work, view, start, n) : NULL;
+            if (pass->kernel == LW_PASS_MOVE) {
+                if (*data != program->data)
+                    lw_view_write(work, view, binding->type, start, n, program->data);
+                return;
+            }
+            if (!*data) {
+                *data = buffer;
+                work->kernels->pass[pass->kernel](program, n);
+                lw_view_write(work, view, binding->type, start, n, buffer);
+                return;
+            }
+        }
+    }
+    work->kernels->pass[pass->kernel](program, n);
+}
+
+void lw_chain_run(const lw_work *work, const void *produced, size_t start, size_t n)
+{
+    const lw_chain *chain = work->chain;
+    for (size_t done = 0, count; done < n; done += count) {
+        count = lw_min(n - done, chain->tile);
+        if (chain->row)
+            count = lw_min(count, chain->row - ((start + done) % chain->row));
+        const char *part = produced ? (const char *)produced + (done << lw_type_shift(chain->produced_type)) : NULL;
+        for (int p = 0; p < chain->pass_count; p++)
+            run_pass(work, &chain->passes[p], part, start + done, count);
+    }
+}
+
+void lw_drive_chain(const lw_work *work, size_t begin, size_t end)
+{
+    const lw_span *span = work->parameters;
+    lw_chain_run(work, NULL, begin * span->unit, lw_min(end * span->unit, span->count) - (begin * span->unit));
+}

@@ -1,0 +1,80 @@
+/* What a driver is given, and the services that all drivers share. Drivers know no instruction set. */
+#pragma once
+#include "kernels/kernels.h"
+#include "lanewise.h"
+
+#include <stdatomic.h>
+
+/* One thread's part in one stage. */
+typedef struct {
+    const lw_kernels *kernels;
+    const lw_chain *chain;
+    const void *parameters;
+    char *const *arrays; /* data pointers, by slot */
+    const double *scalars;
+    char *scratch; /* the driver's own; 64-byte aligned */
+    char *chain_scratch;
+    atomic_bool *rejected; /* set to end the call with LW_REJECTED after this stage */
+} lw_work;
+
+/* Does units [begin, end). The result may not depend on how the units are split into calls. */
+typedef void lw_driver(const lw_work *work, size_t begin, size_t end);
+
+lw_driver lw_drive_chain;
+lw_driver lw_drive_reorder;
+
+/* The address of the view's element 0. */
+LW_INLINE char *lw_view_base(const lw_work *work, const lw_view *view)
+{
+    return (view->slot == LW_SCALARS_SLOT ? (char *)work->scalars : work->arrays[view->slot]) + view->offset;
+}
+
+/* The address of element `index`. */
+LW_INLINE char *lw_view_locate(const lw_work *work, const lw_view *view, size_t index)
+{
+    char *address = lw_view_base(work, view);
+    for (int d = view->rank - 1; d > 0; d--) {
+        address += (ptrdiff_t)(index % view->dims[d].size) * view->dims[d].stride;
+        index /= view->dims[d].size;
+    }
+    return address + ((ptrdiff_t)index * view->dims[0].stride);
+}
+
+/* The address of elements [start, start + n) if they lie side by side as a kernel needs them, else NULL. */
+LW_INLINE char *lw_view_run(const lw_work *work, const lw_view *view, size_t start, size_t n)
+{
+    const lw_dim *inner = &view->dims[view->rank - 1];
+    if (view->swapped || view->unaligned || inner->stride != (ptrdiff_t)1 << lw_type_shift(view->type))
+        return NULL;
+    if (view->rank > 1 && (start % inner->size) + n > inner->size)
+        return NULL;
+    return lw_view_locate(work, view, start);
+}
+
+/* Elements [start, start + n) as `type`: in place if they can be, else in `buffer`. Takes any view. */
+const void *lw_view_read(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, void *buffer);
+
+/* The same, always into `buffer`. */
+void lw_view_gather(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, void *buffer);
+
+/* Stores n values of `type` as elements [start, start + n). */
+void lw_view_write(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, const void *values);
+
+/* Converts with one rounding, to a type that a result may have or to float64. */
+void lw_convert(const lw_kernels *kernels, void *dst, int dst_type, const void *src, int src_type, size_t n);
+
+/* Copies a block of elements of `1 << shift` bytes with the kernel that suits its strides. */
+void lw_move_block(const lw_kernels *kernels, lw_block block, int shift, bool unaligned, bool swap_bytes);
+
+/* Makes the thread's fixed bindings; done before the driver starts. */
+void lw_chain_begin(const lw_work *work);
+
+/* Takes the producer's values for elements [start, start + n), of the chain's produced_type, through the post-ops
+ * into the result. n may be any length, but is best between a few hundred elements and what stays in L1. */
+void lw_chain_run(const lw_work *work, const void *produced, size_t start, size_t n);
+
+/* Where a producer may write elements [start, start + n) itself, in place of lw_chain_run; else NULL. */
+LW_INLINE void *lw_chain_direct(const lw_work *work, size_t start, size_t n)
+{
+    return work->chain->is_bare ? lw_view_run(work, &work->chain->result, start, n) : NULL;
+}

@@ -1,0 +1,63 @@
+/* A compiled call: stages run one after another over the same arrays. Python builds it once per signature. */
+#pragma once
+#include "interface/chain.h"
+
+enum lw_driver_id { LW_DRIVER_CHAIN, LW_DRIVER_REORDER, LW_DRIVER_COUNT };
+
+typedef struct {
+    int32_t driver;
+    const void *parameters; /* the driver's own struct */
+    size_t units;           /* independent pieces of work */
+    size_t max_threads;
+    size_t scratch_bytes; /* the driver's, for each thread */
+    lw_chain chain;
+} lw_stage;
+
+/* What the NumPy array in one slot must be. */
+typedef struct {
+    uintptr_t dtype; /* the address of the dtype object */
+    int32_t rank;
+    int32_t unaligned;
+    int32_t may_be_result; /* each element is read before the result's element at the same place is written */
+    ptrdiff_t low, high;   /* the bytes that it spans, from its data pointer */
+    const lw_dim *dims;
+} lw_array;
+
+typedef struct {
+    const void *kernels;
+    uintptr_t array_type; /* the address of numpy.ndarray */
+    size_t array_count;   /* slot 0 is the result */
+    size_t stage_count;
+    size_t scratch_bytes; /* the most that a stage and its chain need */
+    const lw_array *arrays;
+    const lw_stage *stages;
+} lw_program;
+
+/* LW_DRIVER_CHAIN: the chain alone; a unit is `unit` elements. */
+typedef struct {
+    size_t count, unit;
+} lw_span;
+
+/* LW_DRIVER_REORDER: moves blocks of the source's last two dims, transposing them if that is what the strides mean.
+ * A bare chain's blocks go straight to `target`, whose dims are as long as the source's. A unit is one block. */
+typedef struct {
+    lw_view source, target;
+    size_t block_rows, block_columns;
+} lw_reorder;
+
+enum lw_status {
+    LW_DONE,
+    LW_MISMATCH, /* an array is not what the program was built for, or the result is read-only */
+    LW_OVERLAP,  /* the result may share memory with an input */
+    LW_NO_MEMORY,
+    LW_REJECTED /* a stage that checks values, such as indices, found a bad one */
+};
+
+/* What the caller has already made sure of. */
+enum lw_trust { LW_TRUST_NOTHING, LW_TRUST_SIGNATURES, LW_TRUST_DISJOINT };
+
+/* `arrays` holds the addresses of NumPy array objects, and is overwritten. Writes nothing unless it returns LW_DONE. */
+int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const double *scalars, int trust);
+
+/* A new kernel table for a tier that this CPU can run, or NULL without memory. */
+void *lw_new_kernels(int tier);

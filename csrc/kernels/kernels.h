@@ -1,0 +1,81 @@
+/* The table of micro-kernels. Portable C fills every slot, and each tier overwrites those that it does better.
+ * Kernels never allocate, fail or touch bytes outside their rows. Counts are elements and strides are signed bytes.
+ * Pointers and strides are multiples of the element size unless a slot says otherwise. */
+#pragma once
+#include "interface/chain.h"
+
+#include <assert.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define LW_INLINE static inline __attribute__((always_inline))
+#define LW_UNROLL _Pragma("GCC unroll 16")
+#define PASTE_NOW(a, b, c) a##b##c
+#define PASTE(a, b, c) PASTE_NOW(a, b, c)
+
+LW_INLINE size_t lw_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+LW_INLINE size_t lw_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* log2 of the element size. */
+LW_INLINE int lw_type_shift(int type)
+{
+    static const uint8_t shifts[LW_TYPE_COUNT] = {
+        [LW_F32] = 2, [LW_F16] = 1, [LW_BF16] = 1, [LW_I16] = 1, [LW_U16] = 1,
+        [LW_I32] = 2, [LW_F64] = 3, [LW_I64] = 3,  [LW_U32] = 2, [LW_U64] = 3,
+    };
+    return shifts[type];
+}
+
+/* One pass over n elements; interface/chain.h gives each one's instructions. A result may be exactly one of the
+ * sources, and overlaps them in no other way. */
+typedef void (*lw_pass_kernel)(const lw_instruction *program, size_t n);
+
+/* A block of rows x columns elements to copy; the two sides do not overlap. */
+typedef struct {
+    char *dst;
+    const char *src;
+    size_t rows, columns;
+    ptrdiff_t dst_row, dst_column, src_row, src_column;
+} lw_block;
+
+/* The same copy with rows and columns exchanged. */
+LW_INLINE lw_block lw_block_turned(lw_block b)
+{
+    return (lw_block){b.dst, b.src, b.columns, b.rows, b.dst_column, b.dst_row, b.src_column, b.src_row};
+}
+
+typedef void (*lw_move_kernel)(const lw_block *block);
+
+typedef struct lw_kernels {
+    lw_pass_kernel pass[LW_PASS_COUNT];
+
+    /* Columns are single bytes, adjacent on both sides. Any alignment. */
+    lw_move_kernel copy_rows;
+    /* By log2 of the element size. */
+    lw_move_kernel fill_rows[4];    /* dst_column is one element, src_column is 0 */
+    lw_move_kernel transpose[4];    /* dst_column and src_row are one element */
+    lw_move_kernel copy_strided[4]; /* any strides */
+} lw_kernels;
+
+void lw_install_registers_portable(lw_kernels *kernels);
+void lw_install_binary_portable(lw_kernels *kernels);
+void lw_install_move_portable(lw_kernels *kernels);
+
+void lw_install_registers_avx2(lw_kernels *kernels);
+void lw_install_binary_avx2(lw_kernels *kernels);
+void lw_install_move_avx2(lw_kernels *kernels);
+
+void lw_install_registers_rvv(lw_kernels *kernels);
+void lw_install_binary_rvv(lw_kernels *kernels);
+void lw_install_move_rvv(lw_kernels *kernels);
+
+void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels);
+
+void lw_install_registers_rvv_zvfh(lw_kernels *kernels);
+void lw_install_binary_rvv_zvfh(lw_kernels *kernels);

@@ -1,0 +1,38 @@
+/* Builds a tier's table. An installer is compiled with its tier's instructions, so it runs only where they do. */
+#include "kernels/kernels.h"
+#include "lanewise.h"
+
+#include <stdlib.h>
+
+void *lw_new_kernels(int tier)
+{
+    lw_kernels *kernels = calloc(1, sizeof *kernels);
+    if (!kernels)
+        return NULL;
+    (void)tier;
+    lw_install_registers_portable(kernels);
+    lw_install_binary_portable(kernels);
+    lw_install_move_portable(kernels);
+#ifdef LW_HAVE_AVX2
+    if (tier == LW_TIER_AVX2) {
+        lw_install_registers_avx2(kernels);
+        lw_install_binary_avx2(kernels);
+        lw_install_move_avx2(kernels);
+    }
+#endif
+#ifdef LW_HAVE_RVV
+    if (tier >= LW_TIER_RVV) {
+        lw_install_registers_rvv(kernels);
+        lw_install_binary_rvv(kernels);
+        lw_install_move_rvv(kernels);
+    }
+    if (tier >= LW_TIER_RVV_ZVFHMIN) {
+        lw_install_registers_rvv_zvfhmin(kernels);
+    }
+    if (tier >= LW_TIER_RVV_ZVFH) {
+        lw_install_registers_rvv_zvfh(kernels);
+        lw_install_binary_rvv_zvfh(kernels);
+    }
+#endif
+    return kernels;
+}

@@ -1,0 +1,84 @@
+"""Taking arrays and numbers as users hold them, without a copy where one can be avoided."""
+
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+from lanewise._arguments import number, shown
+from lanewise._spec import Spec
+from lanewise._types import RAW_BFLOAT16, Array, type_name
+
+
+class Symbolic:
+    """A value of a graph. A call that is given one is not run, but handed to its `_record`."""
+
+    def _record(self, request: Any) -> Any:
+        raise NotImplementedError
+
+
+def as_value(value: Any, argument: str) -> Any:
+    """An exact ndarray, int or float. Specs and symbolic values pass through."""
+    if type(value) in (np.ndarray, float) or isinstance(value, Spec | Symbolic):
+        return value
+    if isinstance(value, numbers.Integral | np.bool_):
+        number(value, argument)
+        return int(value)
+    if isinstance(value, numbers.Real) or (isinstance(value, np.generic) and value.dtype.name == "bfloat16"):
+        return float(value)  # type: ignore[arg-type]
+    return as_array(value, argument)
+
+
+def as_array(value: Any, argument: str) -> Array:
+    if _is_instance(value, "numpy.ma", "MaskedArray"):
+        raise TypeError(f"{argument} is a masked array, whose mask would be ignored; pass {argument}.filled(value)")
+    if _is_instance(value, "PIL.Image", "Image") and value.mode in ("P", "PA"):
+        raise TypeError(f"{argument} is a palette image, whose values are not colours; pass {argument}.convert('RGB')")
+    if _is_instance(value, "torch", "Tensor"):
+        array = _from_torch(value, argument)
+    else:
+        array = _from_protocols(value, argument)
+    type_name(array.dtype, argument)
+    return array
+
+
+def as_out(out: Any) -> Array:
+    """The memory of `out` itself: what only converts to a copy would lose the result."""
+    array = as_array(out, "out")
+    if not isinstance(out, np.ndarray) and array.flags.owndata and array is not as_array(out, "out"):
+        raise TypeError(f"out must be a writable array; got {type(out).__name__}")
+    if not array.flags.writeable:
+        raise ValueError("out is read-only; pass a writable array")
+    return array
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Whoever holds an instance has imported its module, so this never has to."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _from_torch(tensor: Any, argument: str) -> Array:
+    if tensor.requires_grad:
+        raise TypeError(f"{argument} requires gradients; pass {argument}.detach(), or use lanewise.torch")
+    torch = sys.modules["torch"]
+    try:
+        array: Array = (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(f"{argument} must be a dense tensor on the CPU: {error}") from None
+    return array.view(RAW_BFLOAT16) if tensor.dtype == torch.bfloat16 else array
+
+
+def _from_protocols(value: Any, argument: str) -> Array:
+    try:
+        if isinstance(value, bytes):
+            array = np.frombuffer(value, np.uint8)
+        elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            array = np.from_dlpack(value)
+        else:
+            array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError, BufferError) as error:
+        raise TypeError(f"{argument} must be an array on the CPU; got {type(value).__name__}: {error}") from None
+    if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
+        raise TypeError(f"{argument} must be an array of numbers; got {shown(value)}")
+    return array

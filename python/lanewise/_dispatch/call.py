@@ -1,0 +1,176 @@
+"""The path of every call: take the values, look up what was compiled for them, run it."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from lanewise._arguments import frozen, shown
+from lanewise._arrays import Symbolic, as_out, as_value
+from lanewise._dispatch.compiled import CACHE, Compiled, Key, compile_and_cache
+from lanewise._dispatch.cpu import current_isa
+from lanewise._dispatch.problem import Primitive
+from lanewise._native import lib
+from lanewise._postop import Op, Saved, as_chain
+from lanewise._spec import Spec, number_of
+from lanewise._types import Array
+
+CAPTURE = object()  # as `out`, makes a call return its Request
+
+_run, _cached = lib.lw_run, CACHE.get
+_TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
+_OVERLAP_EFFORT = 10_000  # exact overlap is NP-hard; past this, assume it
+
+
+class Request(NamedTuple):
+    """A call that has not run. Its fields are the arguments of `call`."""
+
+    primitive: Primitive
+    sources: tuple[Any, ...]
+    options: tuple[Any, ...]
+    post_ops: tuple[Op, ...]
+    dtype: Any
+    out: Any
+    constants: tuple[Any, ...] = ()
+
+    def values(self) -> list[Any]:
+        """Sources, constants and operands, in the order of their slots."""
+        sources = [as_value(source, self.primitive.source_name(i)) for i, source in enumerate(self.sources)]
+        constants = [as_value(constant, f"an argument of {self.primitive.name}") for constant in self.constants]
+        return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
+
+    def key(self, tier: str, values: list[Any], out: Array | Spec | None) -> Key:
+        """The key that `call` builds inline, from values of any kind."""
+        options, dtype = tuple(map(frozen, self.options)), self.dtype
+        for value in (*options, dtype):
+            try:
+                hash(value)
+            except TypeError:
+                raise TypeError(f"{self.primitive.name} has no argument that may be {shown(value)}") from None
+        op_keys = tuple(op._key for op in self.post_ops)
+        out_signature = None if out is None else _signature(out)
+        return self.primitive, tier, options, dtype, out_signature, len(self.sources), op_keys, *map(_signature, values)
+
+
+def _signature(value: Any) -> Any:
+    if type(value) is ndarray:
+        return value.shape, value.strides, value.dtype, value.flags.aligned
+    if isinstance(value, Spec):
+        return value.shape, value.strides, value.dtype, value._aligned
+    return value if type(value) is Saved else number_of(value)
+
+
+def call(
+    primitive: Primitive,
+    sources: tuple[Any, ...],
+    options: tuple[Any, ...],
+    post_ops: Any,
+    dtype: Any,
+    out: Any,
+    constants: tuple[Any, ...] = (),
+) -> Any:
+    """Run a primitive. This handles plain arrays and numbers seen before, in few bytecodes; `run` handles the rest."""
+    values, op_keys = sources + constants, ()
+    if type(post_ops) is not tuple or post_ops:
+        post_ops = as_chain(post_ops)
+        for op in post_ops:
+            values += op._values
+            op_keys += (op._key,)  # type: ignore[assignment]
+    if out is None or type(out) is ndarray:
+        out_signature = None if out is None else (out.shape, out.strides, out.dtype, True)
+        key = [primitive, current_isa(), options, dtype, out_signature, len(sources), op_keys]
+        addresses, scalars = [0], []
+        for value in values:
+            if type(value) is ndarray:
+                key.append((value.shape, value.strides, value.dtype, True))  # C checks the alignment
+                addresses.append(id(value))
+            elif type(value) is float or (type(value) is int and value.bit_length() < 64):
+                key.append(number_of(value))
+                scalars.append(value)
+            else:
+                key.append(None)
+        try:
+            compiled = _cached(tuple(key))
+        except (TypeError, ValueError):  # an option is a list or an array
+            compiled = None
+        if compiled is not None and not (compiled.extra_allocations or compiled.needs_out or _VERBOSE):
+            result = ndarray(*compiled.allocation) if out is None else out
+            addresses[0] = id(result)
+            if not _run(compiled.pointer, addresses, len(addresses), scalars, _TRUST_SIGNATURES):
+                return result
+    request = Request(primitive, sources, options, post_ops, dtype, out, constants)
+    return request if out is CAPTURE else run(request, current_isa())
+
+
+def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | None) -> Compiled:
+    key = request.key(tier, values, out)
+    compiled = _cached(key) or compile_and_cache(key)
+    if _VERBOSE:
+        sources = ", ".join(f"{source.type}{list(source.spec.shape)}" for source in compiled.signature.sources)
+        _logger.info("%s(%s) runs on %s", request.primitive.name, sources, compiled.choice.name)
+    return compiled
+
+
+def run(request: Request, tier: str) -> Any:
+    values = request.values()
+    for value in (*values, request.out):
+        if isinstance(value, Symbolic):
+            return value._record(request)
+        if isinstance(value, Spec):
+            raise TypeError(f"a Spec has no values to compute with; use lanewise.plan({request.primitive.name}, ...)")
+    out = None if request.out is None else as_out(request.out)
+    compiled = lookup(request, tier, values, out)
+    if out is None and compiled.needs_out:
+        raise ValueError("accumulate adds to what out holds; pass out=")
+    result = ndarray(*compiled.allocation) if out is None else out
+    extras = [ndarray(*allocation) for allocation in compiled.extra_allocations]
+
+    status = _execute(compiled, result, values, extras, _TRUST_SIGNATURES)
+    if status == lib.LW_OVERLAP:
+        values = [_detached(value, result, compiled, slot) for value, slot in zip(values, _slots(values), strict=True)]
+        compiled = lookup(request, tier, values, out)
+        status = _execute(compiled, result, values, extras, lib.LW_TRUST_DISJOINT)
+    if status == lib.LW_NO_MEMORY:
+        raise MemoryError(f"{request.primitive.name} could not allocate {compiled.pointer.scratch_bytes} bytes")
+    if status == lib.LW_REJECTED:
+        raise ValueError(request.primitive.rejection)
+    if status != lib.LW_DONE:
+        raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
+    result = result if out is None else request.out
+    return (result, *extras) if extras else result
+
+
+def _execute(compiled: Compiled, result: Array, values: list[Any], extras: list[Array], trust: int) -> int:
+    addresses = [id(array) for array in (result, *values, *extras) if type(array) is ndarray]
+    scalars = [value for value in values if type(value) in (int, float)]
+    return int(_run(compiled.pointer, addresses, len(addresses), scalars, trust))
+
+
+def _slots(values: list[Any]) -> list[int]:
+    return [int(slot) for slot in np.cumsum([type(value) is ndarray for value in values])]
+
+
+def _detached(value: Any, result: Array, compiled: Compiled, slot: int) -> Any:
+    """The value, or a copy of it if writing the result could change it before it is read."""
+    if type(value) is not ndarray:
+        return value
+    if compiled.pointer.arrays[slot].may_be_result and value.ctypes.data == result.ctypes.data:
+        return value
+    try:
+        if not np.shares_memory(value, result, _OVERLAP_EFFORT):  # type: ignore[arg-type, unused-ignore]
+            return value
+    except RuntimeError:  # NumPy's TooHardError
+        pass
+    distinct = value[(*(slice(None) if stride else slice(1) for stride in value.strides), ...)]
+    return np.broadcast_to(distinct.copy("K"), value.shape)
+
+
+_VERBOSE = os.environ.get("LANEWISE_VERBOSE", "").strip().lower() not in ("", "0", "false", "no", "off")
+if _VERBOSE:
+    import logging
+
+    _logger = logging.getLogger("lanewise")
+    _logger.setLevel(logging.INFO)
+    if not _logger.hasHandlers():
+        _logger.addHandler(logging.StreamHandler())

@@ -1,0 +1,104 @@
+"""Compiling a signature, and the bounded cache of what has been compiled."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from lanewise._dispatch.problem import Primitive, Problem, Signature
+from lanewise._dispatch.selection import select
+from lanewise._lowering.program import Program, padding_stages
+from lanewise._lowering.steps import PostOp
+from lanewise._lowering.tensor import SCALARS_SLOT, Argument, Tensor
+from lanewise._postop import Saved
+from lanewise._spec import Number, Spec
+from lanewise._types import type_name
+
+MAX_CACHED_CALLS = 512
+MAX_CACHED_BYTES = 32 << 20
+
+# (primitive, tier in force, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
+# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned).
+Key = tuple[Any, ...]
+
+_NUMBER = Spec((), np.float64)
+
+
+def _spec_of(signature: tuple[Any, ...]) -> Spec:
+    shape, strides, dtype, aligned = signature
+    return Spec(shape, dtype, strides, _aligned=aligned)
+
+
+def signature_of(key: Key) -> Signature:
+    primitive, _, options, dtype, out, source_count, op_keys, *values = key
+    slots, offsets = count(1), count(0, _NUMBER.dtype.itemsize)
+
+    def argument(index: int, value: Any) -> Any:
+        if isinstance(value, Saved):
+            return value
+        if isinstance(value, Number):
+            return Argument(_NUMBER, "float64", SCALARS_SLOT, next(offsets), value)
+        name = primitive.source_name(index) if index < source_count else "an operand"
+        return Argument(_spec_of(value), type_name(value[2], name), next(slots))
+
+    arguments = [argument(index, value) for index, value in enumerate(values)]
+    first_operand = len(values) - sum(op_key[-1] for op_key in op_keys)
+    operands = iter(arguments[first_operand:])
+    post_ops = [
+        PostOp(name, tuple(next(operands) for _ in range(n)), axis, option) for name, axis, option, n in op_keys
+    ]
+    sources, constants = tuple(arguments[:source_count]), tuple(arguments[source_count:first_operand])
+    return Signature(sources, constants, options, tuple(post_ops), dtype, out and _spec_of(out), next(slots))
+
+
+def _array_specs(signature: Signature) -> Iterator[Spec]:
+    operands = (operand for op in signature.post_ops for operand in op.operands)
+    for argument in (*signature.sources, *signature.constants, *operands):
+        if isinstance(argument, Argument) and argument.number is None:
+            yield argument.spec
+
+
+def _may_be_result(tensor: Tensor, target: Tensor) -> bool:
+    return tensor.itemsize == target.itemsize and tensor[1:] == target[1:] and tensor.argument.number is None
+
+
+class Compiled:
+    """Everything that a call with one signature needs."""
+
+    def __init__(self, key: Key) -> None:
+        self.primitive: Primitive = key[0]
+        self.signature = signature_of(key)
+        self.problem: Problem = self.primitive.describe(self.signature)
+        self.choice = select(self.primitive, self.signature, self.problem, key[1])
+        result = self.problem.result
+        self.needs_out = any(step.name == "accumulate" for step in result.steps)
+        # The arguments of np.ndarray that make each result.
+        self.allocation, *self.extra_allocations = [
+            (spec.shape, spec.dtype, None, 0, spec.strides) for spec in (result.spec, *self.problem.extra_results)
+        ]
+
+        stages = []
+        if 0 not in result.spec.shape:
+            stages += self.choice.implementation.lower(self.problem, self.choice.tier)
+            stages += padding_stages(result.tensor, result.sizes)
+        aligned = (*self.problem.aligned_sources, *result.operands)
+        in_place = {tensor.argument.slot for tensor in aligned if _may_be_result(tensor, result.tensor)}
+        arrays = [result.spec, *_array_specs(self.signature), *self.problem.extra_results]
+        self.program = Program(self.choice.tier, arrays, in_place, stages)
+        self.pointer = self.program.pointer
+
+
+# Each step below is one atomic dictionary operation, so threads and forks need no lock.
+CACHE: OrderedDict[Key, Compiled] = OrderedDict()
+
+
+def compile_and_cache(key: Key) -> Compiled:
+    compiled = CACHE[key] = Compiled(key)
+    with suppress(KeyError, RuntimeError):  # another thread got there first
+        excess = sum(entry.program.nbytes for entry in list(CACHE.values())) - MAX_CACHED_BYTES
+        while len(CACHE) > MAX_CACHED_CALLS or (excess > 0 and len(CACHE) > 1):
+            excess -= CACHE.popitem(last=False)[1].program.nbytes
+    return compiled

@@ -1,0 +1,132 @@
+"""What the dispatcher knows of a primitive: how to check a call, and the implementations that may run it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from lanewise._layout import Layout
+from lanewise._lowering.program import Stage
+from lanewise._lowering.steps import PostOp, Step, bind_steps
+from lanewise._lowering.tensor import RESULT_SLOT, Argument, Tensor, tensor_of
+from lanewise._spec import Spec, dense_strides, overlaps_itself, parse_shape
+from lanewise._types import CONVERTED, FLOATS, numpy_dtype, parse_dtype, result_type_name
+
+VECTOR_TIERS = ("avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh")
+ALL_TIERS = ("portable", *VECTOR_TIERS)
+
+
+class Signature(NamedTuple):
+    """A call without its values."""
+
+    sources: tuple[Argument, ...]
+    constants: tuple[Argument, ...]  # other values that are read at each call, such as scales
+    options: tuple[Any, ...]  # as the caller gave them
+    post_ops: tuple[PostOp, ...]
+    dtype: Any
+    out: Spec | None
+    free_slot: int  # where a second result goes
+
+
+class Result(NamedTuple):
+    """What a call writes, and the post-ops on the way there."""
+
+    tensor: Tensor
+    sizes: Mapping[str, int]
+    steps: tuple[Step, ...]
+
+    @property
+    def spec(self) -> Spec:
+        return self.tensor.argument.spec
+
+    @property
+    def operands(self) -> list[Tensor]:
+        return [operand for step in self.steps for operand in step.operands if isinstance(operand, Tensor)]
+
+
+class Problem(Protocol):
+    """A checked call. Each primitive has its own kind, with whatever else its implementations need."""
+
+    @property
+    def result(self) -> Result: ...
+
+    @property
+    def algorithm(self) -> str: ...
+
+    @property
+    def factors(self) -> tuple[float, ...]:
+        """For each spatial axis, the result's length over the source's, or the scale that was given."""
+
+    @property
+    def aligned_sources(self) -> Sequence[Tensor]:
+        """The sources of which each element is read only to compute the result's element at the same index."""
+
+    @property
+    def extra_results(self) -> tuple[Spec, ...]: ...
+
+
+class Implementation(NamedTuple):
+    name: str
+    tiers: tuple[str, ...]
+    checks: tuple[Callable[[Any], str | None], ...]  # each gives None, or what it found and what it needs
+    lower: Callable[[Any, str], Iterable[Stage]]  # from the problem and the tier
+    converts_float16: bool = True  # False if it handles float16 as plain bits, and gains nothing from Zvfh
+
+
+class Primitive:
+    """`describe` checks a signature and returns its problem. The first implementation that accepts that runs it."""
+
+    def __init__(
+        self,
+        name: str,
+        source_names: tuple[str, ...],
+        describe: Callable[[Signature], Problem],
+        implementations: tuple[Implementation, ...],
+        rejection: str = "",
+    ) -> None:
+        self.name = name
+        self.describe = describe
+        self.implementations = implementations
+        self.rejection = rejection  # what LW_REJECTED means
+        self._source_names = source_names
+
+    def source_name(self, index: int) -> str:
+        return self._source_names[index] if self._source_names else f"arrays[{index}]"
+
+
+def check_convertible(signature: Signature, source: Argument, argument: str) -> None:
+    """A source of a type that no result has is only narrowed when the caller asks."""
+    if source.type in CONVERTED and signature.dtype is None and signature.out is None:
+        fix = "np.float32" if source.type == "float64" else "np.int32"
+        raise TypeError(f"{argument} has type {source.type}, which no result may have; pass dtype={fix}, or out=")
+
+
+def describe_result(
+    signature: Signature,
+    layout: Layout,
+    sizes: Mapping[str, int],
+    default_type: str,
+    order: Sequence[int] | None = None,
+    *,
+    is_scaled: bool = False,
+) -> Result:
+    """Check `dtype`, `out` and the post-ops. A new result's axes lie in `order`, by default C's."""
+    shape = parse_shape(layout.shape(sizes), "the result's size")
+    asked = None if signature.dtype is None else result_type_name(parse_dtype(signature.dtype), "dtype")
+    if (spec := signature.out) is not None:
+        type_ = result_type_name(spec.dtype, "the type of out")
+        if asked not in (None, type_):
+            raise ValueError(f"dtype is {asked}, but out has type {type_}; leave dtype out, or make them agree")
+        if spec.shape != shape:
+            raise ValueError(f"out must have the result's shape {shape}; got {spec.shape}")
+        if overlaps_itself(spec):
+            raise ValueError(f"out overlaps itself, with strides {spec.strides}; pass an array of its own memory")
+    else:
+        type_ = asked or default_type
+        if not asked and type_ not in FLOATS and type_ != "bool" and (is_scaled or signature.post_ops):
+            raise TypeError(
+                f"post-ops, scales, zero points or a float operand would be rounded back to {type_}; "
+                f"pass dtype=np.float32 to keep the fractions, or dtype=np.{type_} or out= if that is meant"
+            )
+        dtype = numpy_dtype(type_)
+        spec = Spec(shape, dtype, dense_strides(shape, dtype.itemsize, order or range(len(shape))))
+    argument = Argument(spec, type_, RESULT_SLOT)
+    return Result(tensor_of(argument, layout), sizes, bind_steps(signature.post_ops, argument, layout, sizes))

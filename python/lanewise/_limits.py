@@ -1,0 +1,6 @@
+"""Limits above any real use. Input past one is refused before anything is allocated."""
+
+MAX_RANK = 32
+MAX_ELEMENTS = 1 << 44
+MAX_POST_OPS = 32
+MAX_SUMMANDS = 1 << 16

@@ -1,0 +1,133 @@
+"""Stages, and the C structures that hold a compiled call."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lanewise._dispatch.cpu import TIERS
+from lanewise._lowering.binding import TILE, bind_chain, rounded_up
+from lanewise._lowering.chain import Chain
+from lanewise._lowering.tensor import Dim, Region, Tensor, View, in_memory_order
+from lanewise._native import ffi, lib
+from lanewise._spec import Spec
+from lanewise._types import CODES
+
+# Work is counted in bytes that a copy would move in the same time. Below this much, a thread costs more than it saves.
+WORK_PER_THREAD = 768 << 10
+
+
+class Stage(NamedTuple):
+    driver: str  # LW_DRIVER_<driver>
+    struct: str  # the C type of its parameters
+    parameters: Mapping[str, Any]  # a View becomes an lw_view, an ndarray a pointer, a list of dicts an array
+    units: int
+    work: float
+    region: Region  # the elements that the driver numbers, in its order
+    chain: Chain
+    scratch_bytes: int = 0
+
+
+def chain_work(chain: Chain, region: Region) -> int:
+    """The work of a chain, to be added to that of its producer."""
+    cost = 0
+    for pass_ in chain.passes:
+        cost += 0 if pass_.kernel.startswith(("REGISTERS", "BINARY", "SELECT", "MOVE")) else 24
+        cost += sum(i.operand.itemsize if isinstance(i.operand, Tensor) else 1 for i in pass_.instructions)
+    return cost * region.size
+
+
+def chain_stage(chain: Chain, region: Region) -> Stage:
+    """A stage without a producer."""
+    span = {"count": region.size, "unit": TILE}
+    return Stage("CHAIN", "lw_span", span, -(-region.size // TILE), chain_work(chain, region), region, chain)
+
+
+def padding_stages(target: Tensor, sizes: Mapping[str, int]) -> Iterator[Stage]:
+    """Zeros in the channels that only pad a blocked result."""
+    channels = sizes.get("c", 1)
+    if target.block and channels % target.block and 0 not in sizes.values():
+        dims = [Dim(axis, size) for axis, size in (dict(sizes) | {"c": -channels % target.block}).items()]
+        yield chain_stage(Chain(target, 0.0).finish(), in_memory_order(Region(tuple(dims), {"c": channels}), target))
+
+
+@cache
+def _kernel_table(tier: str) -> Any:
+    table = lib.lw_new_kernels(TIERS.index(tier))
+    if not table:
+        raise MemoryError
+    return table
+
+
+class Program:
+    """An `lw_program` and all the memory that it points to. It never changes once built."""
+
+    def __init__(self, tier: str, arrays: Sequence[Spec], in_place: set[int], stages: Sequence[Stage]) -> None:
+        self._kept: list[object] = [arrays]  # C compares the addresses of their dtypes
+        self.nbytes = 0
+        lowered = [self._stage(stage) for stage in stages]
+        fields = {
+            "kernels": _kernel_table(tier),
+            "array_type": id(np.ndarray),
+            "array_count": len(arrays),
+            "stage_count": len(stages),
+            "scratch_bytes": max((s["scratch_bytes"] + s["chain"]["scratch_bytes"] for s in lowered), default=0),
+            "arrays": [self._array(spec, slot in in_place) for slot, spec in enumerate(arrays)],
+            "stages": lowered,
+        }
+        self.pointer = self._new("lw_program", fields)
+
+    def _array(self, spec: Spec, may_be_result: bool) -> dict[str, Any]:
+        reaches = [(length - 1) * stride for length, stride in zip(spec.shape, spec.strides, strict=True)]
+        is_empty = math.prod(spec.shape) == 0
+        return {
+            "dtype": id(spec.dtype),
+            "rank": len(spec.shape),
+            "unaligned": not spec._aligned,
+            "may_be_result": may_be_result,
+            "low": 0 if is_empty else sum(reach for reach in reaches if reach < 0),
+            "high": 0 if is_empty else sum(reach for reach in reaches if reach > 0) + spec.dtype.itemsize,
+            "dims": list(zip(spec.shape, spec.strides, strict=True)),
+        }
+
+    def _stage(self, stage: Stage) -> dict[str, Any]:
+        return {
+            "driver": getattr(lib, f"LW_DRIVER_{stage.driver}"),
+            "parameters": self._new(stage.struct, dict(stage.parameters)),
+            "units": stage.units,
+            "max_threads": max(1, min(stage.units, int(stage.work // WORK_PER_THREAD))),
+            "scratch_bytes": rounded_up(stage.scratch_bytes),
+            "chain": bind_chain(stage.chain, stage.region),
+        }
+
+    def _new(self, struct: str, fields: dict[str, Any]) -> Any:
+        return self._keep(ffi.new(f"{struct} *", self._initializer(ffi.typeof(struct), fields)))
+
+    def _keep(self, memory: Any) -> Any:
+        self._kept.append(memory)
+        self.nbytes += len(ffi.buffer(memory))
+        return memory
+
+    def _initializer(self, ctype: Any, value: Any) -> Any:
+        """`value` as cffi takes it, with whatever it points to allocated and kept."""
+        if isinstance(value, View):
+            argument = value.argument
+            dims = self._keep(ffi.new("lw_dim[]", value.dims))
+            flags = (not argument.spec.dtype.isnative, not argument.spec._aligned)
+            return (argument.slot, CODES[argument.type], *flags, len(value.dims), value.offset, dims)
+        if isinstance(value, np.ndarray):
+            return ffi.cast(ctype, self._keep(ffi.from_buffer(np.ascontiguousarray(value))))
+        if isinstance(value, dict):
+            types = _field_types(ctype)
+            return {name: self._initializer(types[name], item) for name, item in value.items()}
+        if isinstance(value, list):
+            items = [self._initializer(ctype.item, item) for item in value]
+            return self._keep(ffi.new(ffi.getctype(ctype.item, "[]"), items)) if ctype.kind == "pointer" else items
+        return value
+
+
+@cache
+def _field_types(struct: Any) -> dict[str, Any]:
+    return {name: field.type for name, field in struct.fields}

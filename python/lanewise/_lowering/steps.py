@@ -1,0 +1,103 @@
+"""Post-ops checked against a result, with each operand laid over the result's axes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from lanewise._layout import Layout
+from lanewise._lowering.tensor import Argument, Tensor, tensor_of
+from lanewise._postop import Saved
+
+
+class PostOp(NamedTuple):
+    """An op as a signature holds it."""
+
+    name: str
+    operands: tuple[Argument | Saved, ...]
+    axis: int | str | None
+    option: Any
+
+
+class Step(NamedTuple):
+    name: str
+    operands: tuple[Tensor | Saved, ...] = ()
+    option: Any = None
+
+
+def bind_steps(
+    post_ops: tuple[PostOp, ...], result: Argument, layout: Layout, sizes: Mapping[str, int]
+) -> tuple[Step, ...]:
+    steps, saved = [], set()
+    for op in post_ops:
+        if missing := [operand for operand in op.operands if isinstance(operand, Saved) and operand not in saved]:
+            raise ValueError(f"post_ops: {op.name} reads {missing[0]}, which no earlier step saves")
+        if op.name == "save":
+            saved.add(Saved(op.option))
+        axis = None if op.axis is None else _axis_index(op, layout)
+        operands = [
+            operand if isinstance(operand, Saved) else _bind(op.name, operand, axis, result.spec.shape, layout, sizes)
+            for operand in op.operands
+        ]
+        steps.append(Step(op.name, tuple(operands), op.option))
+    return tuple(steps)
+
+
+def _axis_index(op: PostOp, layout: Layout) -> int:
+    letters = [axis for axis in layout.axes if axis.isalpha()]
+    if op.axis in letters:
+        return letters.index(str(op.axis))
+    if isinstance(op.axis, int) and -layout.rank <= op.axis < layout.rank:
+        return op.axis % layout.rank
+    named = f"a letter of layout '{layout}'" if letters else "a letter, if layout= is given"
+    raise ValueError(f"{op.name}: axis must be an index into {layout.rank} axes or {named}; got {op.axis!r}")
+
+
+def _bind(
+    name: str, operand: Argument, axis: int | None, shape: tuple[int, ...], layout: Layout, sizes: Mapping[str, int]
+) -> Tensor:
+    own = operand.spec.shape
+    if len(own) == 1 and own != (1,):
+        if axis is not None:
+            return _along(name, operand, axis, shape, layout, sizes)
+        ends_in_channels = layout.axes[-1:] == ("c",) and not layout.block
+        if name in ("quantize", "dequantize") or not (len(shape) == 1 or ends_in_channels):
+            raise ValueError(
+                f"{name}: a 1-D operand of length {own[0]} could lie along any axis of the result {shape}; "
+                f"say which with axis=, such as axis='c' or axis=-1"
+            )
+    if len(own) > len(shape) or any(a not in (1, b) for a, b in zip(own[::-1], shape[::-1], strict=False)):
+        raise ValueError(f"{name}: an operand of shape {own} does not broadcast to the result's shape {shape}")
+    if axis is not None and len(own) > 1 and name in _SINGLE_OPERAND:
+        raise ValueError(f"{name}: axis= lays out a 1-D operand; got one of shape {own}, which needs no axis=")
+    return tensor_of(operand, layout)
+
+
+_SINGLE_OPERAND = (
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "max",
+    "min",
+    "rsub",
+    "rdiv",
+    "prelu",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+)
+
+
+def _along(
+    name: str, operand: Argument, axis: int, shape: tuple[int, ...], layout: Layout, sizes: Mapping[str, int]
+) -> Tensor:
+    (length,), (stride,) = operand.spec.shape, operand.spec.strides
+    within_block = axis == len(layout.axes)
+    expected = layout.block if within_block else sizes.get(layout.axes[axis], 1)
+    if length != expected:
+        raise ValueError(f"{name}: that axis of the result {shape} needs an operand of length {expected}; got {length}")
+    return (
+        Tensor(operand, {"c": stride}, layout.block) if within_block else Tensor(operand, {layout.axes[axis]: stride})
+    )

@@ -1,0 +1,27 @@
+"""The pickle format. Pickles name `restore` in this module, so neither may ever move.
+
+An object is stored as the public call that made it, and is made again, with a fresh dispatch, where it is loaded.
+"""
+
+import importlib
+from typing import Any
+
+VERSION = 1
+
+_MAKERS = {
+    "spec": ("lanewise._spec", "Spec"),
+    "op": ("lanewise._postop", "restore_op"),
+    "plan": ("lanewise._dispatch.plan", "restore_plan"),
+}
+
+
+def reduced(kind: str, *description: Any) -> tuple[Any, ...]:
+    """What `__reduce__` returns."""
+    return restore, (VERSION, kind, description)
+
+
+def restore(version: int, kind: str, description: tuple[Any, ...]) -> Any:
+    if version > VERSION:
+        raise ValueError(f"this {kind} was pickled by a newer lanewise (format {version}); upgrade to load it")
+    module, maker = _MAKERS[kind]
+    return getattr(importlib.import_module(module), maker)(*description)
