@@ -26,7 +26,7 @@ def as_value(value: Any, argument: str) -> Any:
         number(value, argument)
         return int(value)
     if isinstance(value, numbers.Real) or (isinstance(value, np.generic) and value.dtype.name == "bfloat16"):
-        return float(value)  # type: ignore[arg-type]
+        return float(value)
     return as_array(value, argument)
 
 
@@ -35,10 +35,7 @@ def as_array(value: Any, argument: str) -> Array:
         raise TypeError(f"{argument} is a masked array, whose mask would be ignored; pass {argument}.filled(value)")
     if _is_instance(value, "PIL.Image", "Image") and value.mode in ("P", "PA"):
         raise TypeError(f"{argument} is a palette image, whose values are not colours; pass {argument}.convert('RGB')")
-    if _is_instance(value, "torch", "Tensor"):
-        array = _from_torch(value, argument)
-    else:
-        array = _from_protocols(value, argument)
+    array = (_from_torch if _is_instance(value, "torch", "Tensor") else _from_protocols)(value, argument)
     type_name(array.dtype, argument)
     return array
 
@@ -70,6 +67,7 @@ def _from_torch(tensor: Any, argument: str) -> Array:
 
 
 def _from_protocols(value: Any, argument: str) -> Array:
+    array: Array
     try:
         if isinstance(value, bytes):
             array = np.frombuffer(value, np.uint8)

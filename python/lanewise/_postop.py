@@ -27,7 +27,9 @@ class Op:
             axis = axis.lower()
         elif axis is not None:
             axis = integer(axis, f"{name}: axis", -MAX_RANK, MAX_RANK)
-        self._values = tuple(v if type(v) is Saved else as_value(v, f"the operand of {name}") for v in values)
+        self._values: tuple[Any, ...] = tuple(
+            v if type(v) is Saved else as_value(v, f"the operand of {name}") for v in values
+        )
         self._key = (name, axis, option, len(values))
 
     @property

@@ -62,7 +62,8 @@ def numpy_dtype(name: str) -> DType:
         import ml_dtypes
     except ImportError:
         raise TypeError("a bfloat16 result needs ml_dtypes; install it, or pass dtype=np.float32") from None
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def common_type(names: Iterable[str]) -> str:

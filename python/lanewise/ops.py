@@ -1,7 +1,7 @@
 """Post-ops: steps applied in order to a primitive's float32 result, in the same pass, before it is stored.
 
-Operands are numbers or arrays that broadcast against the result. `axis`, an index or a layout letter, lays a 1-D operand
-along that axis. Arrays are read at each call, so they may be changed in place.
+Operands are numbers or arrays that broadcast against the result. `axis`, an index or a layout letter, lays a 1-D
+operand along that axis. Arrays are read at each call, so they may be changed in place.
 """
 
 from typing import Any as _Any

@@ -10,7 +10,7 @@ import numpy as np
 
 from lanewise._dispatch.problem import Primitive, Problem, Signature
 from lanewise._dispatch.selection import select
-from lanewise._lowering.program import Program, padding_stages
+from lanewise._lowering.program import Program, Stage, padding_stages
 from lanewise._lowering.steps import PostOp
 from lanewise._lowering.tensor import SCALARS_SLOT, Argument, Tensor
 from lanewise._postop import Saved
@@ -80,7 +80,7 @@ class Compiled:
             (spec.shape, spec.dtype, None, 0, spec.strides) for spec in (result.spec, *self.problem.extra_results)
         ]
 
-        stages = []
+        stages: list[Stage] = []
         if 0 not in result.spec.shape:
             stages += self.choice.implementation.lower(self.problem, self.choice.tier)
             stages += padding_stages(result.tensor, result.sizes)

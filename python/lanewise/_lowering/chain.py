@@ -51,7 +51,7 @@ def needs_true_division(later_steps: Sequence[Step], result_type: str) -> bool:
 
 
 class Chain:
-    """The passes that take a value to the target. The value is either at a place or in the registers of an open pass."""
+    """The passes that take a value to the target. The value is at a place, or in the registers of an open pass."""
 
     def __init__(self, target: Tensor, start: Place | float) -> None:
         self.target = target
