@@ -4,7 +4,7 @@ Choose a profile with `--hypothesis-profile`: `quick` (the default), `emulated` 
 """
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
 
@@ -15,6 +15,7 @@ for name, examples in {"emulated": 3, "quick": 20, "thorough": 400}.items():
         name,
         max_examples=examples,
         derandomize=True,
+        phases=[Phase.explicit, Phase.generate, Phase.shrink],
         database=None,
         deadline=None,
         report_multiple_bugs=False,

@@ -148,6 +148,13 @@ def test_quantised_add_with_relu(tier, dtype):
     )
 
 
+@each_dtype()
+def test_transposed_source_longer_than_a_tile(tier, dtype):
+    a, b = values(Dice(0), (1500, 3), dtype).T, values(Dice(1), (3, 1500), dtype)
+    got = lw.binary("min", a, b, post_ops=[ops.neg()], out=np.empty(b.shape, np.float32))
+    assert_same(got, -np.minimum(a, b).astype(np.float32))
+
+
 @each_dtype(DTYPES, "left")
 def test_default_type(left):
     for right in DTYPES:

@@ -231,7 +231,7 @@ def test_select(changes, words, error):
     ({"scales": [1, 2, 3]}, "scales"),
     ({"layouts": ["nhwc"]}, "layouts"),
     ({"layouts": ["nhwc", "nchw"]}, "shape"),
-    ({"out_layout": "nchw"}, "layouts"),
+    ({"out_layout": "nchw"}, "out_layout"),
 )
 def test_weighted_sum(changes, words, error):
     assert_refused("weighted_sum", changes, words, error)

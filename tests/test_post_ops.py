@@ -119,7 +119,8 @@ def test_binary_post_ops_on_every_pair_of_edge_values(tier, name):
     same(lw.eltwise(x, [getattr(ops, name)(b)]), ref.store(ref.eltwise(x, [(name, b)]), np.float32))
     for scalar in NAN, INF, -INF, 0.0, -0.0, 4.0:
         got = lw.eltwise(x, [getattr(ops, name)(scalar)])
-        assert_same(got, ref.store(ref.eltwise(x, [(name, scalar)]), np.float32))
+        want = ref.eltwise(x, [("relu",) if (name, scalar) == ("prelu", 0) else (name, scalar)])  # 0 at -infinity
+        assert_same(got, ref.store(want, np.float32))
 
 
 @each_dtype(FLOATS)
@@ -167,7 +168,7 @@ def test_select_does_not_let_the_other_side_leak(tier):
     assert_same(lw.eltwise(lanes([1, NAN, INF]), [step]), lanes([1, 5, -INF]))
 
 
-@pytest.mark.parametrize("shape", [tuple(np.where(kept, (2, 3, 4, 5), 1)) for kept in np.ndindex(2, 2, 2, 2)], ids=str)
+@pytest.mark.parametrize("shape", [np.where(kept, (2, 3, 4, 5), 1).tolist() for kept in np.ndindex(2, 2, 2, 2)], ids=str)
 def test_operand_advances_along_exactly_its_own_axes(tier, shape):
     x = np.arange(120, dtype=np.float32).reshape(2, 3, 4, 5)
     b = 1000 * np.arange(1, 1 + np.prod(shape), dtype=np.float32).reshape(shape)

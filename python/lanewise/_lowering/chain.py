@@ -85,6 +85,8 @@ class Chain:
 
     def restart(self, place: Place) -> None:
         """Drop the present value, and go on with another."""
+        if isinstance(place, Produced):
+            self.produced_type = place.type
         self._place = place
 
     def end_pass(self) -> Place:
