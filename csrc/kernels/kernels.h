@@ -64,14 +64,17 @@ typedef struct lw_kernels {
 } lw_kernels;
 
 void lw_install_registers_portable(lw_kernels *kernels);
+void lw_install_activations_portable(lw_kernels *kernels);
 void lw_install_binary_portable(lw_kernels *kernels);
 void lw_install_move_portable(lw_kernels *kernels);
 
 void lw_install_registers_avx2(lw_kernels *kernels);
+void lw_install_activations_avx2(lw_kernels *kernels);
 void lw_install_binary_avx2(lw_kernels *kernels);
 void lw_install_move_avx2(lw_kernels *kernels);
 
 void lw_install_registers_rvv(lw_kernels *kernels);
+void lw_install_activations_rvv(lw_kernels *kernels);
 void lw_install_binary_rvv(lw_kernels *kernels);
 void lw_install_move_rvv(lw_kernels *kernels);
 

@@ -11,11 +11,13 @@ void *lw_new_kernels(int tier)
         return NULL;
     (void)tier;
     lw_install_registers_portable(kernels);
+    lw_install_activations_portable(kernels);
     lw_install_binary_portable(kernels);
     lw_install_move_portable(kernels);
 #ifdef LW_HAVE_AVX2
     if (tier == LW_TIER_AVX2) {
         lw_install_registers_avx2(kernels);
+        lw_install_activations_avx2(kernels);
         lw_install_binary_avx2(kernels);
         lw_install_move_avx2(kernels);
     }
@@ -23,6 +25,7 @@ void *lw_new_kernels(int tier)
 #ifdef LW_HAVE_RVV
     if (tier >= LW_TIER_RVV) {
         lw_install_registers_rvv(kernels);
+        lw_install_activations_rvv(kernels);
         lw_install_binary_rvv(kernels);
         lw_install_move_rvv(kernels);
     }
