@@ -3,6 +3,7 @@
 import argparse
 import ctypes
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -15,9 +16,8 @@ COMMANDS = {
     "targets": "calls, threads, growth, windows, fusion and import time",
 }
 
-# Read by the libraries as they load. A value that is already set wins. ONNX Runtime has no such switch.
-CAPS = {
-    "LANEWISE_MAX_ISA": "avx2",
+# Read by the libraries as they load. ONNX Runtime has no such switch.
+PEER_CAPS = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
@@ -30,8 +30,10 @@ ONE_THREAD = dict.fromkeys(("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS
 
 def main(arguments: list[str]) -> int:
     name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "compare"
-    caps = CAPS if os.uname().machine == "x86_64" else {}
-    os.environ.update(caps | dict(os.environ) | ONE_THREAD)
+    os.environ.update(ONE_THREAD)
+    if os.uname().machine == "x86_64":
+        os.environ.update(PEER_CAPS)
+        os.environ.setdefault("LANEWISE_MAX_ISA", "avx2")
     if name == "compare" and ONEDNN.exists():
         ctypes.CDLL(str(ONEDNN))  # before NumPy loads the system's C++ library, which may be too old for oneDNN
     command = import_module(".rvv.command" if name == "rvv" else f".{name}", __package__)
@@ -46,4 +48,5 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
     sys.exit(main(sys.argv[1:]))

@@ -81,14 +81,18 @@ def _source(dtype: str, order: Order, channels: int) -> Tensor:
     return replace(src, size=(side, side + 3))
 
 
+def _mostly_padding(case: Case) -> bool:
+    return case.src.channels < BLOCK and "blocked" in (case.src.order, case.result.order)
+
+
 def _grid(variants: Sequence[Variant], types: Sequence[str]) -> dict[Point, Case]:
     axes = (types, ORDERS, CHANNELS, variants)
     points = product(*(range(len(axis)) for axis in axes))
-    return {
+    grid = {
         point: variant(_source(dtype, order, channels))
         for point, (dtype, order, channels, variant) in zip(points, product(*axes), strict=True)
-        if order != "blocked" or channels >= BLOCK  # else it is mostly padding
     }
+    return {point: case for point, case in grid.items() if not _mostly_padding(case)}
 
 
 def _measure(case: Case, rounds: int) -> tuple[float, str]:

@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import os
 import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module
@@ -50,7 +51,11 @@ def _keep_freed_memory() -> None:
 def _setting(peers: dict[str, ModuleType], rounds: int) -> str:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = ", ".join(f"{name} {peer.VERSION}" for name, peer in peers.items()) or "no peers"
-    return f"{cpu[1] if cpu else 'Unnamed CPU'}, one thread, best of {rounds}; {versions}."
+    cap = os.environ.get("LANEWISE_MAX_ISA", "its best tier")
+    return (
+        f"{cpu[1] if cpu else 'Unnamed CPU'}, one thread, best of {rounds}, lanewise at {cap}. "
+        f"Peers are capped at AVX2, but for ONNX Runtime, which cannot be.\n{versions}."
+    )
 
 
 def _cell(entry: Entry | None) -> str:
