@@ -3,6 +3,7 @@
 import os
 import pickle
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +17,8 @@ ABOVE_PYTHON = "0x10000000..0x7fffffffffffffff"  # Debian's python3 is not posit
 
 def count(cases: Sequence[Case], tier: str, vlen: int) -> Iterator[Count]:
     """In the order of `cases`, each labelled with its implementation."""
-    subprocess.run([ROOT / "ci/develop", "--release", "riscv64"], check=True)  # asserts would be counted too
+    build = [str(ROOT / "ci/develop"), "--release", "riscv64"]  # asserts would be counted too
+    subprocess.run(build, stdout=sys.stderr, check=True)
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0"}
     environment.pop("LANEWISE_MAX_ISA", None)  # the host's cap; here the CPU sets the tier
     ask = [str(ROOT / "ci/qemu"), "--lenient", "--cpu", tier, "--vlen", str(vlen), "--print", "command"]
