@@ -10,7 +10,7 @@ from lanewise._types import CONVERTED, FLOATS
 
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 ACTIVATIONS = ("exp", "log", "tanh", "sigmoid", "silu", "gelu", "elu", "softplus", "mish", "hard_swish", "pow")
-_DISCONTINUOUS = ("quantize", "round", "select", *COMPARISONS)
+_DISCONTINUOUS = ("quantize", "round", "as_stored", "select", *COMPARISONS)
 
 
 class Produced(NamedTuple):
@@ -80,8 +80,11 @@ class Chain:
         if isinstance(self._place, Tensor) or self._place == Produced("float32"):
             assert isinstance(self._place, Tensor | Produced)
             return self._place
-        self.emit("STORE", Buffer(name))
-        return Buffer(name)
+        return self._store_as("float32", name)
+
+    def _store_as(self, type_: str, name: str) -> Buffer:
+        self.emit("STORE", Buffer(name, type_))
+        return Buffer(name, type_)
 
     def restart(self, place: Place) -> None:
         """Drop the present value, and go on with another."""
@@ -156,6 +159,12 @@ class Chain:
         match step.name, step.option:
             case "save", slot:
                 self._saved[Saved(slot)] = self.keep(f"saved {slot}")
+            case "save_condition", slot:
+                self._saved[Saved(slot)] = self._store_as("bool", f"saved {slot}")
+            case "load", _:
+                self.emit("LOAD", operands[0])
+            case "as_stored", type_:
+                self.emit("LOAD", self._store_as(type_, "stored"))
             case "relu", _:
                 self.emit("MAX", 0.0)
             case "neg", _:

@@ -30,7 +30,7 @@ def bind_steps(
     for op in post_ops:
         if missing := [operand for operand in op.operands if isinstance(operand, Saved) and operand not in saved]:
             raise ValueError(f"post_ops: {op.name} reads {missing[0]}, which no earlier step saves")
-        if op.name == "save":
+        if op.name in ("save", "save_condition"):
             saved.add(Saved(op.option))
         axis = None if op.axis is None else _axis_index(op, layout)
         operands = [
