@@ -4,3 +4,4 @@
 
 #include "interface/runtime.h"
 #include "interface/program.h"
+#include "interface/pool.h"

@@ -168,7 +168,9 @@ def test_select_does_not_let_the_other_side_leak(tier):
     assert_same(lw.eltwise(lanes([1, NAN, INF]), [step]), lanes([1, 5, -INF]))
 
 
-@pytest.mark.parametrize("shape", [np.where(kept, (2, 3, 4, 5), 1).tolist() for kept in np.ndindex(2, 2, 2, 2)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [np.where(kept, (2, 3, 4, 5), 1).tolist() for kept in np.ndindex(2, 2, 2, 2)], ids=str
+)
 def test_operand_advances_along_exactly_its_own_axes(tier, shape):
     x = np.arange(120, dtype=np.float32).reshape(2, 3, 4, 5)
     b = 1000 * np.arange(1, 1 + np.prod(shape), dtype=np.float32).reshape(shape)

@@ -22,6 +22,8 @@ typedef void lw_driver(const lw_work *work, size_t begin, size_t end);
 
 lw_driver lw_drive_chain;
 lw_driver lw_drive_reorder;
+lw_driver lw_drive_pool;
+lw_driver lw_drive_pool_large;
 
 /* The address of the view's element 0. */
 LW_INLINE char *lw_view_base(const lw_work *work, const lw_view *view)

@@ -2,7 +2,13 @@
 #pragma once
 #include "interface/chain.h"
 
-enum lw_driver_id { LW_DRIVER_CHAIN, LW_DRIVER_REORDER, LW_DRIVER_COUNT };
+enum lw_driver_id {
+    LW_DRIVER_CHAIN,
+    LW_DRIVER_REORDER,
+    LW_DRIVER_POOL,
+    LW_DRIVER_POOL_LARGE,
+    LW_DRIVER_COUNT,
+};
 
 typedef struct {
     int32_t driver;

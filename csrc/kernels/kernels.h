@@ -52,6 +52,8 @@ LW_INLINE lw_block lw_block_turned(lw_block b)
 
 typedef void (*lw_move_kernel)(const lw_block *block);
 
+#include "kernels/pool.h"
+
 typedef struct lw_kernels {
     lw_pass_kernel pass[LW_PASS_COUNT];
 
@@ -61,24 +63,31 @@ typedef struct lw_kernels {
     lw_move_kernel fill_rows[4];    /* dst_column is one element, src_column is 0 */
     lw_move_kernel transpose[4];    /* dst_column and src_row are one element */
     lw_move_kernel copy_strided[4]; /* any strides */
+
+    lw_pool_kernels pool;
 } lw_kernels;
 
 void lw_install_registers_portable(lw_kernels *kernels);
 void lw_install_activations_portable(lw_kernels *kernels);
 void lw_install_binary_portable(lw_kernels *kernels);
 void lw_install_move_portable(lw_kernels *kernels);
+void lw_install_pool_portable(lw_kernels *kernels);
 
 void lw_install_registers_avx2(lw_kernels *kernels);
 void lw_install_activations_avx2(lw_kernels *kernels);
 void lw_install_binary_avx2(lw_kernels *kernels);
 void lw_install_move_avx2(lw_kernels *kernels);
+void lw_install_pool_avx2(lw_kernels *kernels);
 
 void lw_install_registers_rvv(lw_kernels *kernels);
 void lw_install_activations_rvv(lw_kernels *kernels);
 void lw_install_binary_rvv(lw_kernels *kernels);
 void lw_install_move_rvv(lw_kernels *kernels);
+void lw_install_pool_rvv(lw_kernels *kernels);
 
 void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels);
+void lw_install_pool_rvv_zvfhmin(lw_kernels *kernels);
 
 void lw_install_registers_rvv_zvfh(lw_kernels *kernels);
 void lw_install_binary_rvv_zvfh(lw_kernels *kernels);
+void lw_install_pool_rvv_zvfh(lw_kernels *kernels);

@@ -14,12 +14,14 @@ void *lw_new_kernels(int tier)
     lw_install_activations_portable(kernels);
     lw_install_binary_portable(kernels);
     lw_install_move_portable(kernels);
+    lw_install_pool_portable(kernels);
 #ifdef LW_HAVE_AVX2
     if (tier == LW_TIER_AVX2) {
         lw_install_registers_avx2(kernels);
         lw_install_activations_avx2(kernels);
         lw_install_binary_avx2(kernels);
         lw_install_move_avx2(kernels);
+        lw_install_pool_avx2(kernels);
     }
 #endif
 #ifdef LW_HAVE_RVV
@@ -28,13 +30,16 @@ void *lw_new_kernels(int tier)
         lw_install_activations_rvv(kernels);
         lw_install_binary_rvv(kernels);
         lw_install_move_rvv(kernels);
+        lw_install_pool_rvv(kernels);
     }
     if (tier >= LW_TIER_RVV_ZVFHMIN) {
         lw_install_registers_rvv_zvfhmin(kernels);
+        lw_install_pool_rvv_zvfhmin(kernels);
     }
     if (tier >= LW_TIER_RVV_ZVFH) {
         lw_install_registers_rvv_zvfh(kernels);
         lw_install_binary_rvv_zvfh(kernels);
+        lw_install_pool_rvv_zvfh(kernels);
     }
 #endif
     return kernels;

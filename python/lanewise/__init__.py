@@ -5,16 +5,21 @@ from lanewise._dispatch.cpu import cpu, max_isa
 from lanewise._dispatch.plan import explain, plan
 from lanewise._dispatch.threads import get_num_threads, set_num_threads
 from lanewise._primitives.elementwise import binary, eltwise, reorder, select, weighted_sum
+from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from lanewise._spec import Spec
 
 __all__ = [
     "Spec",
+    "adaptive_avg_pool",
+    "adaptive_max_pool",
+    "avg_pool",
     "binary",
     "cpu",
     "eltwise",
     "explain",
     "get_num_threads",
     "max_isa",
+    "max_pool",
     "ops",
     "plan",
     "reorder",

@@ -4,3 +4,5 @@ MAX_RANK = 32
 MAX_ELEMENTS = 1 << 44
 MAX_POST_OPS = 32
 MAX_SUMMANDS = 1 << 16
+MAX_POOLED_AXIS = (1 << 32) - 1  # also of a kernel, stride or padding; the product of two fits 64 bits
+MAX_DILATION = 1 << 20

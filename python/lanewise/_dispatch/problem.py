@@ -99,6 +99,11 @@ def check_convertible(signature: Signature, source: Argument, argument: str) -> 
         raise TypeError(f"{argument} has type {source.type}, which no result may have; pass dtype={fix}, or out=")
 
 
+def refuse_bool_arithmetic(signature: Signature, default_type: str) -> None:
+    if default_type == "bool" and signature.dtype is None and signature.out is None:
+        raise TypeError("the result would be bool like its source, which cannot hold arithmetic; pass dtype= or out=")
+
+
 def describe_result(
     signature: Signature,
     layout: Layout,

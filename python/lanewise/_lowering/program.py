@@ -97,7 +97,7 @@ class Program:
             "driver": getattr(lib, f"LW_DRIVER_{stage.driver}"),
             "parameters": self._new(stage.struct, dict(stage.parameters)),
             "units": stage.units,
-            "max_threads": max(1, min(stage.units, int(stage.work // WORK_PER_THREAD))),
+            "max_threads": min(max(1, int(stage.work // WORK_PER_THREAD)), 1 << 30),
             "scratch_bytes": rounded_up(stage.scratch_bytes),
             "chain": bind_chain(stage.chain, stage.region),
         }

@@ -7,7 +7,7 @@ import numpy as np
 
 from lanewise._arguments import choice, number, shown
 from lanewise._dispatch.call import call
-from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result
+from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
 from lanewise._layout import Layout, parse_layout, parse_out_layout, unnamed
 from lanewise._limits import MAX_SUMMANDS
 from lanewise._lowering.chain import COMPARISONS
@@ -178,14 +178,9 @@ def _describe_binary(signature: Signature) -> Elementwise:
     elif op == "div" and type_ not in FLOATS:
         type_ = "float32"
     elif op not in ("max", "min") or constants:
-        _refuse_bool_arithmetic(signature, type_)
+        refuse_bool_arithmetic(signature, type_)
     result = describe_result(signature, layout, sizes, type_, order, is_scaled=has_weak_float or bool(constants))
     return Elementwise(result, op, (tensor_of(a, layout), tensor_of(b, layout)), constants[:2], constants[2:])
-
-
-def _refuse_bool_arithmetic(signature: Signature, default_type: str) -> None:
-    if default_type == "bool" and signature.dtype is None and signature.out is None:
-        raise TypeError("the sources are bool, which cannot hold the result of arithmetic; pass dtype= or out=")
 
 
 def _scales(signature: Signature) -> tuple[Tensor, ...]:
@@ -198,7 +193,7 @@ def _describe_select(signature: Signature) -> Elementwise:
     layout, sizes, order = _broadcast({"a": a, "b": b, "condition": condition}, *signature.options)
     type_, has_weak_float = _default_type(signature, a, b)
     if (scales := _scales(signature)) or signature.post_ops:
-        _refuse_bool_arithmetic(signature, type_)
+        refuse_bool_arithmetic(signature, type_)
     result = describe_result(signature, layout, sizes, type_, order, is_scaled=has_weak_float or bool(scales))
     return Elementwise(result, "select", tuple(tensor_of(source, layout) for source in (a, b, condition)), scales)
 
@@ -229,7 +224,7 @@ def _relaid(
             )
     type_ = common_type(source.type for source in sources)
     if (scales := _scales(signature)) or len(sources) > 1 or signature.post_ops:
-        _refuse_bool_arithmetic(signature, type_)
+        refuse_bool_arithmetic(signature, type_)
     layout = first if out_layout is None else parse_out_layout(out_layout, first)
     order = memory_order(sources[0].spec) if out_layout is None else None
     result = describe_result(signature, layout, sizes, type_, order, is_scaled=bool(scales))

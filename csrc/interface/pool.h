@@ -1,0 +1,58 @@
+/* Parameters of the pooling drivers. The source is planes x depth x height x width x channels, in that flat order, and
+ * the result likewise. Those are roles, not the caller's letters: planar data has one channel and many planes. */
+#pragma once
+#include "interface/view.h"
+
+typedef struct {
+    size_t in, out;
+    size_t kernel; /* 0 for adaptive windows */
+    size_t stride, dilation, before, after;
+    size_t whole_begin, whole_end; /* the windows that hold no padding */
+    size_t index_pitch;            /* what one step along this axis adds to an index */
+    ptrdiff_t source_stride;       /* unless the source is packed */
+} lw_pool_axis;
+
+enum lw_pool_operation { LW_POOL_AVERAGE, LW_POOL_MAX, LW_POOL_ARGMAX };
+
+/* Shared by both drivers. */
+typedef struct {
+    int32_t operation;
+    int32_t type; /* that the source is read as */
+    int32_t include_padding;
+    size_t channels;
+    lw_pool_axis depth, height, width;
+    lw_view source, indices;
+} lw_pool;
+
+enum lw_pool_method {
+    LW_POOL_DIRECT,    /* each result from its whole window */
+    LW_POOL_SEPARABLE, /* rows into a buffer, then columns */
+    LW_POOL_PADDED     /* the same with padding in the buffer, so that narrow pixels need no border case */
+};
+
+/* LW_DRIVER_POOL: a unit is a tile of results: whole rows, or part of one row. */
+typedef struct {
+    lw_pool pool;
+    int32_t method;
+    int32_t packs; /* the tile's source is first gathered into scratch */
+    int32_t picks; /* pixels are too narrow to fill a vector, so strided windows are computed at stride 1 and thinned */
+    int32_t exact, relu; /* as in lw_windows */
+    uint32_t identity;   /* the bits of a buffer element that changes no result */
+    size_t tile_rows, tile_columns;
+    size_t divisor_rows; /* how many rows of divisors are remembered; 0 if all of a row's are equal */
+    /* Offsets into scratch. */
+    struct {
+        size_t taps, positions, packed, buffer, spread, spread_winners, values, winners, origins, indices, divisors;
+    } at;
+} lw_pool_tiles;
+
+/* LW_DRIVER_POOL_LARGE: streams through each window, whatever its size. A unit is `batch` results of all channels. */
+typedef struct {
+    lw_pool pool;
+    size_t fold;  /* pixels that are taken side by side to fill the lanes */
+    size_t chunk; /* the most taps in one kernel call; a multiple of `fold` */
+    size_t batch, count;
+    struct {
+        size_t taps, positions, packed, lanes, wide_lanes, winners, totals, values, indices;
+    } at;
+} lw_pool_large;

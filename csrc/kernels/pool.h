@@ -1,0 +1,65 @@
+/* The pooling slots of the kernel table; kernels.h includes this. */
+#pragma once
+
+/* rows x pixels windows of one shape, each over `run` adjacent elements:
+ *     dst[r * dst_row + p * dst_pixel + i] = reduction over t of (src + r * src_row + p * src_pixel + taps[t])[i]
+ * Source strides and taps are bytes; the result's strides are elements. All counts are at least 1, and the result
+ * overlaps nothing. A kernel may read what lies between the pixels of a row. */
+typedef struct {
+    void *dst;
+    const char *src;
+    const ptrdiff_t *taps;
+    size_t tap_count;
+    size_t rows, pixels, run;
+    ptrdiff_t src_row, src_pixel;
+    size_t dst_row, dst_pixel;
+
+    bool relu; /* applied to the result; maxima have it for float32 only */
+
+    /* Maxima. */
+    bool has_no_nan; /* the caller's promise, which saves looking for one */
+
+    /* Averages. */
+    bool exact;   /* round as a true division would, rather than multiply by the reciprocal */
+    int dst_type; /* float32 or the source's; from float32, any type that has an average kernel */
+    float divisor;
+    const float *divisors; /* if not NULL, `run` divisors and then their `run` reciprocals, in place of `divisor` */
+
+    /* Maxima with indices: the winning tap's entry of `positions` goes to `winners`, which is laid out as dst is. */
+    const int32_t *positions;
+    int32_t *winners;
+} lw_windows;
+
+/* Returns false only if the windows hold no NaN; only maxima say so. */
+typedef bool (*lw_window_kernel)(const lw_windows *windows);
+
+/* totals[i] += the sum over p < pixels of (src + p * step)[i], for i < run. Totals are int64 for an int32 source and
+ * float64 otherwise. Partial sums in float32 are trees of 8, so integers and equal values add up exactly. */
+typedef void (*lw_total_kernel)(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run);
+
+typedef struct {
+    /* By source type, up to LW_I32. */
+    lw_window_kernel max[LW_BOOL];     /* NaN propagates */
+    lw_window_kernel argmax[LW_BOOL];  /* the first maximum, or the last NaN */
+    lw_window_kernel average[LW_BOOL]; /* sums in float32, or exactly; no int32; up to 256 taps of 8-bit types */
+    lw_total_kernel total[LW_BOOL];
+
+    /* By log2 of the element size: copies pixels of dst_column bytes, at most 64, that lie src_column bytes apart, a
+     * multiple of that. May read up to 64 bytes, or one src_column, past the start of a row's last pixel. */
+    lw_move_kernel pick[3];
+
+    /* dst[i] = base + origins[i] + winners[i]. */
+    void (*indices)(int64_t *dst, const int64_t *origins, const int32_t *winners, int64_t base, size_t n);
+} lw_pool_kernels;
+
+/* Defines the slots of one type from a tier's generic bodies. */
+#define LW_WINDOW_KERNEL(name, body, type)                                                                             \
+    static bool name(const lw_windows *windows)                                                                        \
+    {                                                                                                                  \
+        return body(windows, type);                                                                                    \
+    }
+#define LW_TOTAL_KERNEL(name, type)                                                                                    \
+    static void name(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run)                         \
+    {                                                                                                                  \
+        add_to_totals(totals, src, pixels, step, run, type);                                                           \
+    }

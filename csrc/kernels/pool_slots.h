@@ -1,0 +1,34 @@
+/* Instantiates a tier's generic pooling bodies for every type. The tier defines SLOT(operation, type), which names a
+ * kernel, the bodies reduce_max, reduce_argmax, reduce_average and add_to_totals, and then includes this. */
+#pragma once
+
+#define SLOTS_OF(suffix, type)                                                                                         \
+    LW_WINDOW_KERNEL(SLOT(max, suffix), reduce_max, type)                                                              \
+    LW_WINDOW_KERNEL(SLOT(argmax, suffix), reduce_argmax, type)                                                        \
+    LW_TOTAL_KERNEL(SLOT(total, suffix), type)
+#define AVERAGED(suffix, type) LW_WINDOW_KERNEL(SLOT(average, suffix), reduce_average, type)
+
+#define INSTALL_SLOTS_OF(suffix, type)                                                                                 \
+    kernels->max[type] = SLOT(max, suffix);                                                                            \
+    kernels->argmax[type] = SLOT(argmax, suffix);                                                                      \
+    kernels->total[type] = SLOT(total, suffix);
+#define INSTALL_AVERAGED(suffix, type) kernels->average[type] = SLOT(average, suffix);
+
+#ifdef ONLY_FLOAT16
+#define AVERAGED_TYPES(each) each(f16, LW_F16)
+#define ALL_TYPES(each) each(f16, LW_F16)
+#else
+#define AVERAGED_TYPES(each)                                                                                           \
+    each(f32, LW_F32) each(f16, LW_F16) each(bf16, LW_BF16) each(i8, LW_I8) each(u8, LW_U8) each(i16, LW_I16)          \
+        each(u16, LW_U16)
+#define ALL_TYPES(each) AVERAGED_TYPES(each) each(i32, LW_I32)
+#endif
+
+ALL_TYPES(SLOTS_OF)
+AVERAGED_TYPES(AVERAGED)
+
+static void install_pool_slots(lw_pool_kernels *kernels)
+{
+    ALL_TYPES(INSTALL_SLOTS_OF)
+    AVERAGED_TYPES(INSTALL_AVERAGED)
+}

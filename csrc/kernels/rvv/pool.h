@@ -1,0 +1,309 @@
+/* Pooling windows, compiled once for each way of handling float16. The usual tap counts are unrolled, with their
+ * offsets in scalar registers, so that a tap costs one addition beside its vector work. */
+#pragma once
+#define LW_LMUL 4
+#include "kernels/rvv/vector.h"
+
+enum { MOST_UNROLLED = 9 };
+
+/* Visits every strip of every window with `src`, `at` (into the result), `i` (into the run) and `vl` set. */
+#define FOR_STRIPS(w, shift, set_length)                                                                               \
+    for (size_t r = 0; r < (w).rows; r++)                                                                              \
+        for (const char *pixel = (w).src + ((ptrdiff_t)r * (w).src_row), *src; pixel; pixel = NULL)                    \
+            for (size_t p = (w).pixels, base = r * (w).dst_row; p; p--, pixel += (w).src_pixel, base += (w).dst_pixel) \
+                for (size_t i = 0, vl, at;                                                                             \
+                     i < (w).run && (vl = set_length((w).run - i), src = pixel + (i << (shift)), at = base + i, true); \
+                     i += vl)
+
+/* A copy of the taps that the compiler can keep in registers, if their count is a constant. */
+#define HOLD_TAPS(w, count)                                                                                            \
+    ptrdiff_t held[MOST_UNROLLED];                                                                                     \
+    LW_UNROLL for (size_t t = 0; t < (count); t++) held[t] = (w).taps[t];                                              \
+    const size_t tap_count = (count) ? (count) : (w).tap_count;                                                        \
+    const ptrdiff_t *taps = (count) ? held : (w).taps;                                                                 \
+    assert((uintptr_t)((w).src + taps[0]) % (1U << lw_type_shift(type)) == 0)
+
+#define BY_TAP_COUNT(function, ...)                                                                                    \
+    (w->tap_count == 2   ? function(*w, 2, __VA_ARGS__)                                                                \
+     : w->tap_count == 3 ? function(*w, 3, __VA_ARGS__)                                                                \
+     : w->tap_count == 4 ? function(*w, 4, __VA_ARGS__)                                                                \
+     : w->tap_count == 5 ? function(*w, 5, __VA_ARGS__)                                                                \
+     : w->tap_count == 9 ? function(*w, 9, __VA_ARGS__)                                                                \
+                         : function(*w, 0, __VA_ARGS__))
+
+#define UNROLL_TAPS _Pragma("GCC unroll 9")
+
+/* Maxima. Time goes with the grouping, not the run, so each comes in groupings of 1, 2 and 4. */
+
+#define LOAD_TAP(Element, bits, lanes, group, t)                                                                       \
+    __riscv_vle##bits##_v_##lanes##bits##group((const Element *)(src + taps[t]), vl)
+
+#define INTEGER_MAX(name, Element, bits, lanes, group, larger)                                                         \
+    LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
+    {                                                                                                                  \
+        HOLD_TAPS(w, count);                                                                                           \
+        FOR_STRIPS (w, lw_type_shift(type), __riscv_vsetvl_e##bits##group) {                                           \
+            __auto_type best = LOAD_TAP(Element, bits, lanes, group, 0);                                               \
+            UNROLL_TAPS for (size_t t = 1; t < tap_count; t++) best =                                                  \
+                larger(best, LOAD_TAP(Element, bits, lanes, group, t), vl);                                            \
+            __riscv_vse##bits((Element *)w.dst + at, best, vl);                                                        \
+        }                                                                                                              \
+        return false;                                                                                                  \
+    }
+
+/* vfmax drops NaN. A running sum of products notices one with one operation for two taps; it may also be set off by an
+ * infinity, which only costs the second, careful pass. */
+#define FLOAT_MAX(name, Element, bits, lanes, group, unused)                                                           \
+    LW_INLINE bool name##_noting_##group(lw_windows w, size_t count, int type, bool noting)                            \
+    {                                                                                                                  \
+        HOLD_TAPS(w, count);                                                                                           \
+        const size_t all = __riscv_vsetvlmax_e##bits##group();                                                         \
+        __auto_type witness = __riscv_vreinterpret_f##bits##group(__riscv_vmv_v_x_u##bits##group(0, all));             \
+        FOR_STRIPS (w, lw_type_shift(type), __riscv_vsetvl_e##bits##group) {                                           \
+            __auto_type best = LOAD_TAP(Element, bits, f, group, 0);                                                   \
+            __auto_type unpaired = best;                                                                               \
+            UNROLL_TAPS for (size_t t = 1; t < tap_count; t++)                                                         \
+            {                                                                                                          \
+                const __auto_type x = LOAD_TAP(Element, bits, f, group, t);                                            \
+                if (noting && (t % 2 || !count))                                                                       \
+                    witness = __riscv_vfmacc_tu(witness, count ? unpaired : best, x, vl);                              \
+                best = __riscv_vfmax(best, x, vl);                                                                     \
+                unpaired = x;                                                                                          \
+            }                                                                                                          \
+            if (noting && (count ? count % 2 : tap_count == 1))                                                        \
+                witness = __riscv_vfadd_tu(witness, witness, unpaired, vl);                                            \
+            if ((bits) == 32 && w.relu)                                                                                \
+                best = __riscv_vfmax(best, (Element)0, vl);                                                            \
+            __riscv_vse##bits((Element *)w.dst + at, best, vl);                                                        \
+        }                                                                                                              \
+        return noting && __riscv_vfirst(__riscv_vmfne(witness, witness, all), all) >= 0;                               \
+    }                                                                                                                  \
+    LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
+    {                                                                                                                  \
+        return w.has_no_nan ? name##_noting_##group(w, count, type, false)                                             \
+                            : name##_noting_##group(w, count, type, true);                                             \
+    }
+
+/* On the bits of 16-bit floats: the signed maximum is right if it is not negative, else the unsigned minimum is. A NaN
+ * with its sign set is the one thing that those miss, and the unsigned maximum finds it. */
+#define HALF_MAX(name, Element, bits, lanes, group, unused)                                                            \
+    LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
+    {                                                                                                                  \
+        HOLD_TAPS(w, count);                                                                                           \
+        FOR_STRIPS (w, 1, __riscv_vsetvl_e16##group) {                                                                 \
+            vuint16##group##_t lowest_bits = LOAD_TAP(uint16_t, 16, u, group, 0);                                      \
+            vuint16##group##_t highest_bits = lowest_bits;                                                             \
+            vint16##group##_t highest = __riscv_vreinterpret_i16##group(lowest_bits);                                  \
+            UNROLL_TAPS for (size_t t = 1; t < tap_count; t++)                                                         \
+            {                                                                                                          \
+                const vuint16##group##_t x = LOAD_TAP(uint16_t, 16, u, group, t);                                      \
+                highest = __riscv_vmax(highest, __riscv_vreinterpret_i16##group(x), vl);                               \
+                lowest_bits = __riscv_vminu(lowest_bits, x, vl);                                                       \
+                highest_bits = __riscv_vmaxu(highest_bits, x, vl);                                                     \
+            }                                                                                                          \
+            const vuint16##group##_t best = __riscv_vmerge(__riscv_vreinterpret_u16##group(highest), lowest_bits,      \
+                                                           __riscv_vmslt(highest, 0, vl), vl);                         \
+            const __auto_type nan = __riscv_vmsgtu(highest_bits, type == LW_F16 ? 0xFC00 : 0xFF80, vl);                \
+            __riscv_vse16((uint16_t *)w.dst + at, __riscv_vmerge(best, highest_bits, nan, vl), vl);                    \
+        }                                                                                                              \
+        return true;                                                                                                   \
+    }
+
+#define IN_GROUPINGS(body, name, Element, bits, lanes, larger)                                                         \
+    body(name, Element, bits, lanes, m1, larger) body(name, Element, bits, lanes, m2, larger)                          \
+        body(name, Element, bits, lanes, m4, larger) LW_INLINE bool                                                    \
+        name(const lw_windows *w, int type)                                                                            \
+    {                                                                                                                  \
+        if (w->run <= __riscv_vsetvlmax_e##bits##m1())                                                                 \
+            return name##_m1(*w, 0, type);                                                                             \
+        if (w->run <= __riscv_vsetvlmax_e##bits##m2())                                                                 \
+            return w->tap_count == 9 ? name##_m2(*w, 9, type) : name##_m2(*w, 0, type);                                \
+        return BY_TAP_COUNT(name##_m4, type);                                                                          \
+    }
+
+// clang-format off
+IN_GROUPINGS(INTEGER_MAX, max_i8, int8_t, 8, i, __riscv_vmax)
+IN_GROUPINGS(INTEGER_MAX, max_u8, uint8_t, 8, u, __riscv_vmaxu)
+IN_GROUPINGS(INTEGER_MAX, max_i16, int16_t, 16, i, __riscv_vmax)
+IN_GROUPINGS(INTEGER_MAX, max_u16, uint16_t, 16, u, __riscv_vmaxu)
+IN_GROUPINGS(INTEGER_MAX, max_i32, int32_t, 32, i, __riscv_vmax)
+IN_GROUPINGS(FLOAT_MAX, max_f32, float, 32, f, )
+IN_GROUPINGS(HALF_MAX, max_halves, uint16_t, 16, u, )
+#ifdef __riscv_zvfh
+IN_GROUPINGS(FLOAT_MAX, max_f16, _Float16, 16, f, )
+#endif
+// clang-format on
+
+LW_INLINE void max_keeping_nan(lw_windows w)
+{
+    FOR_STRIPS (w, 2, v_length) {
+        vf best = v_splat(w.relu ? 0 : -__builtin_inff(), vl);
+        for (size_t t = 0; t < w.tap_count; t++)
+            best = v_max_or_nan(best, v_load(LW_F32, src + w.taps[t], 0, vl), vl);
+        v_store(LW_F32, w.dst, at, best, vl);
+    }
+}
+
+LW_INLINE bool reduce_max(const lw_windows *w, int type)
+{
+    switch (type) {
+    case LW_I8: return max_i8(w, type);
+    case LW_U8: return max_u8(w, type);
+    case LW_I16: return max_i16(w, type);
+    case LW_U16: return max_u16(w, type);
+    case LW_I32: return max_i32(w, type);
+    case LW_F32: return max_f32(w, type) && (max_keeping_nan(*w), true);
+#ifdef __riscv_zvfh
+    case LW_F16: return max_f16(w, type) && max_halves_m4(*w, 0, type);
+#endif
+    default: return max_halves(w, type);
+    }
+}
+
+/* Every type but int32 is exact in float32; int32 is carried as bits. */
+LW_INLINE bool reduce_argmax(const lw_windows *windows, int type)
+{
+    const lw_windows w = *windows;
+    const int carried = type == LW_I32 ? LW_F32 : type;
+    FOR_STRIPS (w, lw_type_shift(type), v_length) {
+        vf best = v_load(carried, src + w.taps[0], 0, vl);
+        vi32 winner = RV32(vmv_v_x_i32)(w.positions[0], vl);
+        for (size_t t = 1; t < w.tap_count; t++) {
+            const vf x = v_load(carried, src + w.taps[t], 0, vl);
+            vm wins = type == LW_I32 ? __riscv_vmslt(RV32(vreinterpret_i32)(best), RV32(vreinterpret_i32)(x), vl)
+                                     : v_lt(best, x, vl);
+            if (type == LW_F32 || type == LW_F16 || type == LW_BF16)
+                wins = __riscv_vmor(wins, v_ne(x, x, vl), vl);
+            best = v_select(wins, x, best, vl);
+            winner = __riscv_vmerge(winner, w.positions[t], wins, vl);
+        }
+        v_store(carried, w.dst, at, best, vl);
+        __riscv_vse32(w.winners + at, winner, vl);
+    }
+    return true;
+}
+
+/* Averages. */
+
+/* Narrow types are widened by the additions themselves. */
+#define WIDENING_SUM(load, first_two, add, first_alone)                                                                \
+    __auto_type sum = tap_count == 1 ? first_alone                                                                     \
+                                     : first_two(load((const void *)(src + taps[0]), vl),                              \
+                                                 load((const void *)(src + taps[1]), vl), vl);                         \
+    UNROLL_TAPS for (size_t t = 2; t < tap_count; t++) sum = add(sum, load((const void *)(src + taps[t]), vl), vl);
+
+LW_INLINE vf sum_taps(const char *src, const ptrdiff_t *taps, size_t tap_count, size_t vl, int type)
+{
+    if (type == LW_I8) {
+        WIDENING_SUM(RV8(vle8_v_i8), __riscv_vwadd_vv, __riscv_vwadd_wv,
+                     __riscv_vsext_vf2(RV8(vle8_v_i8)((const int8_t *)src + taps[0], vl), vl))
+        return __riscv_vfwcvt_f(sum, vl);
+    }
+    if (type == LW_U8) {
+        WIDENING_SUM(RV8(vle8_v_u8), __riscv_vwaddu_vv, __riscv_vwaddu_wv,
+                     __riscv_vzext_vf2(RV8(vle8_v_u8)((const uint8_t *)src + taps[0], vl), vl))
+        return __riscv_vfwcvt_f(sum, vl);
+    }
+#ifdef __riscv_zvfh
+    if (type == LW_F16) {
+        WIDENING_SUM(RV16(vle16_v_f16), __riscv_vfwadd_vv, __riscv_vfwadd_wv, v_load(type, src + taps[0], 0, vl))
+        return sum;
+    }
+#endif
+    vf sum = v_load(type, src + taps[0], 0, vl);
+    UNROLL_TAPS for (size_t t = 1; t < tap_count; t++) sum = v_add(sum, v_load(type, src + taps[t], 0, vl), vl);
+    return sum;
+}
+
+/* The remainder of a product with the reciprocal is exact, and corrects it to the true quotient. */
+LW_INLINE vf corrected(vf estimate, vf sum, vf divisor, vf reciprocal, size_t vl)
+{
+    const vf better = __riscv_vfmacc(estimate, __riscv_vfnmsac(sum, estimate, divisor, vl), reciprocal, vl);
+    return v_select(v_ne(better, better, vl), estimate, better, vl);
+}
+
+enum finish { AS_SUM, SCALED_TO_F32, SCALED_TO_F16, IN_ANY_WAY };
+
+LW_INLINE void finish_in_any_way(const lw_windows *w, vf sum, float reciprocal, size_t i, size_t at, size_t vl,
+                                 int type)
+{
+    vf x;
+    if (w->divisors) {
+        const vf reciprocals = v_load(LW_F32, w->divisors + w->run, i, vl);
+        x = v_mul(sum, reciprocals, vl);
+        if (w->exact)
+            x = corrected(x, sum, v_load(LW_F32, w->divisors, i, vl), reciprocals, vl);
+    } else {
+        x = v_mul(sum, reciprocal, vl);
+        if (w->exact)
+            x = corrected(x, sum, v_splat(w->divisor, vl), v_splat(reciprocal, vl), vl);
+    }
+    if (w->relu)
+        x = v_at_least(x, 0, vl);
+    switch (type == LW_F32 || w->dst_type == LW_F32 ? w->dst_type : type) {
+    case LW_F32: v_store(LW_F32, w->dst, at, x, vl); break;
+    case LW_F16: v_store(LW_F16, w->dst, at, x, vl); break;
+    case LW_BF16: v_store(LW_BF16, w->dst, at, x, vl); break;
+    case LW_I8: v_store(LW_I8, w->dst, at, x, vl); break;
+    case LW_U8: v_store(LW_U8, w->dst, at, x, vl); break;
+    case LW_I16: v_store(LW_I16, w->dst, at, x, vl); break;
+    default: v_store(LW_U16, w->dst, at, x, vl);
+    }
+}
+
+LW_INLINE bool average(lw_windows w, size_t count, int type, enum finish finish)
+{
+    HOLD_TAPS(w, count);
+    const float reciprocal = 1 / w.divisor;
+    FOR_STRIPS (w, lw_type_shift(type), v_length) {
+        const vf sum = sum_taps(src, taps, tap_count, vl, type);
+        if (finish == IN_ANY_WAY)
+            finish_in_any_way(&w, sum, reciprocal, i, at, vl, type);
+        else
+            v_store(finish == SCALED_TO_F16 ? LW_F16 : LW_F32, w.dst, at,
+                    finish == AS_SUM ? sum : v_mul(sum, reciprocal, vl), vl);
+    }
+    return true;
+}
+
+LW_INLINE bool reduce_average(const lw_windows *w, int type)
+{
+    const bool is_hot = type == LW_F32 || type == LW_F16;
+    if (!is_hot && lw_type_shift(type))
+        return average(*w, 0, type, IN_ANY_WAY);
+    const bool is_plain = !w->divisors && !w->exact && !w->relu;
+    if (is_plain && w->dst_type == LW_F32 && w->divisor == 1)
+        return BY_TAP_COUNT(average, type, AS_SUM);
+    if (is_hot && is_plain && w->dst_type == LW_F32)
+        return BY_TAP_COUNT(average, type, SCALED_TO_F32);
+    if (is_hot && is_plain && w->dst_type == LW_F16)
+        return BY_TAP_COUNT(average, type, SCALED_TO_F16);
+    return BY_TAP_COUNT(average, type, IN_ANY_WAY);
+}
+
+/* Totals stay in registers through all the pixels. */
+LW_INLINE void add_to_totals(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run, int type)
+{
+    const ptrdiff_t pair[] = {0, step};
+    for (size_t i = 0, vl; i < run; i += vl) {
+        vl = v_length(run - i);
+        const char *pixel = src + (i << lw_type_shift(type));
+        size_t left = pixels;
+        if (type == LW_I32) {
+            vint64m8_t total = __riscv_vle64_v_i64m8((const int64_t *)totals + i, vl);
+            for (; left; left--, pixel += step)
+                total = __riscv_vwadd_wv(total, __riscv_vle32_v_i32m4((const int32_t *)pixel, vl), vl);
+            __riscv_vse64((int64_t *)totals + i, total, vl);
+            continue;
+        }
+        vfloat64m8_t total = __riscv_vle64_v_f64m8((const double *)totals + i, vl);
+        for (; left >= 8; left -= 8, pixel += 8 * step) {
+#define PAIR(k) sum_taps(pixel + (2 * (k) * step), pair, 2, vl, type)
+            const vf first = v_add(PAIR(0), PAIR(1), vl);
+            total = __riscv_vfwadd_wv(total, v_add(first, v_add(PAIR(2), PAIR(3), vl), vl), vl);
+        }
+        for (; left; left--, pixel += step)
+            total = __riscv_vfwadd_wv(total, v_load(type, pixel, 0, vl), vl);
+        __riscv_vse64((double *)totals + i, total, vl);
+    }
+}
