@@ -76,10 +76,6 @@ def normal_tail(a: Values) -> Values:
     return np.array([math.erfc(each / math.sqrt(2)) / 2 for each in a])
 
 
-def tanh_tail(a: Values) -> Values:
-    return 1 / (1 + np.exp(math.sqrt(8 / math.pi) * (a + 0.044715 * a**3)))
-
-
 def main() -> None:
     reduced, mantissas = nodes(-0.3467, 0.3467), nodes(math.sqrt(0.5) - 1, math.sqrt(2) - 1)
     tables = [
@@ -90,7 +86,6 @@ def main() -> None:
         ),
         relative("SOFTPLUS_RATIO", "ln(1 + e) / e for 0 <= e <= 1", lambda e: np.log1p(e) / e, nodes(0, 1), 9, [1]),
         gelu_tail("GELU_TAIL", "log2(erfc(a / sqrt(2)) / 2) for a >= 0", normal_tail, 6.5, 8),
-        gelu_tail("GELU_TANH_TAIL", "The same for the tanh form", tanh_tail, 6.5, 8),
     ]
     opening = "/* Written by tools/derive_polynomials.py. Coefficients start at the lowest power. */\n#pragma once\n"
     HEADER.write_text("\n".join([opening + "// clang-format off\n", *tables]))

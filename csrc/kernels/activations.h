@@ -11,7 +11,8 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* only RVV reads `vl` */
 
-#define C(value) v_splat(value, vl)
+#define C(value) v_scalar(value)
+#define SPLAT(value) v_splat(value, vl)
 #define COUNT(table) ((int)(sizeof(table) / sizeof *(table)))
 #define POLYNOMIAL(table, x) polynomial(table, COUNT(table), 1, x, vl)
 
@@ -29,8 +30,19 @@
 
 LW_INLINE vf polynomial(const float *coefficients, int count, float factor, vf x, size_t vl)
 {
-    vf sum = C(coefficients[count - 1] * factor);
-    LW_UNROLL for (int k = count - 2; k >= 0; k--) sum = v_fma(sum, x, C(coefficients[k] * factor), vl);
+#define TERM(k) C(coefficients[k] * factor)
+#ifdef SCALAR_FACTORS
+    /* A scalar can be the factor of a fused product but not its addend, so Horner's rule would take four instructions
+     * for two terms. This takes three. */
+    const vf square = v_mul(x, x, vl);
+    const vf top = v_mul(count % 2 ? square : x, TERM(count - 1), vl);
+    vf sum = v_add(count % 2 ? v_fma(x, TERM(count - 2), top, vl) : top, TERM(count - 2 - (count % 2)), vl);
+    LW_UNROLL for (int k = count - 4 - (count % 2); k >= 0; k -= 2) sum =
+        v_add(v_fma(x, TERM(k + 1), v_mul(square, sum, vl), vl), TERM(k), vl);
+#else
+    vf sum = TERM(count - 1);
+    LW_UNROLL for (int k = count - 2; k >= 0; k--) sum = v_fma(sum, x, TERM(k), vl);
+#endif
     return sum;
 }
 
@@ -44,7 +56,7 @@ LW_INLINE vf power_of_two(vf rounded, size_t vl)
  */
 LW_INLINE vf reduce(float sign, vf x, int bias, vf *rounded, size_t vl)
 {
-    *rounded = v_fma(x, C(sign * LOG2_E), C(ROUNDER + (float)bias), vl);
+    *rounded = v_fma(x, C(sign * LOG2_E), SPLAT(ROUNDER + (float)bias), vl);
     const vf n = v_sub(*rounded, C(ROUNDER + (float)bias), vl);
     return v_fma(n, C(-sign * LN2_LOW), v_fma(n, C(-sign * LN2_HIGH), x, vl), vl);
 }
@@ -88,7 +100,7 @@ LW_INLINE vf split(vf x, vf *k, size_t vl)
 {
     const vm is_subnormal = v_lt(x, C(FLT_MIN), vl);
     const vf normal = v_mul_where(is_subnormal, x, C(0x1p23F), vl);
-    const vf exponent = v_bits_right(v_bits_sub(normal, C(0.70710678F), vl), 23, vl);
+    const vf exponent = v_bits_right(v_bits_sub(normal, SPLAT(0.70710678F), vl), 23, vl);
     *k = v_sub_where(is_subnormal, v_bits_as_integer(exponent, vl), C(23), vl);
     return v_sub(v_bits_sub(normal, power_of_two(exponent, vl), vl), C(1), vl);
 }
@@ -119,8 +131,8 @@ LW_INLINE vf log_of(vf x, size_t vl)
     const vf f = split(x, &k, vl);
     vf y = v_fma(k, C(LN2), v_fma(log_curve(f, vl), f, f, vl), vl);
     y = v_select(v_lt(x, C(INFINITY), vl), y, x, vl);
-    y = v_select(v_le(x, C(0), vl), C(NAN), y, vl);
-    return v_select(v_eq(x, C(0), vl), C(-INFINITY), y, vl);
+    y = v_replace(v_le(x, C(0), vl), NAN, y, vl);
+    return v_replace(v_eq(x, C(0), vl), -INFINITY, y, vl);
 }
 
 LW_INLINE vf tanh_of(vf x, size_t vl)
@@ -135,24 +147,37 @@ LW_INLINE vf sigmoid_of(vf x, size_t vl)
     vf scale;
     const vf part = exp_parts(-1, v_at_most(v_abs(x, vl), EXP_END, vl), &scale, vl);
     const vf e = v_mul(part, scale, vl);
-    return v_quotient(v_select(v_lt(C(0), x, vl), C(1), e, vl), v_add(e, C(1), vl), vl);
+    return v_quotient(v_replace(v_gt(x, C(0), vl), 1, e, vl), v_add(e, C(1), vl), vl);
 }
 
-/* x p(x) is max(x, 0) - a p(-a) with a = |x|, for any p(x) = 1 - p(-x). That form is also right at both infinities. */
-LW_INLINE vf silu_of(vf x, size_t vl)
+/* x p(x) is max(x, 0) - a p(-a) with a = |x|, for any p(x) = 1 - p(-x). That form is also right at both infinities.
+ * Here p(-a) is sigmoid(-z), and a is clamped where z reaches EXP_END. */
+LW_INLINE vf gated(vf x, vf a, vf z, size_t vl)
 {
     vf scale;
-    const vf a = v_at_most(v_abs(x, vl), EXP_END, vl);
-    const vf part = exp_parts(-1, a, &scale, vl);
-    const vf tail = v_quotient(v_mul(v_mul(a, scale, vl), part, vl), v_fma(part, scale, C(1), vl), vl);
+    const vf part = exp_parts(-1, z, &scale, vl);
+    const vf tail = v_quotient(v_mul(v_mul(a, scale, vl), part, vl), v_fma(part, scale, SPLAT(1), vl), vl);
     return v_sub(positive_part(x, vl), tail, vl);
 }
 
-/* As silu, with log2 p(-a) a polynomial, so that there is no division. */
-LW_INLINE vf gelu_of(vf x, const float *log_tail, int count, float end, size_t vl)
+LW_INLINE vf silu_of(vf x, size_t vl)
 {
-    const vf a = v_at_most(v_abs(x, vl), end, vl);
-    const vf exponent = polynomial(log_tail, count, 1, a, vl);
+    const vf a = v_at_most(v_abs(x, vl), EXP_END, vl);
+    return gated(x, a, a, vl);
+}
+
+/* z = sqrt(8 / pi) (a + 0.044715 a^3). */
+LW_INLINE vf gelu_tanh_of(vf x, size_t vl)
+{
+    const vf a = v_at_most(v_abs(x, vl), 10.91F, vl);
+    return gated(x, a, v_mul(v_fma(v_mul(a, a, vl), C(0.0713548163F), SPLAT(1.59576912F), vl), a, vl), vl);
+}
+
+/* The same form, with log2 p(-a) a polynomial. */
+LW_INLINE vf gelu_of(vf x, size_t vl)
+{
+    const vf a = v_at_most(v_abs(x, vl), GELU_TAIL_END, vl);
+    const vf exponent = POLYNOMIAL(GELU_TAIL, a);
     const vf rounded = v_add(exponent, C(ROUNDER + 127), vl);
     const vf r = v_sub(exponent, v_sub(rounded, C(ROUNDER + 127), vl), vl);
     const vf scaled = v_mul(a, power_of_two(rounded, vl), vl);
@@ -188,8 +213,8 @@ LW_INLINE vf mish_of(vf x, size_t vl)
     const vf part = exp_parts(1, bounded, &scale, vl);
     const vf e = v_mul(part, scale, vl);
     const vf numerator = v_fma(part, e, v_add(part, part, vl), vl);
-    const vf ratio = v_quotient(numerator, v_fma(numerator, scale, C(2), vl), vl);
-    return v_select(v_lt(C(10), bounded, vl), bounded, v_mul(v_mul(bounded, scale, vl), ratio, vl), vl);
+    const vf ratio = v_quotient(numerator, v_fma(numerator, scale, SPLAT(2), vl), vl);
+    return v_select(v_gt(bounded, C(10), vl), bounded, v_mul(v_mul(bounded, scale, vl), ratio, vl), vl);
 }
 
 LW_INLINE vf hard_swish_of(vf x, size_t vl)
@@ -208,11 +233,11 @@ LW_INLINE vf magnitude_power(vf x, float y, size_t vl)
     const vf estimate = v_mul(v_fma(v_add(f, bend, vl), C(LOG2_E), k, vl), C(y), vl);
     const vf bounded = v_min_of_numbers(v_max_of_numbers(estimate, -253.0F, vl), 253.0F, vl);
     const vf rounded = v_add(bounded, C(ROUNDER + 254), vl);
-    const vf octaves = v_fused(k, C(y), v_sub(C(ROUNDER + 254), rounded, vl), vl);
+    const vf octaves = v_fused(k, C(y), v_rsub(rounded, C(ROUNDER + 254), vl), vl);
     const vf r = v_fused(f, C(y), v_fused(octaves, C(LN2), v_mul(bend, C(y), vl), vl), vl);
     vf power = exp_scaled(v_min_of_numbers(v_max_of_numbers(r, -1.0F, vl), 1.0F, vl), rounded, vl);
-    power = v_select(v_eq(a, C(0), vl), C(y > 0 ? 0 : INFINITY), power, vl);
-    power = v_select(v_eq(a, C(INFINITY), vl), C(y > 0 ? INFINITY : 0), power, vl);
+    power = v_replace(v_eq(a, C(0), vl), y > 0 ? 0 : INFINITY, power, vl);
+    power = v_replace(v_eq(a, C(INFINITY), vl), y > 0 ? INFINITY : 0, power, vl);
     return v_select(v_eq(a, a, vl), power, a, vl);
 }
 
@@ -221,13 +246,13 @@ LW_INLINE vf pow_of(vf x, float y, bool is_whole, bool is_odd, size_t vl)
     const vf power = magnitude_power(x, y, vl);
     if (is_whole)
         return is_odd ? v_with_sign(power, x, vl) : power;
-    return v_select(v_lt(v_select(v_eq(x, C(-INFINITY), vl), C(0), x, vl), C(0), vl), C(NAN), power, vl);
+    return v_replace(v_lt(v_replace(v_eq(x, C(-INFINITY), vl), 0, x, vl), C(0), vl), NAN, power, vl);
 }
 
 /* x^(1/2), which unlike the square root is positive at -0 and at -infinity. */
 LW_INLINE vf root_of(vf x, size_t vl)
 {
-    return v_sqrt(v_select(v_eq(x, C(-INFINITY), vl), C(INFINITY), v_add(x, C(0), vl), vl), vl);
+    return v_sqrt(v_replace(v_eq(x, C(-INFINITY), vl), INFINITY, v_add(x, C(0), vl), vl), vl);
 }
 
 #define ACTIVATION(name, expression)                                                                                   \
@@ -242,8 +267,8 @@ ACTIVATION(log, log_of(x, vl))
 ACTIVATION(tanh, tanh_of(x, vl))
 ACTIVATION(sigmoid, sigmoid_of(x, vl))
 ACTIVATION(silu, silu_of(x, vl))
-ACTIVATION(gelu, gelu_of(x, GELU_TAIL, COUNT(GELU_TAIL), GELU_TAIL_END, vl))
-ACTIVATION(gelu_tanh, gelu_of(x, GELU_TANH_TAIL, COUNT(GELU_TANH_TAIL), GELU_TANH_TAIL_END, vl))
+ACTIVATION(gelu, gelu_of(x, vl))
+ACTIVATION(gelu_tanh, gelu_tanh_of(x, vl))
 ACTIVATION(elu, elu_of(x, parameter, vl))
 ACTIVATION(mish, mish_of(x, vl))
 ACTIVATION(hard_swish, hard_swish_of(x, vl))
@@ -260,13 +285,13 @@ static void KERNEL(pow)(const lw_instruction *program, size_t n)
     /* Beyond 2^31, which is even, every power is 0, 1 or infinite. */
     const float y = fabsf(program->value) > 0x1p31F ? copysignf(0x1p31F, program->value) : program->value;
     if (y == 0 || isnan(y)) {
-        EACH_VECTOR(v_select(v_eq(x, C(1), vl), x, C(y + 1), vl))
+        EACH_VECTOR(v_select(v_eq(x, C(1), vl), x, SPLAT(y + 1), vl))
     } else if (y == 0.5F) {
         EACH_VECTOR(root_of(x, vl))
     } else if (y == -0.5F) {
-        EACH_VECTOR(v_div(C(1), root_of(x, vl), vl))
+        EACH_VECTOR(v_rdiv(root_of(x, vl), C(1), vl))
     } else if (y == -1) {
-        EACH_VECTOR(v_div(C(1), x, vl))
+        EACH_VECTOR(v_rdiv(x, C(1), vl))
     } else if (y == 3) {
         EACH_VECTOR(v_mul(v_mul(x, x, vl), x, vl))
     } else {

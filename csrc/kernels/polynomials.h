@@ -63,17 +63,3 @@ static const float GELU_TAIL[] = {
     -1.8345667e-06F,
 };
 static const float GELU_TAIL_END = 10.500977F;
-
-/* The same for the tanh form; error 1.7e-07. */
-static const float GELU_TANH_TAIL[] = {
-    -1.0F,
-    -1.1510816F,
-    -0.45953682F,
-    -0.050055757F,
-    0.0047137085F,
-    0.0031579072F,
-    -0.0022217943F,
-    0.0004023009F,
-    -2.3872926e-05F,
-};
-static const float GELU_TANH_TAIL_END = 8.741211F;

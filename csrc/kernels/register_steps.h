@@ -1,7 +1,7 @@
 /* The cases of LW_PASS_REGISTERS, for inclusion in each tier's switch on `step->code`. The tier defines
  *   LOAD(type), STORE(type)  to move its block of values from or to the step's data;
  *   EACH(expression)         to replace each vector `x` of the block;
- *   DATA(type), SCALAR       the operand for `x`, and VALUE, the step's value as a plain float;
+ *   DATA(type)               the operand for `x`, and VALUE, the step's value as a plain float;
  *   CONDITION                the mask from the next step's data;
  * and the v_ operations of its vector.h. `vl` is in scope. */
 
@@ -19,22 +19,21 @@
     case LW_##action##_I32: action(LW_I32) break;                                                                      \
     case LW_##action##_BOOL: action(LW_BOOL) break;
 
+#define SCALAR v_scalar(VALUE)
 #define PRODUCT(b) v_mul(x, b, vl)
 #define QUOTIENT(b) v_div(x, b, vl)
-#define REVERSED_DIFFERENCE(b) v_sub(b, x, vl)
-#define REVERSED_QUOTIENT(b) v_div(b, x, vl)
-#define SLOPED(b) v_mul_where(v_lt(x, v_splat(0, vl), vl), x, b, vl)
+#define SLOPED(b) v_mul_where(v_lt(x, v_scalar(0), vl), x, b, vl)
 #define IS_EQ(b) v_one_where(v_eq(x, b, vl), vl)
 #define IS_NE(b) v_one_where(v_ne(x, b, vl), vl)
 #define IS_LT(b) v_one_where(v_lt(x, b, vl), vl)
 #define IS_LE(b) v_one_where(v_le(x, b, vl), vl)
-#define IS_GT(b) v_one_where(v_lt(b, x, vl), vl)
-#define IS_GE(b) v_one_where(v_le(b, x, vl), vl)
+#define IS_GT(b) v_one_where(v_gt(x, b, vl), vl)
+#define IS_GE(b) v_one_where(v_ge(x, b, vl), vl)
 
 // clang-format off
 EVERY_TYPE(LOAD)
 EVERY_TYPE(STORE)
-case LW_LOAD_SCALAR: EACH(SCALAR) break;
+case LW_LOAD_SCALAR: EACH(v_splat(VALUE, vl)) break;
 case LW_ADD_SCALED_F32: EACH(v_add_scaled(x, VALUE, DATA(LW_F32), vl)) break;
 case LW_ADD_SCALED_F16: EACH(v_add_scaled(x, VALUE, DATA(LW_F16), vl)) break;
 case LW_ADD_SCALED_I8: EACH(v_add_scaled(x, VALUE, DATA(LW_I8), vl)) break;
@@ -44,8 +43,10 @@ case LW_SUB_SCALAR: EACH(v_sub(x, SCALAR, vl)) break;
 case LW_MUL_F16: EACH(PRODUCT(DATA(LW_F16))) break;
 BOTH_FORMS(LW_MUL, PRODUCT)
 BOTH_FORMS(LW_DIV, QUOTIENT)
-BOTH_FORMS(LW_RSUB, REVERSED_DIFFERENCE)
-BOTH_FORMS(LW_RDIV, REVERSED_QUOTIENT)
+case LW_RSUB: EACH(v_sub(DATA(LW_F32), x, vl)) break;
+case LW_RSUB_SCALAR: EACH(v_rsub(x, SCALAR, vl)) break;
+case LW_RDIV: EACH(v_div(DATA(LW_F32), x, vl)) break;
+case LW_RDIV_SCALAR: EACH(v_rdiv(x, SCALAR, vl)) break;
 case LW_MAX: EACH(v_max_or_nan(x, DATA(LW_F32), vl)) break;
 case LW_MAX_SCALAR: EACH(v_at_least(x, VALUE, vl)) break;
 case LW_MIN: EACH(v_min_or_nan(x, DATA(LW_F32), vl)) break;
@@ -58,7 +59,7 @@ BOTH_FORMS(LW_LE, IS_LE)
 BOTH_FORMS(LW_GT, IS_GT)
 BOTH_FORMS(LW_GE, IS_GE)
 case LW_SELECT: EACH(v_select(CONDITION, x, DATA(LW_F32), vl)) step++; break;
-case LW_SELECT_SCALAR: EACH(v_select(CONDITION, x, SCALAR, vl)) step++; break;
+case LW_SELECT_SCALAR: EACH(v_select(CONDITION, x, v_splat(VALUE, vl), vl)) step++; break;
 case LW_ABS: EACH(v_abs(x, vl)) break;
 case LW_SQUARE: EACH(v_mul(x, x, vl)) break;
 case LW_SQRT: EACH(v_sqrt(x, vl)) break;

@@ -58,10 +58,13 @@ LW_INLINE vf shifted(vf x, int left, int right)
 
 #define NONE splat(0)
 #define v_splat(value, vl) splat(value)
+#define v_scalar splat
 #define v_add(a, b, vl) add(a, b, NONE)
 #define v_sub(a, b, vl) subtract(a, b, NONE)
+#define v_rsub(a, b, vl) subtract(b, a, NONE)
 #define v_mul(a, b, vl) multiply(a, b, NONE)
 #define v_div(a, b, vl) divide(a, b, NONE)
+#define v_rdiv(a, b, vl) divide(b, a, NONE)
 #define v_quotient v_div
 #define v_fused(a, b, c, vl) fused(a, b, c)
 #define v_fma v_fused
@@ -74,8 +77,10 @@ LW_INLINE vf shifted(vf x, int left, int right)
 #define v_min_of_numbers v_at_most
 #define v_eq(a, b, vl) equal(a, b, NONE)
 #define v_lt(a, b, vl) less(a, b, NONE)
+#define v_gt(a, b, vl) less(b, a, NONE)
 #define v_le(a, b, vl) less_or_equal(a, b, NONE)
 #define v_select(mask, yes, no, vl) choose(mask, yes, no)
+#define v_replace(mask, value, x, vl) choose(mask, splat(value), x)
 #define v_mul_where(mask, x, b, vl) choose(mask, v_mul(x, b, vl), x)
 #define v_sub_where(mask, x, b, vl) subtract_where(mask, x, b)
 #define v_bits_sub(a, b, vl) bits_subtract(a, b, NONE)
@@ -106,6 +111,8 @@ LW_INLINE void store_parts(float *result, vf x)
         const float *source = is_tail ? padded : program[0].data;                                                      \
         float *result = is_tail ? padded : program[1].data;                                                            \
         for (size_t at = 0, end = is_tail ? WIDTH : whole; at < end; at += WIDTH) {                                    \
+            prefetch(source + at, sizeof(vf));                                                                         \
+            prefetch(result + at, sizeof(vf));                                                                         \
             const vf x = load_parts(source + at);                                                                      \
             store_parts(result + at, expression);                                                                      \
         }                                                                                                              \

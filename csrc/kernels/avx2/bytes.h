@@ -40,6 +40,12 @@ LW_INLINE void store_halves(void *low, void *high, __m256i v)
     store_16(high, _mm256_extracti128_si256(v, 1));
 }
 
+/* Asks for the lines that a loop will reach a little after p. A prefetch past the end of an array is harmless. */
+LW_INLINE void prefetch(const void *p, size_t bytes)
+{
+    LW_UNROLL for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch((const char *)p + 1024 + i);
+}
+
 /* Copies up to 32 bytes as two pieces that overlap. */
 LW_INLINE void copy_short(void *dst, const void *src, size_t bytes)
 {

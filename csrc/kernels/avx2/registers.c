@@ -11,7 +11,6 @@ enum { VECTORS = 8 };
         block[j] = (expression);                                                                                       \
     }
 #define DATA(type) v_load(type, data, at + (j * LANES), vl)
-#define SCALAR _mm256_set1_ps(VALUE)
 #define CONDITION v_ne(v_load(LW_U8, step[1].data, at + (j * LANES), vl), _mm256_setzero_ps(), vl)
 #define LOAD(type) EACH(DATA(type))
 #define STORE(type) store_block(type, data, at, block, vectors, vl);

@@ -8,10 +8,13 @@ typedef __m256 vm;
 enum { LANES = 8 };
 
 #define v_splat(value, vl) _mm256_set1_ps(value)
+#define v_scalar(value) _mm256_set1_ps(value)
 #define v_add(a, b, vl) _mm256_add_ps(a, b)
 #define v_sub(a, b, vl) _mm256_sub_ps(a, b)
 #define v_mul(a, b, vl) _mm256_mul_ps(a, b)
 #define v_div(a, b, vl) _mm256_div_ps(a, b)
+#define v_rsub(a, b, vl) v_sub(b, a, vl)
+#define v_rdiv(a, b, vl) v_div(b, a, vl)
 #define v_abs(x, vl) _mm256_andnot_ps(_mm256_set1_ps(-0.0F), x)
 #define v_sqrt(x, vl) _mm256_sqrt_ps(x)
 #define v_round(x, vl) _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)
@@ -19,6 +22,8 @@ enum { LANES = 8 };
 #define v_ne(a, b, vl) _mm256_cmp_ps(a, b, _CMP_NEQ_UQ)
 #define v_lt(a, b, vl) _mm256_cmp_ps(a, b, _CMP_LT_OQ)
 #define v_le(a, b, vl) _mm256_cmp_ps(a, b, _CMP_LE_OQ)
+#define v_gt(a, b, vl) v_lt(b, a, vl)
+#define v_ge(a, b, vl) v_le(b, a, vl)
 #define v_select(mask, yes, no, vl) _mm256_blendv_ps(no, yes, mask)
 #define v_one_where(mask, vl) _mm256_and_ps(mask, _mm256_set1_ps(1))
 #define v_mul_where(mask, x, b, vl) _mm256_blendv_ps(x, _mm256_mul_ps(x, b), mask)

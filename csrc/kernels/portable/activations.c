@@ -1,7 +1,7 @@
 /* The activations on one lane, and the meaning of the operations that they need beyond vector.h. */
 #include "kernels/portable/vector.h"
 
-/* a * b + c. v_fused rounds only the sum; v_fma may round the product too. */
+/* a * b + c, where b may be a v_scalar. v_fused rounds only the sum; v_fma may round the product too. */
 #ifdef FP_FAST_FMAF
 #define v_fused(a, b, c, vl) fmaf(a, b, c)
 #define v_fma v_fused
@@ -16,6 +16,7 @@
 #define v_min_of_numbers v_at_most
 /* `magnitude` has no sign of its own. */
 #define v_with_sign(magnitude, x, vl) copysignf(magnitude, x)
+#define v_replace(mask, value, x, vl) ((mask) ? (float)(value) : (x))
 #define v_sub_where(mask, x, b, vl) ((x) - ((mask) ? (b) : 0))
 /* These treat a float's bits as an int32. */
 #define v_bits_sub(a, b, vl) float_of(bits_of(a) - bits_of(b))

@@ -8,10 +8,15 @@ typedef bool vm;
 
 /* The lane count `vl` matters only to RVV, and to loads and stores. */
 #define v_splat(value, vl) ((float)(value))
+/* A number as the last operand of arithmetic or a comparison, which RVV takes without a splat. */
+#define v_scalar(value) ((float)(value))
 #define v_add(a, b, vl) ((a) + (b))
 #define v_sub(a, b, vl) ((a) - (b))
 #define v_mul(a, b, vl) ((a) * (b))
 #define v_div(a, b, vl) ((a) / (b))
+/* b - a and b / a, where b is a v_scalar. */
+#define v_rsub(a, b, vl) v_sub(b, a, vl)
+#define v_rdiv(a, b, vl) v_div(b, a, vl)
 #define v_abs(x, vl) fabsf(x)
 #define v_sqrt(x, vl) sqrtf(x)
 #define v_round(x, vl) round_even(x)
@@ -19,6 +24,8 @@ typedef bool vm;
 #define v_ne(a, b, vl) ((a) != (b))
 #define v_lt(a, b, vl) ((a) < (b))
 #define v_le(a, b, vl) ((a) <= (b))
+#define v_gt(a, b, vl) v_lt(b, a, vl)
+#define v_ge(a, b, vl) v_le(b, a, vl)
 #define v_select(mask, yes, no, vl) ((mask) ? (yes) : (no))
 #define v_one_where(mask, vl) ((float)(mask))
 #define v_mul_where(mask, x, b, vl) ((mask) ? (x) * (b) : (x))

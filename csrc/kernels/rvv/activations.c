@@ -6,8 +6,10 @@
 #define AS_INTEGER(x) RV32(vreinterpret_i32)(x)
 #define AS_FLOAT(x) RV32(vreinterpret_f32)(x)
 
-#define v_fused(a, b, c, vl) __riscv_vfmadd(a, b, c, vl)
+#define SCALAR_FACTORS
+#define v_fused(a, b, c, vl) __riscv_vfmacc(c, b, a, vl)
 #define v_fma v_fused
+#define v_replace(mask, value, x, vl) __riscv_vfmerge(x, value, mask, vl)
 #define v_max_of_numbers(x, low, vl) __riscv_vfmax(x, low, vl)
 #define v_min_of_numbers(x, high, vl) __riscv_vfmin(x, high, vl)
 #define v_with_sign(magnitude, x, vl) __riscv_vfsgnj(magnitude, x, vl)

@@ -6,7 +6,6 @@
 
 #define EACH(expression) x = (expression);
 #define DATA(type) v_load(type, step->data, at, vl)
-#define SCALAR v_splat(step->value, vl)
 #define CONDITION __riscv_vmsne(RV8(vle8_v_u8)((const uint8_t *)step[1].data + at, vl), 0, vl)
 #define LOAD(type) EACH(DATA(type))
 #define STORE(type) v_store(type, step->data, at, x, vl);
