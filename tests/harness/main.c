@@ -1,0 +1,79 @@
+/* usage: harness TIER...   The caller knows which tiers this CPU can run. */
+#include "harness.h"
+#include "lanewise.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void (*const FAMILIES[])(void) = {
+    check_passes,
+    check_moves,
+};
+
+static const char *const TIERS[LW_TIER_COUNT] = {"portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh"};
+
+/* The table is read as an array of words, so that a new slot cannot escape. */
+enum { WORD = sizeof(void *), SLOTS = sizeof(lw_kernels) / WORD };
+
+const lw_kernels *tested;
+static lw_kernels *previous;
+static bool claimed[SLOTS];
+
+static bool differs(const lw_kernels *other, size_t slot)
+{
+    return memcmp((const char *)tested + (slot * WORD), (const char *)other + (slot * WORD), WORD) != 0;
+}
+
+bool claim_slot(const void *slot)
+{
+    const size_t index = (size_t)((const char *)slot - (const char *)tested) / WORD;
+    claimed[index] = true;
+    return differs(previous, index);
+}
+
+static size_t report_unclaimed(const char *name, const lw_kernels *portable)
+{
+    size_t count = 0;
+    for (size_t slot = 0; slot < SLOTS; slot++) {
+        if (differs(portable, slot) && !claimed[slot]) {
+            printf("%s: no check covers the slot at byte %zu of lw_kernels\n", name, slot * WORD);
+            count++;
+        }
+    }
+    return count;
+}
+
+static lw_kernels *table_of(const char *name)
+{
+    for (int tier = 0; tier < LW_TIER_COUNT; tier++)
+        if (strcmp(name, TIERS[tier]) == 0 && lw_tier_built(tier))
+            return lw_new_kernels(tier);
+    printf("this build has no tier %s\n", name);
+    _Exit(2);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        puts("usage: harness TIER...");
+        return 2;
+    }
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    lw_kernels *portable = table_of("portable");
+    size_t faults = 0;
+    previous = calloc(1, sizeof *previous);
+    for (int i = 1; i < argc; i++) {
+        lw_kernels *table = table_of(argv[i]);
+        tested = table;
+        begin_tier(argv[i], portable, table);
+        for (size_t family = 0; family < sizeof FAMILIES / sizeof *FAMILIES; family++)
+            FAMILIES[family]();
+        faults += cases_failed() + report_unclaimed(argv[i], portable);
+        printf("%s: %zu of %zu cases failed\n", argv[i], cases_failed(), cases_run());
+        free(previous);
+        previous = table;
+    }
+    free(previous);
+    free(portable);
+    return faults != 0;
+}

@@ -1,0 +1,158 @@
+/* The slots of lw_kernels.pass: every opcode, the activations, and the operations in the elements' own type. */
+#include "harness.h"
+
+#include <math.h>
+
+#define EACH_LENGTH(n) for (size_t index = 0, n; ((n) = LENGTHS[index]); index++) /* NOLINT(bugprone-macro-paren*) */
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static bool adds_scaled(int code)
+{
+    return code >= LW_ADD_SCALED_F32 && code <= LW_ADD_SCALED_U8;
+}
+
+static bool stores(int code)
+{
+    return code >= LW_STORE_F32 && code <= LW_STORE_BOOL;
+}
+
+static int operand_type(int code)
+{
+    if (code <= LW_LOAD_BOOL)
+        return code - LW_LOAD_F32;
+    if (stores(code))
+        return code - LW_STORE_F32;
+    if (adds_scaled(code))
+        return code - LW_ADD_SCALED_F32;
+    return code == LW_MUL_F16 ? LW_F16 : LW_F32;
+}
+
+/* Vector tiers fuse a scaled sum, so its product must be exact: a scale of 1 or -1, or plain values. */
+static lw_instruction random_step(int code, size_t n, values kind)
+{
+    static const float scalars[] = {1, -1, 0.375F, 2.5F, 0, -0.0F, -7, INFINITY, -INFINITY, 0x1p-140F, 0.1F};
+    const size_t choices = !adds_scaled(code) ? COUNT(scalars) : kind == PLAIN ? 4 : 2;
+    const float value = scalars[draw(choices)];
+    return (lw_instruction){code, value, buffer(operand_type(code), n, kind)};
+}
+
+/* Loads any type, runs `count` steps of which the first is `code`, and stores any type, or in place. */
+static void run_program(const lw_kernels *kernels, int code, size_t count, size_t n)
+{
+    const values kind = draw(4) ? ANY : PLAIN;
+    lw_instruction program[24] = {0};
+    lw_instruction *step = program;
+    *step++ = random_step(count == 1 ? LW_LOAD_F32 : LW_LOAD_F32 + (int)draw(LW_BOOL + 1), n, kind);
+    for (size_t i = 0; i < count; i++, code = 1 + (int)draw(LW_OPCODE_COUNT - 1)) {
+        *step++ = random_step(code, n, kind);
+        if (code == LW_SELECT || code == LW_SELECT_SCALAR)
+            *step++ = (lw_instruction){.data = buffer(LW_BOOL, n, ANY)};
+    }
+    if (draw(2))
+        *step = (lw_instruction){.code = LW_STORE_F32 + operand_type(program->code), .data = program->data};
+    else
+        *step = random_step(count == 1 ? LW_STORE_F32 : LW_STORE_F32 + (int)draw(LW_BOOL + 1), n, ANY);
+    kernels->pass[LW_PASS_REGISTERS](program, n);
+}
+
+static void check_registers(void)
+{
+    if (!CHECKS(pass[LW_PASS_REGISTERS]))
+        return;
+    for (int code = LW_END + 1; code < LW_OPCODE_COUNT; code++) {
+        EACH_LENGTH(n)
+        {
+            CASE(kernels, "opcode %d, n = %zu", code, n) run_program(kernels, code, 1, n);
+            if (n < 300)
+                CASE(kernels, "a chain from opcode %d, n = %zu", code, n) run_program(kernels, code, 2 + draw(4), n);
+        }
+    }
+}
+
+static void check_activation(int slot)
+{
+    static const float parameters[] = {1, 0.5F, 3, 2.25F, 5, 0.1F, -0.5F, -1, -4, 0};
+    const size_t choices = slot == LW_PASS_POW ? COUNT(parameters) : 6;
+    EACH_LENGTH(n)
+    {
+        const float parameter = parameters[index % choices];
+        CASE(kernels, "activation %d of %g, n = %zu", slot, parameter, n)
+        {
+            void *source = buffer(LW_F32, n, ANY);
+            const lw_instruction program[] = {{.value = parameter, .data = source},
+                                              {.data = draw(2) ? source : buffer(LW_F32, n, ANY)}};
+            const bool is_gelu = slot == LW_PASS_GELU || slot == LW_PASS_GELU_TANH;
+            tolerate(0x1p-20, is_gelu ? 0x1p-24 : 0x1p-147);
+            kernels->pass[slot](program, n);
+        }
+    }
+}
+
+static bool has_operator(int type, int code)
+{
+    if (type == LW_F64 || type == LW_I32)
+        return type == LW_F64 || code != LW_OP_DIV;
+    if (type == LW_F32 || type == LW_F16)
+        return code == LW_OP_ADD || code == LW_OP_SUB || code == LW_OP_MUL;
+    return code <= LW_OP_MIN;
+}
+
+/* Two sources and a result, which is one of them or a third. */
+static void add_operands(lw_instruction *program, int type, size_t n)
+{
+    program[0].data = buffer(type, n, ANY);
+    program[1].data = buffer(type, n, ANY);
+    const size_t place = draw(3);
+    program[2].data = place < 2 ? program[place].data : buffer(type, n, ANY);
+}
+
+static void check_binary(int slot, int type)
+{
+    for (int code = 0; code < LW_OP_COUNT; code++) {
+        if (!has_operator(type, code))
+            continue;
+        EACH_LENGTH(n) CASE(kernels, "operator %d on type %d, n = %zu", code, type, n)
+        {
+            lw_instruction program[3] = {{.code = code}};
+            add_operands(program, type, n);
+            kernels->pass[slot](program, n);
+        }
+    }
+}
+
+static void check_select(int slot, int type)
+{
+    EACH_LENGTH(n) CASE(kernels, "select on type %d, n = %zu", type, n)
+    {
+        lw_instruction program[4] = {{.data = buffer(LW_BOOL, n, ANY)}};
+        add_operands(program + 1, type, n);
+        kernels->pass[slot](program, n);
+    }
+}
+
+static void check_narrow(void)
+{
+    EACH_LENGTH(n) CASE(kernels, "narrow, n = %zu", n)
+    {
+        void *source = buffer(LW_F64, n, ANY);
+        kernels->pass[LW_PASS_NARROW]((lw_instruction[]){{.data = source}, {.data = buffer(LW_F32, n, ANY)}}, n);
+    }
+}
+
+void check_passes(void)
+{
+    static const int binary_types[] = {LW_F32, LW_F16, LW_I8, LW_U8, LW_I16, LW_U16, LW_I32, LW_F64};
+    static const int select_types[] = {LW_U8, LW_U16, LW_I32};
+    check_registers();
+    for (int slot = LW_PASS_EXP; slot <= LW_PASS_POW; slot++)
+        if (CHECKS(pass[slot]))
+            check_activation(slot);
+    for (int slot = LW_PASS_BINARY_F32; slot <= LW_PASS_BINARY_F64; slot++)
+        if (CHECKS(pass[slot]))
+            check_binary(slot, binary_types[slot - LW_PASS_BINARY_F32]);
+    for (int slot = LW_PASS_SELECT_8; slot <= LW_PASS_SELECT_32; slot++)
+        if (CHECKS(pass[slot]))
+            check_select(slot, select_types[slot - LW_PASS_SELECT_8]);
+    if (CHECKS(pass[LW_PASS_NARROW]))
+        check_narrow();
+}
