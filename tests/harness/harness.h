@@ -16,6 +16,7 @@
 /* One for each family; main.c lists them. */
 void check_passes(void);
 void check_moves(void);
+void check_pooling(void);
 
 /* Counts a slot as covered, and tells whether to run it: not if an earlier tier on the command line has the same. */
 #define CHECKS(slot) claim_slot(&tested->slot)

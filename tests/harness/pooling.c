@@ -1,0 +1,186 @@
+/* The slots of lw_kernels.pool. */
+#include "harness.h"
+#include "kernels/portable/elements.h"
+
+#include <float.h>
+
+typedef enum { MAX, ARGMAX, AVERAGE } reduction;
+
+enum { MAX_TAPS = 256, SHAPES_PER_LENGTH = 6 };
+
+static const char *const NAMES[] = {"max", "argmax", "average"};
+
+static bool is_float(int type)
+{
+    return type == LW_F32 || type == LW_F16 || type == LW_BF16;
+}
+
+/* Values whose sum is the same in any order, now and then with one that is not finite. */
+static char *summands(int type, size_t n)
+{
+    char *data = buffer(type, n, PLAIN);
+    for (size_t count = is_float(type) && draw(3) == 0 ? 3 : 0; count; count--)
+        store_element(type, data, draw(n), (const float[]){NAN, INFINITY, -INFINITY}[draw(3)]);
+    return data;
+}
+
+/* The sizes that kernels specialise on, and a few beyond. Long runs get few taps and pixels, to keep this quick. */
+static lw_windows random_shape(size_t run)
+{
+    static const size_t tap_counts[] = {1, 2, 3, 4, 9, 5, 6, 7, 8, 16, 25, 49, MAX_TAPS};
+    return (lw_windows){.tap_count = tap_counts[draw(run > 300  ? 5
+                                                     : run > 40 ? 12
+                                                                : 13)],
+                        .rows = 1 + draw(run > 300 ? 1 : 3),
+                        .pixels = 1 + draw(run > 40 || draw(2) ? 3 : 19),
+                        .run = run};
+}
+
+/* Lays the taps out as a box three or two wide, in a source that holds no more than they reach. */
+static void place_source(lw_windows *w, reduction kind, int type)
+{
+    const int shift = lw_type_shift(type);
+    const size_t width = w->tap_count % 3 ? 2 : 3;
+    const size_t column = draw(3) ? w->run : 1 + draw(4);
+    const size_t pixel = (w->run * (1 + draw(2))) + (draw(4) ? 0 : 3);
+    const size_t line = (w->pixels * pixel) + draw(3);
+    const size_t row = line * (1 + draw(2));
+    ptrdiff_t *taps = buffer(LW_I64, w->tap_count, ANY);
+    size_t reach = 0;
+    for (size_t t = 0; t < w->tap_count; t++) {
+        const size_t tap = (t / width * line) + (t % width * column);
+        taps[t] = (ptrdiff_t)(tap << shift);
+        reach = lw_max(reach, tap);
+    }
+    const size_t n = ((w->rows - 1) * row) + ((w->pixels - 1) * pixel) + reach + w->run;
+    const values content = (values)draw(3);
+    w->taps = taps;
+    w->src = kind == AVERAGE ? summands(type, n) : buffer(type, n, content);
+    w->src_row = (ptrdiff_t)(row << shift);
+    w->src_pixel = (ptrdiff_t)(pixel << shift);
+    w->has_no_nan = kind == MAX && content == PLAIN && draw(2);
+    if (draw(5) == 0) {
+        w->src += (ptrdiff_t)(w->rows - 1) * w->src_row;
+        w->src_row = -w->src_row;
+    }
+}
+
+static void choose_division(lw_windows *w, int type)
+{
+    w->dst_type = type == LW_F32 && draw(2) ? (int)draw(LW_I32) : draw(2) ? type : LW_F32;
+    w->exact = !is_float(w->dst_type) || draw(2);
+    w->divisor = (float)(draw(4) ? w->tap_count + draw(3) : 1);
+    if (type == LW_F32 && draw(3) == 0) {
+        float *divisors = buffer(LW_F32, 2 * w->run, PLAIN);
+        for (size_t i = 0; i < w->run; i++) {
+            divisors[i] = (float)(1 + draw(25));
+            divisors[w->run + i] = 1 / divisors[i];
+        }
+        w->divisors = divisors;
+    }
+}
+
+static void run_windows(const lw_pool_kernels *kernels, lw_windows w, reduction kind, int type)
+{
+    place_source(&w, kind, type);
+    w.dst_type = type;
+    w.relu = (kind == AVERAGE || (kind == MAX && type == LW_F32)) && draw(3) == 0;
+    if (kind == AVERAGE)
+        choose_division(&w, type);
+    w.dst_pixel = w.run + (draw(4) ? 0 : 2);
+    w.dst_row = (w.pixels * w.dst_pixel) + (draw(2) ? 0 : 5);
+    const size_t n = ((w.rows - 1) * w.dst_row) + ((w.pixels - 1) * w.dst_pixel) + w.run;
+    if (kind == ARGMAX) {
+        w.positions = buffer(LW_I32, w.tap_count, ANY);
+        w.winners = buffer(LW_I32, n, ANY);
+    }
+    w.dst = buffer(w.dst_type, n, PLAIN);
+    const double ulp = w.dst_type == LW_F32 ? 0x1p-23 : w.dst_type == LW_F16 ? 0x1p-10 : 0x1p-7;
+    tolerate(kind == AVERAGE && !w.exact ? ulp : 0, DBL_MIN); /* a zero may have either sign */
+
+    const lw_window_kernel *slots[] = {kernels->max, kernels->argmax, kernels->average};
+    const bool may_have_nan = slots[kind][type](&w);
+    uint8_t *hides_nan = buffer(LW_U8, 1, ANY);
+    *hides_nan = false;
+    for (size_t i = 0; kind == MAX && !may_have_nan && is_float(type) && i < n; i++)
+        *hides_nan |= isnan(load_element(type, w.dst, i)) != 0;
+}
+
+static void check_windows(reduction kind, int type)
+{
+    for (const size_t *run = LENGTHS; *run; run++) {
+        for (int i = 0; i < (*run > 300 ? 2 : SHAPES_PER_LENGTH); i++) {
+            const lw_windows w = random_shape(*run);
+            CASE(kernels, "%s of type %d: %zu x %zu windows of %zu taps, run %zu", NAMES[kind], type, w.rows, w.pixels,
+                 w.tap_count, w.run)
+            run_windows(&kernels->pool, w, kind, type);
+        }
+    }
+}
+
+static void check_total(int type, size_t pixels, size_t run)
+{
+    const size_t step = run + (draw(2) ? 0 : draw(9));
+    CASE(kernels, "total of type %d: %zu pixels %zu apart, run %zu", type, pixels, step, run)
+    {
+        const char *src = summands(type, ((pixels - 1) * step) + run);
+        void *totals = buffer(type == LW_I32 ? LW_I64 : LW_F64, run, PLAIN);
+        for (size_t i = 0; type == LW_I32 && i < run; i++)
+            ((int64_t *)totals)[i] /= 4;
+        kernels->pool.total[type](totals, src, pixels, (ptrdiff_t)(step << lw_type_shift(type)), run);
+    }
+}
+
+static void check_pick(int shift, size_t columns)
+{
+    const size_t pixel = 1 + draw(draw(4) ? 4 : 64 >> shift);
+    const size_t step = pixel * (2 + draw(draw(2) ? 1 : 8));
+    const size_t rows = 1 + draw(2);
+    const size_t src_row = (columns * step) + draw(3);
+    const size_t dst_row = (columns * pixel) + draw(3);
+    CASE(kernels, "pick[%d] of %zu x %zu pixels of %zu, %zu apart", shift, rows, columns, pixel, step)
+    {
+        const int type = (const int[]){LW_U8, LW_U16, LW_I32}[shift];
+        const size_t last = ((rows - 1) * src_row) + ((columns - 1) * step);
+        const char *src = buffer(type, last + lw_max(64 >> shift, step), ANY);
+        char *dst = buffer(type, ((rows - 1) * dst_row) + (columns * pixel), ANY);
+        kernels->pool.pick[shift](
+            &(lw_block){dst, src, rows, columns, dst_row << shift, pixel << shift, src_row << shift, step << shift});
+    }
+}
+
+static void check_indices(size_t n)
+{
+    CASE(kernels, "indices, n = %zu", n)
+    {
+        int64_t *origins = buffer(LW_I64, n, ANY);
+        int32_t *winners = buffer(LW_I32, n, ANY);
+        for (size_t i = 0; i < n; i++) {
+            origins[i] &= INT64_MAX / 4;
+            winners[i] &= INT32_MAX;
+        }
+        kernels->pool.indices(buffer(LW_I64, n, ANY), origins, winners, (int64_t)1 << 40, n);
+    }
+}
+
+void check_pooling(void)
+{
+    for (int type = 0; type < LW_BOOL; type++) {
+        if (CHECKS(pool.max[type]))
+            check_windows(MAX, type);
+        if (CHECKS(pool.argmax[type]))
+            check_windows(ARGMAX, type);
+        if (type != LW_I32 && CHECKS(pool.average[type]))
+            check_windows(AVERAGE, type);
+        for (const size_t *n = LENGTHS; CHECKS(pool.total[type]) && *n; n++) {
+            check_total(type, 1 + draw(20), *n);
+            check_total(type, *n, 1 + draw(40));
+        }
+    }
+    for (int shift = 0; shift < 3; shift++)
+        for (const size_t *n = LENGTHS; CHECKS(pool.pick[shift]) && *n && *n < 300; n++)
+            for (int i = 0; i < SHAPES_PER_LENGTH; i++)
+                check_pick(shift, *n);
+    for (const size_t *n = LENGTHS; CHECKS(pool.indices) && *n; n++)
+        check_indices(*n);
+}
