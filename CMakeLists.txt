@@ -12,7 +12,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # it could move a tier's instructions into baseline code
 
 # Contraction is off so that a multiply and an add round the same way on every tier, unless a kernel asks for an FMA.
-add_compile_options(-O3 -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+# Nothing reads errno or the exception flags, and saying so lets compilers turn branches on floats into selections.
+add_compile_options(-O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 add_compile_options("$<IF:$<BOOL:${LW_ASSERTS}>,-UNDEBUG,-DNDEBUG>")
 set(warnings -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla "$<$<BOOL:${LW_WERROR}>:-Werror>")
 if(LW_SANITIZE)

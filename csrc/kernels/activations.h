@@ -241,12 +241,12 @@ LW_INLINE vf magnitude_power(vf x, float y, size_t vl)
     return v_select(v_eq(a, a, vl), power, a, vl);
 }
 
-LW_INLINE vf pow_of(vf x, float y, bool is_whole, bool is_odd, size_t vl)
+/* The sign is that of max(x, signed_from), and a finite x below `defined_from` has no power. */
+LW_INLINE vf pow_of(vf x, float y, float signed_from, float defined_from, size_t vl)
 {
-    const vf power = magnitude_power(x, y, vl);
-    if (is_whole)
-        return is_odd ? v_with_sign(power, x, vl) : power;
-    return v_replace(v_lt(v_replace(v_eq(x, C(-INFINITY), vl), 0, x, vl), C(0), vl), NAN, power, vl);
+    const vf power = v_with_sign(magnitude_power(x, y, vl), v_max_of_numbers(x, signed_from, vl), vl);
+    const vf finite = v_replace(v_eq(x, C(-INFINITY), vl), 0, x, vl);
+    return v_replace(v_lt(finite, C(defined_from), vl), NAN, power, vl);
 }
 
 /* x^(1/2), which unlike the square root is positive at -0 and at -infinity. */
@@ -296,7 +296,9 @@ static void KERNEL(pow)(const lw_instruction *program, size_t n)
         EACH_VECTOR(v_mul(v_mul(x, x, vl), x, vl))
     } else {
         const int64_t truncated = (int64_t)y;
-        EACH_VECTOR(pow_of(x, y, (float)truncated == y, truncated % 2 != 0, vl))
+        const float defined_from = (float)truncated == y ? -INFINITY : 0;
+        const float signed_from = (float)truncated == y && truncated % 2 ? -INFINITY : 1;
+        EACH_VECTOR(pow_of(x, y, signed_from, defined_from, vl))
     }
 }
 

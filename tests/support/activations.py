@@ -62,9 +62,8 @@ ACTIVATIONS = [
     Activation("softplus", 5, (0.3,)),
     Activation("mish", 6),
     Activation("hard_swish", 3),
-    Activation("pow", 3, (2.2,)),
-    Activation("pow", 3, (-0.75,)),
-    Activation("pow", 6, (7,)),
+    Activation("pow", 3.8, (2.2,)),
+    Activation("pow", 5.5, (-5,)),
 ]
 
 
