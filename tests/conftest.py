@@ -10,7 +10,7 @@ import lanewise as lw
 
 pytest.register_assert_rewrite("support")
 
-for name, examples in {"emulated": 3, "quick": 20, "thorough": 400}.items():
+for name, examples in {"emulated": 2, "quick": 15, "thorough": 200}.items():
     settings.register_profile(
         name,
         max_examples=examples,

@@ -98,7 +98,8 @@ CACHE: OrderedDict[Key, Compiled] = OrderedDict()
 def compile_and_cache(key: Key) -> Compiled:
     compiled = CACHE[key] = Compiled(key)
     with suppress(KeyError, RuntimeError):  # another thread got there first
-        excess = sum(entry.program.nbytes for entry in list(CACHE.values())) - MAX_CACHED_BYTES
+        # OrderedDict's own `values` hashes every key again, which would cost more than compiling.
+        excess = sum(entry.program.nbytes for entry in list(dict.values(CACHE))) - MAX_CACHED_BYTES
         while len(CACHE) > MAX_CACHED_CALLS or (excess > 0 and len(CACHE) > 1):
             excess -= CACHE.popitem(last=False)[1].program.nbytes
     return compiled
