@@ -46,7 +46,8 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_definitions(core PUBLIC LW_HAVE_AVX2)
-  add_tier(avx2 -mavx2 -mfma -mf16c)
+  # With partial redundancy elimination, GCC keeps each integer accumulator twice, once for each way its lanes are cast.
+  add_tier(avx2 -mavx2 -mfma -mf16c $<$<C_COMPILER_ID:GNU>:-fno-tree-pre>)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
   try_compile(LW_COMPILER_HAS_RVV ${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR}/csrc/configure/rvv_intrinsics.c
               COMPILE_DEFINITIONS -march=rv64gcv_zvfh)
