@@ -4,4 +4,5 @@
 
 #include "interface/runtime.h"
 #include "interface/program.h"
+#include "interface/resize.h"
 #include "interface/pool.h"

@@ -22,6 +22,7 @@ typedef void lw_driver(const lw_work *work, size_t begin, size_t end);
 
 lw_driver lw_drive_chain;
 lw_driver lw_drive_reorder;
+lw_driver lw_drive_resize;
 lw_driver lw_drive_pool;
 lw_driver lw_drive_pool_large;
 

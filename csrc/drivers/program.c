@@ -6,6 +6,7 @@
 static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_CHAIN] = lw_drive_chain,
     [LW_DRIVER_REORDER] = lw_drive_reorder,
+    [LW_DRIVER_RESIZE] = lw_drive_resize,
     [LW_DRIVER_POOL] = lw_drive_pool,
     [LW_DRIVER_POOL_LARGE] = lw_drive_pool_large,
 };

@@ -7,7 +7,7 @@ enum lw_driver_id {
     LW_DRIVER_REORDER,
     LW_DRIVER_POOL,
     LW_DRIVER_POOL_LARGE,
-    LW_DRIVER_COUNT,
+    LW_DRIVER_RESIZE, LW_DRIVER_COUNT,
 };
 
 typedef struct {

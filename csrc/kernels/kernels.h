@@ -3,6 +3,7 @@
  * Pointers and strides are multiples of the element size unless a slot says otherwise. */
 #pragma once
 #include "interface/chain.h"
+#include "kernels/resize.h"
 
 #include <assert.h>
 #include <stdbool.h>
@@ -65,6 +66,8 @@ typedef struct lw_kernels {
     lw_move_kernel copy_strided[4]; /* any strides */
 
     lw_pool_kernels pool;
+
+    lw_resize_kernels resize;
 } lw_kernels;
 
 void lw_install_registers_portable(lw_kernels *kernels);

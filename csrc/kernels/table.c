@@ -14,6 +14,7 @@ void *lw_new_kernels(int tier)
     lw_install_activations_portable(kernels);
     lw_install_binary_portable(kernels);
     lw_install_move_portable(kernels);
+    lw_install_resize_portable(&kernels->resize);
     lw_install_pool_portable(kernels);
 #ifdef LW_HAVE_AVX2
     if (tier == LW_TIER_AVX2) {
@@ -21,6 +22,8 @@ void *lw_new_kernels(int tier)
         lw_install_activations_avx2(kernels);
         lw_install_binary_avx2(kernels);
         lw_install_move_avx2(kernels);
+        lw_install_resize_blend_avx2(&kernels->resize);
+        lw_install_resize_filter_avx2(&kernels->resize);
         lw_install_pool_avx2(kernels);
     }
 #endif
@@ -30,10 +33,13 @@ void *lw_new_kernels(int tier)
         lw_install_activations_rvv(kernels);
         lw_install_binary_rvv(kernels);
         lw_install_move_rvv(kernels);
+        lw_install_resize_blend_rvv(&kernels->resize);
+        lw_install_resize_filter_rvv(&kernels->resize);
         lw_install_pool_rvv(kernels);
     }
     if (tier >= LW_TIER_RVV_ZVFHMIN) {
         lw_install_registers_rvv_zvfhmin(kernels);
+        lw_install_resize_blend_rvv_zvfhmin(&kernels->resize);
         lw_install_pool_rvv_zvfhmin(kernels);
     }
     if (tier >= LW_TIER_RVV_ZVFH) {

@@ -6,6 +6,7 @@ from lanewise._dispatch.plan import explain, plan
 from lanewise._dispatch.threads import get_num_threads, set_num_threads
 from lanewise._primitives.elementwise import binary, eltwise, reorder, select, weighted_sum
 from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
+from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
 from lanewise._spec import Spec
 
 __all__ = [
@@ -23,6 +24,9 @@ __all__ = [
     "ops",
     "plan",
     "reorder",
+    "resize",
+    "resize_backward",
+    "resize_geometry",
     "select",
     "set_num_threads",
     "weighted_sum",

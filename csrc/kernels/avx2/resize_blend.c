@@ -1,0 +1,309 @@
+/* Weighted sums of whole runs. Sums of one and two taps keep their rows and weights in registers. A run ends with a
+ * vector that overlaps the one before it. */
+#include "kernels/avx2/vector.h"
+
+enum { ANY_TAPS = 0, VECTORS = 4, BLOCK = VECTORS * LANES };
+enum ending { PLAIN, MERGE, STREAM };
+
+/* What one output needs. */
+typedef struct {
+    char *dst;
+    const char *src, *addend, *rows[2];
+    ptrdiff_t pitch;
+    const int32_t *indices;
+    const float *weights;
+    size_t taps;
+    float first, second, floor;
+} output;
+
+/* From 4 to 7 floats are two halves that overlap, which only suits a run that is float32 at both ends. */
+LW_INLINE vf load(int type, const char *p, size_t at, size_t vl, bool in_halves)
+{
+    return in_halves ? _mm256_castsi256_ps(load_halves(p, p + (4 * (vl - 4)))) : v_load(type, p, at, vl);
+}
+
+LW_INLINE void weigh(const output *o, int from, size_t taps, size_t at, size_t vectors, size_t vl, bool in_halves,
+                     vf *x)
+{
+#define EACH LW_UNROLL for (size_t v = 0; v < vectors; v++)
+#define LOAD(row) load(from, row, at + (v * LANES), vl, in_halves)
+    if (taps != ANY_TAPS) {
+        EACH x[v] = _mm256_mul_ps(_mm256_set1_ps(o->first), LOAD(o->rows[0]));
+        if (taps == 2)
+            EACH x[v] = v_add_scaled(x[v], o->second, LOAD(o->rows[1]), vl);
+        return;
+    }
+    EACH x[v] = _mm256_setzero_ps();
+    for (size_t k = 0; k < o->taps;) {
+        vf sum[VECTORS];
+        EACH sum[v] = _mm256_setzero_ps();
+        for (const size_t end = lw_min(o->taps, k + LW_SUM_BLOCK); k < end; k++) {
+            const char *row = o->src + (o->indices[k] * o->pitch);
+            EACH sum[v] = v_add_scaled(sum[v], o->weights[k], LOAD(row), vl);
+        }
+        EACH x[v] = _mm256_add_ps(x[v], sum[v]);
+    }
+}
+
+LW_INLINE void compute(const output *o, int from, int to, enum ending ending, size_t taps, size_t at, size_t vectors,
+                       size_t vl, vf *x)
+{
+    weigh(o, from, taps, at, vectors, vl, false, x);
+    if (ending != MERGE)
+        return;
+    if (o->addend)
+        EACH x[v] = _mm256_add_ps(x[v], v_load(to, o->addend, at + (v * LANES), vl));
+    EACH x[v] = v_at_least(x[v], o->floor, vl);
+}
+
+LW_INLINE void store(const output *o, int to, enum ending ending, size_t at, size_t vectors, const vf *x)
+{
+    if (ending == STREAM) {
+        EACH
+        {
+            _mm_stream_ps((float *)o->dst + at + (v * LANES), _mm256_castps256_ps128(x[v]));
+            _mm_stream_ps((float *)o->dst + at + (v * LANES) + 4, _mm256_extractf128_ps(x[v], 1));
+        }
+    } else if (vectors == VECTORS) {
+        v_store_four(to, o->dst, at, x);
+    } else {
+        v_store(to, o->dst, at, x[0], LANES);
+    }
+}
+
+LW_INLINE void blend_run(const output *o, int from, int to, enum ending ending, size_t taps, size_t n)
+{
+    /* The last vector is computed first, since the addend under the overlap may be dst. */
+    vf last = _mm256_setzero_ps();
+    vf x[VECTORS];
+    if (n % LANES)
+        compute(o, from, to, ending, taps, n - LANES, 1, LANES, &last);
+    size_t at = 0;
+    for (; at + BLOCK <= n; at += BLOCK) {
+        compute(o, from, to, ending, taps, at, VECTORS, LANES, x);
+        store(o, to, ending, at, VECTORS, x);
+    }
+    for (; at + LANES <= n; at += LANES) {
+        compute(o, from, to, ending, taps, at, 1, LANES, x);
+        store(o, to, ending, at, 1, x);
+    }
+    if (n % LANES)
+        store(o, to, ending, n - LANES, 1, &last);
+}
+
+LW_INLINE output output_of(const lw_blend *b, enum ending ending, size_t j)
+{
+    const int32_t start = b->taps.starts[j];
+    return (output){
+        .dst = b->dst + ((ptrdiff_t)j * b->dst_pitch),
+        .src = b->src,
+        .addend = ending == MERGE && b->addend ? b->addend + ((ptrdiff_t)j * b->addend_pitch) : NULL,
+        .pitch = b->src_pitch,
+        .indices = b->taps.indices + start,
+        .weights = (const float *)b->taps.weights + start,
+        .taps = (size_t)(b->taps.starts[j + 1] - start),
+        .floor = b->relu ? 0 : -__builtin_inff(),
+    };
+}
+
+LW_INLINE void blend_short(const lw_blend *b, int from, int to, enum ending ending)
+{
+    for (size_t j = 0; j < b->outputs; j++) {
+        const output o = output_of(b, ending, j);
+        vf x;
+        if (from == LW_F32 && to == LW_F32 && ending != MERGE && b->n >= 4) {
+            weigh(&o, from, ANY_TAPS, 0, 1, b->n, true, &x);
+            store_halves(o.dst, o.dst + (4 * (b->n - 4)), _mm256_castps_si256(x));
+        } else {
+            compute(&o, from, to, ending, ANY_TAPS, 0, 1, b->n, &x);
+            v_store(to, o.dst, 0, x, b->n);
+        }
+    }
+}
+
+LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending ending)
+{
+    const lw_blend b = *arguments;
+    if (b.n < LANES) {
+        blend_short(&b, from, to, ending);
+        return;
+    }
+    for (size_t j = 0; j < b.outputs; j++) {
+        output o = output_of(&b, ending, j);
+        if (o.taps != 1 && o.taps != 2) {
+            blend_run(&o, from, to, ending, ANY_TAPS, b.n);
+            continue;
+        }
+        o.rows[0] = o.src + (o.indices[0] * o.pitch);
+        o.first = o.weights[0];
+        if (o.taps == 1) {
+            blend_run(&o, from, to, ending, 1, b.n);
+            continue;
+        }
+        o.rows[1] = o.src + (o.indices[1] * o.pitch);
+        o.second = o.weights[1];
+        blend_run(&o, from, to, ending, 2, b.n);
+    }
+}
+
+#define BLEND(name, from, to, ending)                                                                                  \
+    static void name(const lw_blend *b)                                                                                \
+    {                                                                                                                  \
+        blend(b, from, to, ending);                                                                                    \
+    }
+BLEND(lw_blend_f32_f32_avx2, LW_F32, LW_F32, PLAIN)
+BLEND(lw_blend_f32_f16_avx2, LW_F32, LW_F16, PLAIN)
+BLEND(lw_blend_f32_bf16_avx2, LW_F32, LW_BF16, PLAIN)
+BLEND(lw_blend_f32_i8_avx2, LW_F32, LW_I8, PLAIN)
+BLEND(lw_blend_f32_u8_avx2, LW_F32, LW_U8, PLAIN)
+BLEND(lw_blend_f16_f32_avx2, LW_F16, LW_F32, PLAIN)
+BLEND(lw_blend_f16_f16_avx2, LW_F16, LW_F16, PLAIN)
+BLEND(lw_blend_bf16_f32_avx2, LW_BF16, LW_F32, PLAIN)
+BLEND(lw_blend_i8_f32_avx2, LW_I8, LW_F32, PLAIN)
+BLEND(lw_blend_u8_f32_avx2, LW_U8, LW_F32, PLAIN)
+BLEND(lw_blend_i16_f32_avx2, LW_I16, LW_F32, PLAIN)
+BLEND(lw_blend_merge_f32_avx2, LW_F32, LW_F32, MERGE)
+BLEND(lw_blend_merge_f16_avx2, LW_F32, LW_F16, MERGE)
+
+/* Streams half vectors, since NumPy aligns large arrays to 16 bytes only. */
+static void lw_blend_stream_f32_avx2(const lw_blend *b)
+{
+    if (((uintptr_t)b->dst | (size_t)b->dst_pitch | (b->n * sizeof(float))) % 16) {
+        lw_blend_f32_f32_avx2(b);
+        return;
+    }
+    blend(b, LW_F32, LW_F32, STREAM);
+    _mm_sfence();
+}
+
+/* Interleaves two rows of bytes, so that one multiplication takes both taps. */
+LW_INLINE void sum_bytes(const lw_blend *b, size_t j, size_t at, size_t n, __m256i *x)
+{
+    const int16_t *weights = b->taps.weights;
+    const __m256i zero = _mm256_setzero_si256();
+    __m256i sum[4] = {zero, zero, zero, zero};
+    for (int32_t k = b->taps.starts[j], end = b->taps.starts[j + 1]; k < end; k += 2) {
+        const bool is_pair = k + 1 < end;
+        const char *upper = b->src + (b->taps.indices[k] * b->src_pitch) + at;
+        const char *lower = b->src + (b->taps.indices[k + is_pair] * b->src_pitch) + at;
+        int32_t pair = (uint16_t)weights[k];
+        if (is_pair)
+            memcpy(&pair, weights + k, sizeof pair);
+        const __m256i both = _mm256_set1_epi32(pair);
+        const __m256i p = n < BLOCK ? lw_load_partial_avx2(upper, n) : load_32(upper);
+        const __m256i q = n < BLOCK ? lw_load_partial_avx2(lower, n) : load_32(lower);
+        const __m256i mixed[] = {_mm256_unpacklo_epi8(p, q), _mm256_unpackhi_epi8(p, q)};
+        LW_UNROLL for (size_t v = 0; v < 4; v++)
+        {
+            const __m256i wide =
+                v % 2 ? _mm256_unpackhi_epi8(mixed[v / 2], zero) : _mm256_unpacklo_epi8(mixed[v / 2], zero);
+            sum[v] = _mm256_add_epi32(sum[v], _mm256_madd_epi16(wide, both));
+        }
+    }
+    LW_UNROLL for (size_t v = 0; v < 4; v++) x[v] =
+        _mm256_castps_si256(_mm256_mul_ps(_mm256_cvtepi32_ps(sum[v]), _mm256_set1_ps(1.0F / (1 << LW_WEIGHT_BITS))));
+}
+
+static void lw_blend_fixed_u8_f32_avx2(const lw_blend *arguments)
+{
+    const lw_blend b = *arguments;
+    for (size_t j = 0; j < b.outputs; j++) {
+        float *dst = (float *)(b.dst + ((ptrdiff_t)j * b.dst_pitch));
+        __m256i x[4];
+        if (b.n < BLOCK) {
+            float all[BLOCK];
+            sum_bytes(&b, j, 0, b.n, x);
+            LW_UNROLL for (size_t v = 0; v < 4; v++) store_halves(all + (4 * v), all + 16 + (4 * v), x[v]);
+            memcpy(dst, all, b.n * sizeof(float));
+            continue;
+        }
+        for (size_t next = 0; next < b.n; next += BLOCK) {
+            const size_t at = lw_min(next, b.n - BLOCK);
+            sum_bytes(&b, j, at, BLOCK, x);
+            store_32(dst + at, _mm256_permute2x128_si256(x[0], x[1], 0x20));
+            store_32(dst + at + 8, _mm256_permute2x128_si256(x[2], x[3], 0x20));
+            store_32(dst + at + 16, _mm256_permute2x128_si256(x[0], x[1], 0x31));
+            store_32(dst + at + 24, _mm256_permute2x128_si256(x[2], x[3], 0x31));
+        }
+    }
+}
+
+LW_INLINE void blend_fixed_run(const lw_blend *b, int to, size_t j, size_t taps)
+{
+    const int32_t *indices = b->taps.indices + b->taps.starts[j];
+    const int16_t *weights = (const int16_t *)b->taps.weights + b->taps.starts[j];
+    const size_t count = taps == ANY_TAPS ? (size_t)(b->taps.starts[j + 1] - b->taps.starts[j]) : taps;
+    char *dst = b->dst + ((ptrdiff_t)j * b->dst_pitch);
+    const char *rows[4];
+    __m256i held[4];
+    LW_UNROLL for (size_t k = 0; k < taps; k++)
+    {
+        rows[k] = b->src + (indices[k] * b->src_pitch);
+        held[k] = _mm256_set1_epi16(weights[k]);
+    }
+    const size_t last = lw_max(b->n, BLOCK) - BLOCK;
+    for (size_t next = 0; next < b->n; next += BLOCK) {
+        const size_t at = lw_min(next, last);
+        __m256i low = _mm256_set1_epi16(1 << (LW_ROW_BITS - 2));
+        __m256i high = low;
+        _Pragma("GCC unroll 4") for (size_t k = 0; k < count; k++)
+        {
+            const char *row = (taps == ANY_TAPS ? b->src + (indices[k] * b->src_pitch) : rows[k]) + (2 * at);
+            const __m256i weight = taps == ANY_TAPS ? _mm256_set1_epi16(weights[k]) : held[k];
+            low = _mm256_add_epi16(low, _mm256_mulhrs_epi16(load_32(row), weight));
+            high = _mm256_add_epi16(high, _mm256_mulhrs_epi16(load_32(row + 32), weight));
+        }
+        low = _mm256_srai_epi16(low, LW_ROW_BITS - 1);
+        high = _mm256_srai_epi16(high, LW_ROW_BITS - 1);
+        const __m256i packed = to == LW_U8 ? _mm256_packus_epi16(low, high) : _mm256_packs_epi16(low, high);
+        const __m256i bytes = _mm256_permute4x64_epi64(packed, 0xD8);
+        if (b->n >= BLOCK)
+            store_32(dst + at, bytes);
+        else
+            lw_store_partial_avx2(dst, bytes, b->n);
+    }
+}
+
+LW_INLINE void blend_fixed(const lw_blend *arguments, int to)
+{
+    const lw_blend b = *arguments;
+    for (size_t j = 0; j < b.outputs; j++) {
+        switch (b.taps.starts[j + 1] - b.taps.starts[j]) {
+        case 1: blend_fixed_run(&b, to, j, 1); break;
+        case 2: blend_fixed_run(&b, to, j, 2); break;
+        case 4: blend_fixed_run(&b, to, j, 4); break;
+        default: blend_fixed_run(&b, to, j, ANY_TAPS);
+        }
+    }
+}
+
+static void lw_blend_fixed_i16_i8_avx2(const lw_blend *b)
+{
+    blend_fixed(b, LW_I8);
+}
+
+static void lw_blend_fixed_i16_u8_avx2(const lw_blend *b)
+{
+    blend_fixed(b, LW_U8);
+}
+
+void lw_install_resize_blend_avx2(lw_resize_kernels *kernels)
+{
+    kernels->blend[LW_BLEND_F32_F32] = lw_blend_f32_f32_avx2;
+    kernels->blend[LW_BLEND_F32_F16] = lw_blend_f32_f16_avx2;
+    kernels->blend[LW_BLEND_F32_BF16] = lw_blend_f32_bf16_avx2;
+    kernels->blend[LW_BLEND_F32_I8] = lw_blend_f32_i8_avx2;
+    kernels->blend[LW_BLEND_F32_U8] = lw_blend_f32_u8_avx2;
+    kernels->blend[LW_BLEND_F16_F32] = lw_blend_f16_f32_avx2;
+    kernels->blend[LW_BLEND_F16_F16] = lw_blend_f16_f16_avx2;
+    kernels->blend[LW_BLEND_BF16_F32] = lw_blend_bf16_f32_avx2;
+    kernels->blend[LW_BLEND_I8_F32] = lw_blend_i8_f32_avx2;
+    kernels->blend[LW_BLEND_U8_F32] = lw_blend_u8_f32_avx2;
+    kernels->blend[LW_BLEND_I16_F32] = lw_blend_i16_f32_avx2;
+    kernels->blend[LW_BLEND_MERGE_F32] = lw_blend_merge_f32_avx2;
+    kernels->blend[LW_BLEND_MERGE_F16] = lw_blend_merge_f16_avx2;
+    kernels->blend[LW_BLEND_STREAM_F32] = lw_blend_stream_f32_avx2;
+    kernels->blend[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_avx2;
+    kernels->blend[LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_avx2;
+    kernels->blend[LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_avx2;
+}

@@ -1,0 +1,272 @@
+/* Passes along rows of small pixels, on shuffles of loaded windows. Their tables are as large as their data, so most
+ * take two rows at a time. */
+#include "kernels/avx2/bytes.h"
+
+enum { ANY_TAPS = 0 };
+
+#define EACH_ROW LW_UNROLL for (size_t r = 0; r < rows; r++)
+
+/* Calls `body(windows, dst, src, rows, n, arguments...)` on pairs of rows, and then on the odd one. */
+#define BY_PAIRS(body, ...)                                                                                            \
+    do {                                                                                                               \
+        size_t at = 0;                                                                                                 \
+        for (; at + 2 <= f->rows; at += 2)                                                                             \
+            body(f->windows, (char *[]){f->dst[at], f->dst[at + 1]}, (const char *[]){f->src[at], f->src[at + 1]}, 2,  \
+                 f->n, __VA_ARGS__);                                                                                   \
+        if (at < f->rows)                                                                                              \
+            body(f->windows, (char *[]){f->dst[at]}, (const char *[]){f->src[at]}, 1, f->n, __VA_ARGS__);              \
+    } while (0)
+
+/* sum + weights * x, where a weight of 0 leaves out even a NaN. */
+LW_INLINE __m256 add_weighted(__m256 sum, __m256 weights, __m256 x)
+{
+    const __m256i is_zero = _mm256_cmpeq_epi32(_mm256_castps_si256(weights), _mm256_setzero_si256());
+    return _mm256_fmadd_ps(weights, _mm256_andnot_ps(_mm256_castsi256_ps(is_zero), x), sum);
+}
+
+LW_INLINE __m256 load_window(const char *src, const int32_t *offsets, size_t skip, __m256i picks, bool is_quads)
+{
+    const float *p = (const float *)src + skip;
+    return is_quads ? _mm256_castsi256_ps(load_halves(p + offsets[0], p + offsets[1]))
+                    : _mm256_permutevar8x32_ps(_mm256_loadu_ps(p + offsets[0]), picks);
+}
+
+LW_INLINE void filter_floats(lw_filter_tables w, char **dst, const char **src, size_t rows, size_t n, size_t fixed_taps,
+                             bool is_quads)
+{
+    const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
+    const size_t windows = is_quads ? 2 : 1;
+    const float *weights = w.weights;
+    for (size_t i = 0; i < n; i += windows * w.group, w.offsets += windows, w.picks += 8, weights += 8 * taps) {
+        const __m256i picks = _mm256_cvtepu8_epi32(load_8(w.picks));
+        const int32_t offsets[] = {w.offsets[0], w.offsets[windows - 1]};
+        __m256 total[2] = {0};
+        for (size_t k = 0; k < taps;) {
+            __m256 sum[] = {_mm256_setzero_ps(), _mm256_setzero_ps()};
+            const bool is_first = k == 0;
+            for (const size_t end = lw_min(taps, k + LW_SUM_BLOCK); k < end; k++) {
+                const __m256 weight = _mm256_loadu_ps(weights + (8 * k));
+                EACH_ROW sum[r] =
+                    add_weighted(sum[r], weight, load_window(src[r], offsets, k * w.tap_step, picks, is_quads));
+            }
+            EACH_ROW total[r] = is_first ? sum[r] : _mm256_add_ps(total[r], sum[r]);
+        }
+        EACH_ROW
+        {
+            float *out = (float *)dst[r] + i;
+            if (is_quads)
+                store_halves(out, out + w.group, _mm256_castps_si256(_mm256_permutevar_ps(total[r], picks)));
+            else
+                _mm256_storeu_ps(out, total[r]);
+        }
+    }
+}
+
+static void lw_filter_octets_avx2(const lw_filter *f)
+{
+    if (f->windows.taps == 2)
+        BY_PAIRS(filter_floats, 2, false);
+    else if (f->windows.taps == 4)
+        BY_PAIRS(filter_floats, 4, false);
+    else
+        BY_PAIRS(filter_floats, ANY_TAPS, false);
+}
+
+static void lw_filter_quads_avx2(const lw_filter *f)
+{
+    if (f->windows.taps == 2)
+        BY_PAIRS(filter_floats, 2, true);
+    else
+        BY_PAIRS(filter_floats, ANY_TAPS, true);
+}
+
+/* Four dot products at a time share one reduction. */
+static void lw_filter_dots_avx2(const lw_filter *f)
+{
+    const lw_filter_tables w = f->windows;
+    for (size_t r = 0; r < f->rows; r++) {
+        const float *src = (const float *)f->src[r];
+        for (size_t i = 0; i < f->n; i += 4) {
+            const float *weights = (const float *)w.weights + (i * w.taps);
+            __m256 total = _mm256_setzero_ps();
+            for (size_t k = 0; k < w.taps;) {
+                __m256 sum[4] = {0};
+                for (const size_t end = lw_min(w.taps, k + (8 * (size_t)LW_SUM_BLOCK)); k < end; k += 8) {
+                    LW_UNROLL for (size_t j = 0; j < 4; j++) sum[j] =
+                        add_weighted(sum[j], _mm256_loadu_ps(weights + (j * w.taps) + k),
+                                     _mm256_loadu_ps(src + w.offsets[i + j] + k));
+                }
+                total = _mm256_add_ps(total,
+                                      _mm256_hadd_ps(_mm256_hadd_ps(sum[0], sum[1]), _mm256_hadd_ps(sum[2], sum[3])));
+            }
+            _mm_storeu_ps((float *)f->dst[r] + i,
+                          _mm_add_ps(_mm256_castps256_ps128(total), _mm256_extractf128_ps(total, 1)));
+        }
+    }
+}
+
+/* int8 is widened into the high byte, which keeps its sign. */
+LW_INLINE void shuffle(lw_filter_tables w, char **dst, const char **src, size_t rows, size_t n, size_t fixed_taps,
+                       int type, bool is_full)
+{
+    const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
+    const size_t group = is_full ? 4 : w.group;
+    const int shift = LW_WEIGHT_BITS - LW_ROW_BITS + (type == LW_I8 ? 8 : 0);
+    const int16_t *weights = w.weights;
+    for (size_t i = 0; i < n; i += 4 * group, w.offsets += 4, w.picks += 64, weights += 16 * taps) {
+        __m256i sum[2][2] = {0};
+        LW_UNROLL for (size_t half = 0; half < 2; half++)
+        {
+            const __m256i picks = load_32(w.picks + (32 * half));
+            const ptrdiff_t low = w.offsets[2 * half];
+            const ptrdiff_t high = w.offsets[(2 * half) + 1];
+            for (size_t k = 0; k < taps; k += 2) {
+                const __m256i pair = load_32(weights + (16 * (k + half)));
+                EACH_ROW
+                {
+                    const char *p = src[r] + (k * w.tap_step);
+                    const __m256i wide = _mm256_shuffle_epi8(load_halves(p + low, p + high), picks);
+                    sum[r][half] = _mm256_add_epi32(sum[r][half], _mm256_madd_epi16(wide, pair));
+                }
+            }
+        }
+        EACH_ROW
+        {
+            int16_t *out = (int16_t *)dst[r] + i;
+            const __m256i x =
+                _mm256_packs_epi32(_mm256_srai_epi32(sum[r][0], shift), _mm256_srai_epi32(sum[r][1], shift));
+            if (is_full) {
+                store_32(out, _mm256_permute4x64_epi64(x, 0xD8));
+                continue;
+            }
+            const __m128i even = _mm256_castsi256_si128(x);
+            const __m128i odd = _mm256_extracti128_si256(x, 1);
+            store_8(out, even);
+            store_8(out + group, odd);
+            store_8(out + (2 * group), _mm_unpackhi_epi64(even, even));
+            store_8(out + (3 * group), _mm_unpackhi_epi64(odd, odd));
+        }
+    }
+}
+
+LW_INLINE void filter_shuffle(const lw_filter *f, int type)
+{
+    const bool is_full = f->windows.group == 4;
+    if (is_full && f->windows.taps == 2)
+        BY_PAIRS(shuffle, 2, type, true);
+    else if (is_full && f->windows.taps == 4)
+        BY_PAIRS(shuffle, 4, type, true);
+    else if (is_full)
+        BY_PAIRS(shuffle, ANY_TAPS, type, true);
+    else if (f->windows.taps == 2)
+        BY_PAIRS(shuffle, 2, type, false);
+    else
+        BY_PAIRS(shuffle, ANY_TAPS, type, false);
+}
+
+static void lw_filter_shuffle_i8_avx2(const lw_filter *f)
+{
+    filter_shuffle(f, LW_I8);
+}
+
+static void lw_filter_shuffle_u8_avx2(const lw_filter *f)
+{
+    filter_shuffle(f, LW_U8);
+}
+
+LW_INLINE void coarse(lw_filter_tables w, char **dst, const char **src, size_t rows, size_t n, int type)
+{
+    const char *weights = w.weights;
+    for (size_t i = 0; i < n; i += 2 * w.group, w.offsets += 2, w.picks += 32, weights += 32) {
+        const __m256i picks = load_32(w.picks);
+        const __m256i pair = load_32(weights);
+        const ptrdiff_t low = w.offsets[0];
+        const ptrdiff_t high = w.offsets[1];
+        EACH_ROW
+        {
+            const __m256i bytes = _mm256_shuffle_epi8(load_halves(src[r] + low, src[r] + high), picks);
+            const __m256i x = type == LW_U8 ? _mm256_maddubs_epi16(bytes, pair) : _mm256_maddubs_epi16(pair, bytes);
+            int16_t *out = (int16_t *)dst[r] + i;
+            if (w.group == 8)
+                store_32(out, x);
+            else
+                store_halves(out, out + w.group, x);
+        }
+    }
+}
+
+static void lw_filter_coarse_i8_avx2(const lw_filter *f)
+{
+    BY_PAIRS(coarse, LW_I8);
+}
+
+static void lw_filter_coarse_u8_avx2(const lw_filter *f)
+{
+    BY_PAIRS(coarse, LW_U8);
+}
+
+LW_INLINE void copy_bytes(char *dst, const char *src, size_t bytes)
+{
+    if (bytes < 32) {
+        copy_short(dst, src, bytes);
+        return;
+    }
+    size_t at = 0;
+    for (; at + 128 < bytes; at += 128) {
+        LW_UNROLL for (size_t j = 0; j < 128; j += 32) store_32(dst + at + j, load_32(src + at + j));
+    }
+    for (; at + 32 < bytes; at += 32)
+        store_32(dst + at, load_32(src + at));
+    store_32(dst + bytes - 32, load_32(src + bytes - 32));
+}
+
+static void lw_pick_pixels_avx2(const lw_filter *f)
+{
+    const lw_filter_tables w = f->windows;
+    for (size_t r = 0, n = f->n; r < f->rows; r++) {
+        char *dst = f->dst[r];
+        const char *src = f->src[r];
+        if (r && src == f->src[r - 1] && w.group < 128) {
+            copy_bytes(dst, f->dst[r - 1], n * w.group);
+            continue;
+        }
+        for (size_t i = 0; i < n; i++)
+            copy_bytes(dst + (i * w.group), src + w.offsets[i], w.group);
+    }
+}
+
+static void lw_pick_shuffle_avx2(const lw_filter *f)
+{
+    for (size_t r = 0, n = f->n; r < f->rows; r++) {
+        lw_filter_tables w = f->windows;
+        char *dst = f->dst[r];
+        const char *src = f->src[r];
+        if (r && src == f->src[r - 1]) {
+            copy_bytes(dst, f->dst[r - 1], n);
+            continue;
+        }
+        size_t at = 0;
+        for (; w.group == 16 && at + 32 <= n; at += 32, w.offsets += 2, w.picks += 32)
+            store_32(dst + at,
+                     _mm256_shuffle_epi8(load_halves(src + w.offsets[0], src + w.offsets[1]), load_32(w.picks)));
+        for (; at + 16 <= n; at += w.group, w.offsets++, w.picks += 16)
+            store_16(dst + at, _mm_shuffle_epi8(load_16(src + w.offsets[0]), load_16(w.picks)));
+        for (; at < n; at += w.group, w.offsets++, w.picks += 16) {
+            const __m128i bytes = _mm_shuffle_epi8(load_16(src + w.offsets[0]), load_16(w.picks));
+            copy_short(dst + at, &bytes, lw_min(n - at, w.group));
+        }
+    }
+}
+
+void lw_install_resize_filter_avx2(lw_resize_kernels *kernels)
+{
+    kernels->filter[LW_FILTER_DOTS] = lw_filter_dots_avx2;
+    kernels->filter[LW_FILTER_OCTETS] = lw_filter_octets_avx2;
+    kernels->filter[LW_FILTER_QUADS] = lw_filter_quads_avx2;
+    kernels->filter[LW_FILTER_SHUFFLE_I8] = lw_filter_shuffle_i8_avx2;
+    kernels->filter[LW_FILTER_SHUFFLE_U8] = lw_filter_shuffle_u8_avx2;
+    kernels->filter[LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_avx2;
+    kernels->filter[LW_FILTER_COARSE_U8] = lw_filter_coarse_u8_avx2;
+    kernels->filter[LW_PICK_PIXELS] = lw_pick_pixels_avx2;
+    kernels->filter[LW_PICK_SHUFFLE] = lw_pick_shuffle_avx2;
+}

@@ -1,0 +1,64 @@
+/* The kernels of resizing. */
+#pragma once
+#include "interface/resize.h"
+
+#include <stdbool.h>
+
+/* Longer sums are taken in blocks of this many terms, so that their error stops growing. */
+enum { LW_SUM_BLOCK = 32 };
+
+/* For each output j and i < n: dst[j][i] = the sum over j's taps of weight * src[index][i], or 0 without taps.
+ * Runs are a pitch apart. dst overlaps no source, but may be exactly the addend, which has dst's type.
+ *
+ * Fixed-point weights have LW_WEIGHT_BITS. From int16, each product is rounded to LW_ROW_BITS - 1 bits after the point
+ * and must sum without overflow; the sum is rounded half up and saturated, and runs are read to at least 32 elements.
+ */
+typedef struct {
+    char *dst;
+    const char *src, *addend;
+    ptrdiff_t dst_pitch, src_pitch, addend_pitch;
+    size_t outputs, n;
+    lw_taps taps;
+    bool relu;
+} lw_blend;
+
+/* Makes n outputs from each of `rows` rows. Offsets, picks and `tap_step` count source elements, and a float source is
+ * not read into the sum where its weight is 0. Bytes give int16 with LW_ROW_BITS, rounded down.
+ *
+ * GATHER   dst[i] = the sum over k of weights[k][i] * src[offsets[i] + k * tap_step]; weights' rows are `group` long.
+ * DOTS     dst[i] = the sum over k of weights[i][k] * src[offsets[i] + k]; `taps` is a multiple of 8.
+ * PICK_n   dst[i] = src[offsets[i]], for elements of n bits.
+ * PICK_PIXELS  copies pixels of `group` bytes, at any alignment; offsets count bytes.
+ *
+ * The others load a window at offsets[w] + k * tap_step, whole, and give the `group` outputs from w * group on out of
+ * its first lanes. Tables come in blocks of windows: picks[block][lane] and weights[block][k][lane].
+ *                  window     lanes   windows a block
+ * OCTETS           8 floats   8       1    lane l sums the window's element picks[l]
+ * QUADS            4 floats   4       2    the same, but weights go with the window's elements, not with the lanes
+ * SHUFFLE          16 bytes   4       4    k goes by 2. A lane has a pair of weights, and four picks that widen
+ *                                          two bytes to int16: (a, 128, b, 128) for uint8, (128, a, 128, b) for int8
+ * COARSE           16 bytes   8       2    two taps; a lane has two picks and two weights, bytes with LW_ROW_BITS
+ * PICK_SHUFFLE     16 bytes   16      1    lane l is the window's byte picks[l]
+ *
+ * Picks and GATHER write exactly n outputs. The rest may write 16 more, and DOTS has tables for a multiple of 4. */
+typedef struct {
+    char *const *dst;
+    const char *const *src;
+    size_t rows, n;
+    lw_filter_tables windows;
+} lw_filter;
+
+typedef void (*lw_blend_kernel)(const lw_blend *blend);
+typedef void (*lw_filter_kernel)(const lw_filter *filter);
+
+typedef struct {
+    lw_blend_kernel blend[LW_BLEND_COUNT];
+    lw_filter_kernel filter[LW_FILTER_COUNT];
+} lw_resize_kernels;
+
+void lw_install_resize_portable(lw_resize_kernels *kernels);
+void lw_install_resize_blend_avx2(lw_resize_kernels *kernels);
+void lw_install_resize_filter_avx2(lw_resize_kernels *kernels);
+void lw_install_resize_blend_rvv(lw_resize_kernels *kernels);
+void lw_install_resize_filter_rvv(lw_resize_kernels *kernels);
+void lw_install_resize_blend_rvv_zvfhmin(lw_resize_kernels *kernels);

@@ -1,0 +1,1 @@
+"""Resizing: options become geometry, geometry one table for each axis, and the tables a stage."""

@@ -1,0 +1,118 @@
+"""Where a library's own arithmetic or shortcuts pick other pixels or weights than its options imply."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+
+import numpy as np
+
+from lanewise._primitives.resize.geometry import HALF, Axis
+from lanewise._primitives.resize.sampling import Sampling
+from lanewise._primitives.resize.tables import Table, picking, table_of, weighing
+from lanewise._types import Array
+
+_ASYMMETRIC = ("asymmetric", "floor")
+_CENTRED = ("half_pixel", "round_prefer_ceil")
+
+
+def _is_whole(axis: Axis) -> bool:
+    return axis.extent == axis.length
+
+
+def _keeps_size(axis: Axis) -> bool:
+    return _is_whole(axis) and axis.drawn == axis.length
+
+
+def _as_if_sized(axis: Axis) -> Axis:
+    return axis._replace(scale=axis.drawn / axis.extent)
+
+
+def _boxes(axis: Axis, bounds: Callable[[Array], tuple[Array, Array]]) -> Table:
+    """The plain mean of the source from each low up to each high."""
+    lows, highs = (bound.astype(np.int64) for bound in bounds(np.arange(axis.drawn)))
+    counts = np.maximum(highs - lows, 1)
+    width = int(counts.max())
+
+    def weigh(part: slice) -> tuple[Array, Array]:
+        return lows[part], (np.arange(width) < counts[part, None]).astype(np.float64)
+
+    return weighing(weigh, axis.drawn, axis.length, width, excludes_outside=True)
+
+
+def _torch_nearest(axis: Axis, *, is_centred: bool) -> Table:
+    if not is_centred and _is_whole(axis) and axis.drawn in (axis.length, 2 * axis.length):
+        axis = _as_if_sized(axis)
+    indices = np.arange(axis.drawn, dtype=np.float32) + np.float32(0.5 * is_centred)
+    return picking(np.floor(indices * np.float32(float(1 / axis.scale)) + float(axis.start)), axis.length)
+
+
+def _torch(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+    rule = sampling.coordinates, sampling.rounding
+    if sampling.mode == "nearest" and rule in (_ASYMMETRIC, _CENTRED):
+        return _torch_nearest(axis, is_centred=rule == _CENTRED)
+    if sampling.mode == "area":  # adaptive average pooling
+        start, extent = float(axis.start), float(axis.extent)
+        return _boxes(
+            axis, lambda i: (np.floor(start + i * extent / axis.drawn), np.ceil(start + (i + 1) * extent / axis.drawn))
+        )
+    if sampling.coordinates == "align_corners":
+        axis = _as_if_sized(axis)
+        if sampling.antialias and not _keeps_size(axis) and axis.drawn > 1 and axis.extent > 1:
+            step = (axis.extent - 1) / (axis.drawn - 1)  # only the spacing is that of aligned corners
+            axis = axis._replace(scale=1 / step, line=(axis.start + step / 2 - HALF, step))
+        elif sampling.antialias and axis.drawn == 1:
+            axis = axis._replace(scale=Fraction(1), line=(axis.start - HALF, Fraction(0)))
+    elif _keeps_size(axis) and (sampling.mode == "linear" or sampling.antialias):
+        axis = _as_if_sized(axis)
+    return table_of(axis, sampling)
+
+
+def _opencv(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+    if all(map(_keeps_size, axes.values())):
+        return table_of(_as_if_sized(axis), sampling)
+    indices, start, scale = np.arange(axis.drawn), float(axis.start), float(axis.scale)
+    rule = sampling.coordinates, sampling.rounding
+    if sampling.mode == "nearest" and rule == _ASYMMETRIC:
+        return picking(np.floor(start + indices * (1 / scale)), axis.length)
+    if sampling.mode == "nearest" and rule == _CENTRED and _is_whole(axis):
+        step = ((axis.length << 16) + axis.drawn // 2) // axis.drawn
+        return picking((step * indices + step // 2 - axis.length % 2) >> 16, axis.length)
+    if sampling.mode == "area" and any(other.scale > 1 for other in axes.values()):
+        # Two taps on every axis, which is coverage only along those that grow.
+        lows = np.floor(start + indices * (1 / scale))
+        share = np.maximum(indices + 1 - (lows + 1 - start) * scale, 0) % 1
+        weights = np.stack([1 - share, share], 1)
+        first = lows.astype(np.int64)
+        return weighing(lambda part: (first[part], weights[part]), axis.drawn, axis.length, 2, excludes_outside=False)
+    return table_of(axis, sampling)
+
+
+def _pillow(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+    start, stop = np.float32(float(axis.start)), np.float32(float(axis.start + axis.drawn / axis.scale))
+    step = float(stop - start) / axis.drawn
+    if sampling.mode == "nearest" and (sampling.coordinates, sampling.rounding) == _CENTRED:
+        steps = np.full(axis.drawn, step)
+        steps[0] = float(start) + step / 2
+        return picking(np.floor(np.cumsum(steps)), axis.length)
+    if sampling.mode == "area":  # the pixels whose centres lie in the box
+        stretch = max(step, 1)
+        around = np.arange(int(stretch) + 2)
+
+        def bounds(indices: Array) -> tuple[Array, Array]:
+            centres = float(start) + (indices + 0.5) * step
+            lows, highs = (np.floor(centres + side * stretch + 0.5) for side in (-0.5, 0.5))
+            places = (lows[:, None] + around - centres[:, None] + 0.5) * (1 / stretch)
+            return lows + (places <= -0.5).sum(1), np.minimum(lows + (places <= 0.5).sum(1), highs)
+
+        return _boxes(axis, bounds)
+    return table_of(axis, sampling)
+
+
+def check_like(sampling: Sampling, rank: int) -> None:
+    if sampling.like in ("opencv", "pillow") and rank == 3:
+        raise ValueError(f"like={sampling.like!r} cannot be honoured for a volume; use like='torch' or 'onnx', or none")
+
+
+def table_like(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+    """The table of one of `axes`."""
+    library = {"torch": _torch, "opencv": _opencv, "pillow": _pillow}.get(sampling.like or "")
+    return library(axis, sampling, axes) if library else table_of(axis, sampling)

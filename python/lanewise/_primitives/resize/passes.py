@@ -1,0 +1,84 @@
+"""Chooses, by cost, the order of a filtering resize's two passes and the types between them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lanewise._lowering.binding import SUFFIXES
+from lanewise._native import lib
+from lanewise._primitives.resize.along import Along, byte_passes, fixed_point_error, float_passes, unchanged
+from lanewise._primitives.resize.arrangement import Arrangement
+
+BYTES = ("int8", "uint8")
+BLENDED_TYPES = ("float32", "float16", "bfloat16", "int16", *BYTES)  # those that a blend can read
+_MAX_FIXED_TAPS = 8
+
+
+class Passes(NamedTuple):
+    cost: float  # cycles for one plane
+    along: Along
+    along_last: bool
+    row_type: str  # what the first pass reads
+    is_fixed: bool = False  # the first pass has fixed-point weights
+
+    @property
+    def last_type(self) -> str:
+        """What the last blend reads."""
+        if self.along.method == "NOTHING":
+            return self.row_type
+        return "int16" if self.is_fixed and self.along.kernel[-2:] in ("I8", "U8") else "float32"
+
+
+def _blend_cost(type_: str, taps: float, tier: str) -> float:
+    """For each element."""
+    per_tap = {"float32": 0.07, "fixed": 0.04, "fixed bytes": 0.06}.get(type_, 0.125)
+    return (0.08 + per_tap * taps) * (1 if tier == "avx2" else 3)
+
+
+def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, tolerance: float) -> Iterator[Passes]:
+    across, table, pixels = plan.tables.get(plan.rows.axis), plan.column_table, plan.pixels
+    held_as = source_type if source_type in BLENDED_TYPES and not plan.outer else "float32"
+    height, n = plan.rows.size, plan.width * pixels.size
+    taps = np.count_nonzero(across.weights) / height if across else 1
+    if table is None:
+        yield Passes(
+            height * n * _blend_cost(held_as, taps, tier), unchanged(plan.width, pixels, elements), not across, held_as
+        )
+        return
+
+    rows_read = min(height * taps, int(np.ptp(across.first)) + across.taps) if across else height
+    row = min(pixels.row, (int(np.ptp(table.first)) + table.taps) * pixels.step)
+    for along in float_passes(table, pixels, elements, tier):
+        is_blend = along.method == "BLEND"
+        row_type = held_as if is_blend else "float32"
+        converting = 0 if row_type == held_as else row * _blend_cost(held_as, 1, tier)
+        widening = n * table.taps * 0.05 if row_type != "float32" else 0
+        cost = rows_read * (converting + along.cost + widening) + height * n * _blend_cost("float32", taps, tier)
+        yield Passes(cost, along, not across, row_type)
+        if across:
+            is_fixed = held_as == "uint8" and taps > 2 and fixed_point_error(across) * table.gain < tolerance
+            blending = row * _blend_cost("fixed bytes" if is_fixed else held_as, taps, tier)
+            storing = 0 if is_blend else n * _blend_cost("float32", 1, tier)
+            yield Passes(height * (blending + along.cost + storing), along, True, held_as, is_fixed)
+
+    if held_as in BYTES and table.taps <= 2 * _MAX_FIXED_TAPS:
+        error = (fixed_point_error(table) + 1 / (1 << lib.LW_ROW_BITS)) * (across.gain if across else 1)
+        for along in byte_passes(table, pixels, elements, tier, SUFFIXES[held_as]) if error < tolerance else ():
+            cost = rows_read * along.cost + height * n * _blend_cost("fixed", taps, tier)
+            yield Passes(cost, along, not across, held_as, is_fixed=True)
+
+
+def choose_passes(plan: Arrangement, source_type: str, tier: str, elements: int, tolerance: float) -> Passes:
+    """`elements` is the length of a strip, and `tolerance` the error, in levels, that fixed point may add."""
+    return min(_candidates(plan, source_type, tier, elements, tolerance), key=lambda passes: passes.cost)
+
+
+def ends_in_fixed_point(plan: Arrangement, passes: Passes) -> bool:
+    """Whether int16 rows can become bytes without passing through float32."""
+    across = plan.tables.get(plan.rows.axis)
+    return (
+        passes.is_fixed
+        and passes.last_type == "int16"
+        and (not across or (across.taps <= _MAX_FIXED_TAPS and across.gain < 1.99))
+    )

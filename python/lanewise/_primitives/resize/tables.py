@@ -1,0 +1,180 @@
+"""One axis of a resize as a banded matrix."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
+from lanewise._primitives.resize.sampling import Sampling
+from lanewise._types import Array
+
+_CHUNK = 1 << 16  # weights that are worked on at a time, in float64
+_NEGLIGIBLE = 1e-11  # zero, but for float64's rounding
+
+# From a slice of the result's indices: each one's first source index, which may lie outside, and its weights.
+Weigher = Callable[[slice], tuple[Array, Array]]
+
+
+class Table(NamedTuple):
+    """result[i] is the sum over k of weights[i, k] * source[first[i] + k]. `first` is monotonic."""
+
+    first: Array
+    weights: Array
+    length: int  # of the source
+
+    @property
+    def taps(self) -> int:
+        return int(self.weights.shape[1])
+
+    @property
+    def only_moves(self) -> bool:
+        return self.taps == 1 and bool((self.weights == 1).all())
+
+    @property
+    def is_slice(self) -> bool:
+        return self.only_moves and bool((np.diff(self.first) == 1).all())
+
+    @property
+    def gain(self) -> float:
+        """The most that it can multiply a magnitude by."""
+        return float(np.abs(self.weights).sum(1).max())
+
+    def mirrored(self) -> "Table":
+        """The same map from the source reversed."""
+        return Table(self.length - self.taps - self.first, self.weights[:, ::-1], self.length)
+
+    def moved(self, first: Array, taps: int) -> "Table":
+        """The same map in other windows, which must hold every weight that is not zero."""
+        columns = (first - self.first)[:, None] + np.arange(taps)
+        weights = np.take_along_axis(self.weights, columns.clip(0, self.taps - 1), 1)
+        weights[(columns < 0) | (columns >= self.taps)] = 0
+        return Table(first, weights, self.length)
+
+    def widened(self, multiple: int) -> "Table":
+        """With a multiple of this many taps. Windows pass the source's end only if they are longer than it is."""
+        taps = -(-self.taps // multiple) * multiple
+        return self if taps == self.taps else self.moved(np.minimum(self.first, max(self.length - taps, 0)), taps)
+
+    def trimmed(self) -> "Table":
+        """Without the taps that no window needs. `first` must not fall."""
+        counts = self.weights != 0
+        if counts[:, [0, -1]].all(1).any():
+            return self
+        is_empty = ~counts.any(1)
+        lows = np.where(is_empty, self.length, self.first + counts.argmax(1))
+        highs = np.where(is_empty, 0, self.first + self.taps - counts[:, ::-1].argmax(1))
+        lows = np.minimum.accumulate(lows[::-1])[::-1]
+        taps = max(int((highs - lows).max()), 1)
+        return self.moved(np.minimum(lows, self.length - taps), taps)
+
+    def transposed(self) -> "Table":
+        """The adjoint. `first` must not fall."""
+        size, sources = len(self.first), np.arange(self.length)
+        lows = np.searchsorted(self.first, sources - self.taps, "right")
+        taps = max(int((np.searchsorted(self.first, sources, "right") - lows).max()), 1)
+        first = np.minimum(lows, size - taps)
+        weights = np.zeros((self.length, taps), np.float32)
+        columns = self.first[:, None] + np.arange(self.taps)
+        weights[columns, np.arange(size)[:, None] - first[columns]] = self.weights
+        return Table(first, weights, size).trimmed()
+
+
+def picking(indices: Array, length: int) -> Table:
+    first = indices.clip(0, length - 1).astype(np.int64)
+    return Table(first, np.broadcast_to(np.float32(1), (len(first), 1)), length)
+
+
+def weighing(weigh: Weigher, size: int, length: int, width: int, *, excludes_outside: bool) -> Table:
+    """Normalises the weights, after dropping those outside the source or giving them to its edges."""
+    taps = min(width, length)
+    first, weights = np.empty(size, np.int64), np.empty((size, taps), np.float32)
+    count = max(_CHUNK // width, 1)
+    for at in range(0, size, count):
+        part = slice(at, min(at + count, size))
+        starts, values = weigh(part)
+        values[np.abs(values) < _NEGLIGIBLE] = 0
+        first[part] = starts.clip(0, length - taps)
+        edge = np.flatnonzero((first[part] != starts) | (taps < width))
+        if edge.size:
+            indices = starts[edge, None] + np.arange(width)
+            inside = indices.clip(0, length - 1)
+            kept = values[edge]
+            if excludes_outside:
+                dropped = np.where(indices == inside, kept, 0)
+                kept = np.where(np.abs(dropped.sum(1, keepdims=True)) < _NEGLIGIBLE, kept, dropped)
+            places = inside + (np.arange(edge.size) * width - first[part][edge])[:, None]
+            values[edge] = np.bincount(places.ravel(), kept.ravel(), places.size).reshape(-1, width)
+        weights[part] = values[:, :taps] / values.sum(1, keepdims=True)
+    return Table(first, weights, length).trimmed()
+
+
+def floors(first: Fraction, step: Fraction, part: slice) -> tuple[Array, Array]:
+    """The exact floor of first + i * step for i in the slice, and what is left over."""
+    denominator = math.lcm(first.denominator, step.denominator)
+    base, slope = int(first * denominator), int(step * denominator)
+    indices = np.arange(part.start, part.stop)
+    if abs(base) + abs(slope) * part.stop + denominator < 1 << 62:
+        whole, rest = np.divmod(base + slope * indices, denominator)
+        return whole, rest / denominator
+    positions = float(first) + float(step) * indices
+    whole = np.floor(positions).astype(np.int64)
+    close = np.abs(positions - np.rint(positions)) < 1e-14 * (abs(float(first)) + np.abs(positions) + 1)
+    whole[close] = (base + slope * indices[close].astype(object)) // denominator
+    return whole, positions - whole
+
+
+def _nearest(axis: Axis, sampling: Sampling) -> Table:
+    first, step = sample_line(axis, sampling.coordinates)
+    sign = 1 if sampling.rounding in ("floor", "round_prefer_ceil") else -1  # a ceiling is a floor in the mirror
+    shift = HALF if sampling.rounding.startswith("round") else 0
+    return picking(sign * floors(sign * first + shift, sign * step, slice(0, axis.drawn))[0], axis.length)
+
+
+def _support(axis: Axis, sampling: Sampling) -> tuple[float, float]:
+    """The filter's radius, and how far it is stretched."""
+    footprint = float(1 / axis.scale)
+    if sampling.mode == "area":
+        return (footprint + 1) / 2, 1
+    radius = {"linear": 1, "cubic": 2, "lanczos": sampling.lanczos_a}[sampling.mode]
+    return radius, max(footprint, 1) if sampling.antialias else 1
+
+
+def tap_count(axis: Axis, sampling: Sampling) -> int:
+    return 1 if sampling.mode == "nearest" else 2 * math.ceil(math.prod(_support(axis, sampling)))
+
+
+def _filter_at(t: Array, radius: float, sampling: Sampling) -> Array:
+    a = sampling.cubic_a
+    values: Array
+    if sampling.mode == "cubic":
+        values = np.where(t <= 1, ((a + 2) * t - (a + 3)) * t * t + 1, a * (t - 1) * (t - 2) ** 2)
+    elif sampling.mode == "lanczos":
+        values = np.sinc(t) * np.sinc(t / radius)
+    elif sampling.mode == "area":  # the overlap of a pixel and a footprint, over the most that it can be
+        values = np.minimum((radius - t) / min(2 * radius - 1, 1), 1)
+    else:
+        values = 1 - t
+    values[t >= radius] = 0
+    return values
+
+
+def table_of(axis: Axis, sampling: Sampling) -> Table:
+    if sampling.mode == "nearest":
+        return _nearest(axis, sampling)
+    first, step = sample_line(axis, sampling.coordinates)
+    if step < 0:
+        table = table_of(axis._replace(line=(first + (axis.drawn - 1) * step, -step)), sampling)
+        return Table(table.first[::-1], table.weights[::-1], axis.length)
+    radius, stretch = _support(axis, sampling)
+    width = tap_count(axis, sampling)
+    around = np.arange(width) + 1 - width // 2
+
+    def weigh(part: slice) -> tuple[Array, Array]:
+        whole, rest = floors(first, step, part)
+        return whole + around[0], _filter_at(np.abs(around - rest[:, None]) / stretch, radius, sampling)
+
+    excludes_outside = sampling.exclude_outside or sampling.mode == "area"
+    return weighing(weigh, axis.drawn, axis.length, width, excludes_outside=excludes_outside)
