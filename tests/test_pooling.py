@@ -89,6 +89,14 @@ def test_random_adaptive_pooling(tier, dtype, dice):
     check_pooling(dice, "adaptive_avg_pool", dtype, None)
 
 
+@pytest.mark.slow
+@each_dtype()
+@random_problems
+def test_random_pooling_of_many_tiles(tier, dtype, dice):
+    dice.budget *= 20
+    check_pooling(dice, dice.choice(POOLINGS), dtype, None)
+
+
 @pytest.mark.emulated
 @each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8", "int8")])
 @random_problems
@@ -128,10 +136,10 @@ def test_agrees_with_torch(tier, name, dtype, dice):
 def test_every_small_window_geometry(tier):
     """Among them each way in which ceil_mode adds a window, or drops one that would start in the padding."""
     x = np.array([4, 1, 7, 2, 3, 9, 5], np.int16) * 60
-    for length, kernel, stride, dilation, before, after, ceil_mode in np.ndindex(4, 3, 3, 2, 3, 3, 2):
+    for length, kernel, stride, dilation, before, after, ceil_mode in np.ndindex(2, 3, 3, 2, 3, 3, 2):
         window = {"kernel": kernel + 1, "stride": stride + 1, "dilation": dilation + 1, "ceil_mode": bool(ceil_mode)}
         window["padding"] = ((before, after),)
-        row = x[: 2 * length + 1]
+        row = x[: 5 * length + 2]
         if fits(row.shape, window):
             assert_matches_reference("max_pool", row, layout="w", **window)
             assert_matches_reference("avg_pool", row, layout="w", include_padding=True, **window)

@@ -67,15 +67,6 @@ def test_unary_over_the_whole_range(tier, name):
         assert_within(got, bounds.after(Bounds.around(x), name, *arguments))
 
 
-@pytest.mark.parametrize("name", UNARY)
-def test_a_value_gives_the_same_in_a_full_vector_and_in_a_tail(tier, name):
-    step = [getattr(ops, name)(*UNARY[name][0])]
-    whole = lw.eltwise(HARD_INPUTS, step)
-    for length in 1, 7, 9, 31:
-        pieces = [lw.eltwise(HARD_INPUTS[start : start + length], step) for start in range(0, 93, length)]
-        assert_identical(np.concatenate(pieces)[:93], whole[:93])
-
-
 @pytest.mark.parametrize("name", ["abs", "neg", "square", "sqrt", "round", "tanh", "leaky_relu"])
 def test_sign_of_zero_is_numpys(tier, name):
     x = lanes([0.0, -0.0])

@@ -75,6 +75,14 @@ def test_random_resizes(tier, dtype, dice):
         check_resize(dice, dtype, mode, order)
 
 
+@pytest.mark.slow
+@each_dtype()
+@random_problems
+def test_random_resizes_of_many_tiles(tier, dtype, dice):
+    dice.budget *= 15
+    check_resize(dice, dtype, dice.pick("linear", *MODES), None)
+
+
 @pytest.mark.emulated
 @each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
 @random_problems

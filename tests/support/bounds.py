@@ -12,6 +12,7 @@ import numpy as np
 
 from lanewise import _reference as ref
 
+from .activations import ACTIVATIONS
 from .arrays import is_integer
 
 ROUNDOFF = 2.0**-24
@@ -60,13 +61,12 @@ class Bounds:
         return found
 
 
-def _ulps(count):
-    return lambda y, *_: count * np.maximum(np.ldexp(ROUNDOFF, np.frexp(y)[1]) * (y != 0), LEAST)
+def _ulps(count, y):
+    return count * np.maximum(np.ldexp(ROUNDOFF, np.frexp(y)[1]) * (y != 0), LEAST)
 
 
-def _near_one(count):
-    """For what is built from terms near 1, and so has an absolute error where they cancel."""
-    return lambda y, *_: count * 2 * ROUNDOFF * np.maximum(np.abs(y), 1)
+def _documented(activation):
+    return lambda y, x, *_: _ulps(activation.bound, np.maximum(np.abs(y), activation.floor * (x <= -1)))
 
 
 def _folded_sum(y, a, b):
@@ -81,11 +81,9 @@ def _folded_product(y, *_):
 ERRORS = {
     **dict.fromkeys(("add", "sub", "rsub"), _folded_sum),
     **dict.fromkeys(("mul", "div"), _folded_product),
-    **dict.fromkeys(("exp", "log", "tanh", "sigmoid"), _ulps(4)),
-    **dict.fromkeys(("silu", "gelu", "mish", "elu"), _near_one(4)),
-    **dict.fromkeys(("hard_sigmoid", "hard_swish"), _near_one(2)),
-    "softplus": _ulps(8),
-    "pow": lambda y, *_: _ulps(4 + 2 * np.abs(np.log(np.abs(y) + LEAST)))(y),
+    **{each.name: _documented(each) for each in sorted(ACTIVATIONS, key=lambda each: each.bound)},  # the loosest wins
+    "pow": lambda y, x, exponent: _ulps(2.5 + 0.6 * abs(exponent), y),
+    "hard_sigmoid": lambda *_: 2 * ROUNDOFF,
 }
 MINIMA = {"silu": (-1.278465,), "gelu": (-0.751792, -0.752461), "mish": (-1.192431,), "hard_swish": (-1.5,)}
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")

@@ -63,7 +63,7 @@ def draw_lengths(dice, rank, room):
     lengths = [dice.choice(dice.choice([kind for kind in fitting if kind]))]
     while len(lengths) < rank:
         most = max(room // math.prod(lengths), 2)
-        lengths.insert(0, dice.randint(1, min(most, dice.pick(5, 12, 40))))
+        lengths.insert(0, dice.randint(1, min(most, dice.pick(5, 12, 40, 300))))
     return tuple(lengths[len(lengths) - rank :])
 
 

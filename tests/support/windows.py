@@ -20,10 +20,15 @@ def _draw_axis(dice, length, wide):
 
 
 def _draw_any(dice, lengths):
-    kind = dice.pick("hot", "hot", "hot", "odd", "odd", "wide", "global")
+    kind = dice.pick("hot", "hot", "hot", "odd", "odd", "wide", "large", "global")
     if kind == "global":
         return {"kernel": compact(dice, lengths)}
-    if kind == "hot":
+    if kind == "large":
+        kernel = [dice.randint((length + 3) // 4, length) for length in lengths]
+        stride = [dice.randint((taps + 5) // 6, taps) for taps in kernel]
+        window = {"kernel": kernel, "stride": stride, "padding": [dice.pick(0, taps // 2) for taps in kernel]}
+        window["dilation"] = [dice.pick(1, 1, 1, 2) for _ in lengths]
+    elif kind == "hot":
         window = dict(zip(("kernel", "stride", "padding"), dice.choice(HOT), strict=True))
     else:
         wide = dice.randrange(len(lengths)) if kind == "wide" else None
