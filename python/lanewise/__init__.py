@@ -9,6 +9,8 @@ from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max
 from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
 from lanewise._spec import Spec
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Spec",
     "adaptive_avg_pool",

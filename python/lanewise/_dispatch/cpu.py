@@ -46,7 +46,7 @@ def max_isa(name: str) -> AbstractContextManager[None]:
 
 def why_unusable(tier: str) -> str | None:
     """Why this process cannot use one of TIERS, or None if it can."""
-    if tier not in _LADDER:
+    if tier not in LADDER:
         return f"it is not a tier of {_ARCH}"
     if obstacle := _VERDICT.obstacles.get(tier):
         return obstacle
@@ -73,7 +73,7 @@ def _in_force(tier: str) -> Iterator[None]:
 
 def _up_to(cap: object, argument: str) -> tuple[str, ...]:
     """This architecture's tiers that a cap allows."""
-    caps = (*_LADDER, "avx512") if "avx2" in _LADDER else _LADDER
+    caps = (*LADDER, "avx512") if "avx2" in LADDER else LADDER
     choices = ", ".join(map(repr, caps))
     if not isinstance(cap, str):
         raise TypeError(f"{argument} must be a string, one of {choices}; got {type(cap).__name__}")
@@ -81,10 +81,10 @@ def _up_to(cap: object, argument: str) -> tuple[str, ...]:
     if name not in caps:
         foreign = ", a tier of another architecture" if name in (*TIERS, "avx512") else ""
         raise ValueError(f"{argument} must be one of {choices} on {_ARCH}; got {cap!r}{foreign}")
-    return _LADDER[: caps.index(name) + 1]
+    return LADDER[: caps.index(name) + 1]
 
 
-def _cpuinfo() -> str:
+def cpuinfo() -> str:
     try:
         with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
             return file.read()
@@ -98,15 +98,15 @@ def _examine(arch: str) -> Verdict:
     if arch == "x86_64":
         return judge_x86(facts)
     if arch == "riscv64":
-        return judge_riscv(facts, _cpuinfo(), lib.lw_probe_vector_bytes)
+        return judge_riscv(facts, cpuinfo(), lib.lw_probe_vector_bytes)
     return Verdict((), {})
 
 
 _ARCH = os.uname().machine
 _VERDICT = _examine(_ARCH)
-_LADDER = ("portable", *_VERDICT.obstacles)
-_ALLOWED = _up_to(os.environ.get("LANEWISE_MAX_ISA", "").strip() or _LADDER[-1], "LANEWISE_MAX_ISA")
-_USABLE = tuple(tier for tier in _LADDER if why_unusable(tier) is None)
+LADDER = ("portable", *_VERDICT.obstacles)
+_ALLOWED = _up_to(os.environ.get("LANEWISE_MAX_ISA", "").strip() or LADDER[-1], "LANEWISE_MAX_ISA")
+_USABLE = tuple(tier for tier in LADDER if why_unusable(tier) is None)
 _CPU = Cpu(_ARCH, _VERDICT.features, _USABLE[-1], _USABLE, _VERDICT.vlen)
 _TIER = ContextVar("lanewise_tier", default=_CPU.isa)
 

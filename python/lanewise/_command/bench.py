@@ -1,0 +1,105 @@
+"""`bench`: each tier beside NumPy and a copy, for whoever has a machine that the project has not."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import lanewise as lw
+from lanewise import ops
+from lanewise._command.info import facts
+from lanewise._types import Array
+
+SECONDS_PER_TIMING = 0.15
+_LEAST_RUNS = 3
+
+
+class Job(NamedTuple):
+    name: str
+    sources: tuple[Array, ...]
+    ours: Callable[..., Any]  # takes the sources and `out`
+    numpy: Callable[..., Any] | None  # takes the sources; None where NumPy has no short way
+
+
+def _max_of_windows(x: Array) -> Any:
+    """3x3 windows with stride 2 over axes 1 and 2."""
+    rows = np.maximum(np.maximum(x[:, :-2:2], x[:, 1:-1:2]), x[:, 2::2])
+    return np.maximum(np.maximum(rows[:, :, :-2:2], rows[:, :, 1:-1:2]), rows[:, :, 2::2])
+
+
+def jobs() -> Iterator[Job]:
+    random = np.random.default_rng(0)
+    a, b = random.standard_normal((2, 1, 112, 112, 64), np.float32)
+    frame = random.integers(0, 256, (720, 1280, 3), np.uint8)
+    for x in (a, a.astype(np.float16)):
+        pool = partial(lw.max_pool, kernel=3, stride=2, layout="nhwc")
+        yield Job(f"max_pool 3x3/2, {x.dtype} nhwc", (x,), pool, _max_of_windows)
+        mean = partial(np.mean, axis=(1, 2), keepdims=True)
+        yield Job(f"global average, {x.dtype} nhwc", (x,), partial(lw.adaptive_avg_pool, size=1, layout="nhwc"), mean)
+    planar = partial(lw.max_pool, kernel=3, stride=2, layout="chw")
+    yield Job("max_pool 3x3/2, float32 chw", (a.reshape(64, 112, 112),), planar, _max_of_windows)
+    yield Job("add", (a, b), partial(lw.binary, "add"), np.add)
+    yield Job("add, relu", (a, b), partial(lw.binary, "add", post_ops=[ops.relu()]), lambda a, b: np.maximum(a + b, 0))
+    yield Job("silu", (a,), partial(lw.eltwise, post_ops=[ops.silu()]), lambda x: x / (1 + np.exp(-x)))
+    transpose = partial(lw.reorder, layout="nhwc", out_layout="nchw")
+    yield Job("reorder nhwc to nchw", (a,), transpose, lambda x: x.transpose(0, 3, 1, 2).copy())
+    double = partial(lw.resize, scale=2, layout="nhwc", mode="nearest")
+    yield Job("nearest x2, float32 nhwc", (a[:, :56, :56].copy(),), double, lambda x: x.repeat(2, 2).repeat(2, 1))
+    yield Job("linear 720p to 224x224, uint8", (frame,), partial(lw.resize, size=224, layout="hwc"), None)
+    normalise = [ops.div(255), ops.sub([0.485, 0.456, 0.406], axis="c"), ops.div([0.229, 0.224, 0.225], axis="c")]
+    camera = partial(lw.resize, size=640, layout="hwc", out_layout="nchw", fit="pad", post_ops=normalise, dtype="f2")
+    yield Job("camera 720p to 640x640 float16", (frame[..., ::-1],), camera, None)
+
+
+def _microseconds(run: Callable[[], Any]) -> float:
+    """The quickest of many runs."""
+    best, runs, deadline = math.inf, 0, time.perf_counter() + SECONDS_PER_TIMING
+    while (started := time.perf_counter()) < deadline or runs < _LEAST_RUNS:
+        run()
+        best, runs = min(best, time.perf_counter() - started), runs + 1
+    return round(best * 1e6, 1)
+
+
+def _measure(job: Job) -> dict[str, Any]:
+    out = job.ours(*job.sources)
+    times: dict[str, float | None] = {}
+    for tier in reversed(lw.cpu().isas):
+        with lw.max_isa(tier):
+            times[tier] = _microseconds(partial(job.ours, *job.sources, out=out))
+    times["numpy"] = _microseconds(partial(job.numpy, *job.sources)) if job.numpy else None
+    traffic = sum(array.nbytes for array in (*job.sources, out))
+    source, target = np.ones((2, traffic // 2), np.uint8)
+    times["copy"] = _microseconds(partial(np.copyto, target, source))
+    return {"name": job.name, "shape": job.sources[0].shape, "bytes": traffic, "microseconds": times}
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    lines = [f"{'Microseconds, one thread':<34}" + "".join(f"{name:>12}" for name in rows[0]["microseconds"])]
+    for row in rows:
+        lines.append(f"{row['name']:<34}" + "".join(f"{value or '-':>12}" for value in row["microseconds"].values()))
+    return "\n".join([*lines, "The copy reads and writes as many bytes as the sources and the result hold."])
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
+    elif text:
+        print(text, file=sys.stderr)
+
+
+def bench(*, as_json: bool) -> str:
+    threads, rows, todo = lw.get_num_threads(), [], list(jobs())
+    lw.set_num_threads(1)
+    try:
+        for number, job in enumerate(todo, 1):
+            _show_progress(f"[{number}/{len(todo)}] {job.name}")
+            rows.append(_measure(job))
+        return json.dumps({"machine": facts(), "results": rows}, indent=1) if as_json else _table(rows)
+    finally:
+        _show_progress("")
+        lw.set_num_threads(threads)
