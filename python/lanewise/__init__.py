@@ -1,5 +1,8 @@
 """Pooling, resampling and element-wise tensor operations with fused post-ops, on RISC-V Vector and AVX2."""
 
+import importlib as _importlib
+import typing as _typing
+
 from lanewise import ops
 from lanewise._dispatch.cpu import cpu, max_isa
 from lanewise._dispatch.plan import explain, plan
@@ -10,8 +13,12 @@ from lanewise._primitives.resize.calls import resize, resize_backward, resize_ge
 from lanewise._spec import Spec
 
 __version__ = "0.1.0"
+if _typing.TYPE_CHECKING:
+    from lanewise._graph.fused import fuse
+    from lanewise._graph.graph import Graph
 
 __all__ = [
+    "Graph",
     "Spec",
     "adaptive_avg_pool",
     "adaptive_max_pool",
@@ -20,6 +27,7 @@ __all__ = [
     "cpu",
     "eltwise",
     "explain",
+    "fuse",
     "get_num_threads",
     "max_isa",
     "max_pool",
@@ -33,3 +41,17 @@ __all__ = [
     "set_num_threads",
     "weighted_sum",
 ]
+
+_LAZY = {"Graph": "lanewise._graph.graph", "fuse": "lanewise._graph.fused"}  # loaded on first use, to keep import quick
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name == "onnx":
+        return _importlib.import_module("lanewise.onnx")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
+    return globals().setdefault(name, getattr(_importlib.import_module(_LAZY[name]), name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

@@ -12,6 +12,11 @@ _MAKERS = {
     "spec": ("lanewise._spec", "Spec"),
     "op": ("lanewise._postop", "restore_op"),
     "plan": ("lanewise._dispatch.plan", "restore_plan"),
+    "graph": ("lanewise._graph.graph", "restore_graph"),
+    "compiled_graph": ("lanewise._graph.graph", "restore_compiled"),
+    "fused": ("lanewise._graph.fused", "fuse"),
+    "fused_by_name": ("lanewise._graph.fused", "restore_named"),
+    "onnx_model": ("lanewise.onnx", "load"),
 }
 
 

@@ -22,13 +22,13 @@ _CHOICES = ", ".join(SUPPORTED)
 
 
 @lru_cache(maxsize=64)
-def _name_of(dtype: DType) -> str:
+def name_of(dtype: DType) -> str:
     return "bfloat16" if dtype == RAW_BFLOAT16 else dtype.name
 
 
 def type_name(dtype: DType, argument: str) -> str:
     """The name of a type that can be read."""
-    name = _name_of(dtype)
+    name = name_of(dtype)
     if name not in CODES:
         raise TypeError(f"{argument} has type {dtype}; convert it to one of {_CHOICES}")
     return name
@@ -48,7 +48,7 @@ def parse_dtype(dtype: object, argument: str = "dtype") -> DType:
 
 def result_type_name(dtype: DType, argument: str) -> str:
     """The name of a type that a result may have."""
-    name = _name_of(dtype)
+    name = name_of(dtype)
     if name not in SUPPORTED:
         raise TypeError(f"{argument} must be one of {_CHOICES}; got {dtype}")
     return name

@@ -1,0 +1,70 @@
+"""The steps of an executable. Each is a function of the list that holds a call's arrays, and returns a status."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise._dispatch.compiled import Compiled
+from lanewise._graph.nodes import Node, Value
+from lanewise._native import ffi, lib
+
+Launch = Callable[[list[Any]], int | None]
+
+_run = lib.lw_run
+_TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
+
+
+def kernel_launch(compiled: Compiled, slots: Sequence[int], numbers: list[float]) -> Launch:
+    """C takes only the address of each array, so one may be passed for a transposed or broadcast view of itself."""
+    pointer, count, scalars = compiled.pointer, len(slots), ffi.new("double[]", numbers)
+
+    def launch(arrays: list[Any]) -> int:
+        status: int = _run(pointer, [id(arrays[slot]) for slot in slots], count, scalars, _TRUST_SIGNATURES)
+        if status:
+            if status == lib.LW_NO_MEMORY:
+                raise MemoryError(f"{compiled.primitive.name} could not allocate {pointer.scratch_bytes} bytes")
+            if status == lib.LW_REJECTED:
+                raise ValueError(compiled.primitive.rejection)
+        return status
+
+    return launch
+
+
+def numpy_launch(node: Node, slots: Mapping[Value, int], *, copies: bool = False) -> Launch:
+    """An element-wise node fills the array in its slot; the others put one there."""
+    function, target = node.function, slots[node.result]
+
+    def into_array(arrays: list[Any]) -> None:
+        args = [arrays[slots[arg]] if type(arg) is Value else arg for arg in node.args]
+        if isinstance(function, np.ufunc):
+            function(*args, out=arrays[target], **node.kwargs)
+        else:
+            np.copyto(arrays[target], args[0] if function is np.array else function(*args), casting="unsafe")
+
+    def view(arrays: list[Any]) -> None:
+        arrays[target] = function(arrays[slots[node.inputs[0]]], *node.args[1:], **node.kwargs)
+
+    def reshaped_copy(arrays: list[Any]) -> None:
+        np.copyto(arrays[target].reshape(node.inputs[0].shape), arrays[slots[node.inputs[0]]])
+
+    def general(arrays: list[Any]) -> None:
+        args, kwargs = node.arguments(lambda value: arrays[slots[value]])
+        results = function(*args, **kwargs)
+        for value, result in zip(
+            node.outputs, results if isinstance(results, tuple | list) else [results], strict=True
+        ):
+            if (result.shape, result.dtype) != (value.shape, value.dtype):
+                raise TypeError(f"numpy.{node.name} cannot be traced: the shape of its result depends on the elements")
+            is_shared = any(np.may_share_memory(result, arrays[slots[source]]) for source in node.inputs)
+            arrays[slots[value]] = (np.array if is_shared else np.asarray)(result, order="C")
+
+    return reshaped_copy if copies else {"elementwise": into_array, "general": general}.get(node.kind, view)
+
+
+def release(slots: Sequence[int]) -> Launch:
+    def launch(arrays: list[Any]) -> None:
+        for slot in slots:
+            arrays[slot] = None
+
+    return launch

@@ -1,0 +1,100 @@
+"""What a graph is made of: typed values, and the calls that were made on them, exactly as they were made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from lanewise._dispatch.call import Request
+from lanewise._graph.trees import mapped
+from lanewise._postop import Op
+from lanewise._spec import Spec
+from lanewise._types import Array, DType, name_of
+
+# For each axis of one array, the axis of another that it runs along; None where its length is 1.
+Axes = tuple[int | None, ...]
+
+Kind = Literal[
+    "primitive",  # a call of lanewise
+    "elementwise",  # a NumPy function that broadcasts
+    "view",  # one that only changes the shape and strides
+    "reshape",  # a view if the strides allow it, else a copy
+    "general",  # any other
+]
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """An input, a captured array, or a result of a node."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+    node: "Node | None" = None
+    array: Array | None = None
+
+    @property
+    def type(self) -> str:
+        return name_of(self.dtype)
+
+    def __repr__(self) -> str:
+        return f"{self.type}{list(self.shape)}"
+
+
+class Step(NamedTuple):
+    """A post-op whose operands may be values."""
+
+    name: str
+    axis: int | str | None
+    option: Any
+    operands: tuple[Any, ...]
+
+
+class Call(NamedTuple):
+    """The arguments of a primitive's node."""
+
+    sources: tuple[Any, ...]
+    constants: tuple[Any, ...]
+    steps: tuple[Step, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    kind: Kind
+    name: str
+    function: Any  # a Primitive, or a function of NumPy
+    args: Any  # a primitive's Call, or a tuple
+    kwargs: dict[str, Any]  # a primitive's are "options" and "dtype"
+    inputs: tuple[Value, ...] = ()  # those in args and kwargs, in order, once each
+    outputs: tuple[Value, ...] = ()
+    index: int = 0  # every node comes after those that it reads
+    axes: Axes | None = None  # of a view that only permutes axes, or adds or drops some of length 1
+    has_padding: bool = False  # whether a blocked result has channels that are written as zeros
+    names: tuple[str, ...] = field(init=False)  # with those of its post-ops
+
+    def __post_init__(self) -> None:
+        self.names = (self.name, *(step.name for step in self.args.steps)) if self.is_primitive else (self.name,)
+
+    @property
+    def is_primitive(self) -> bool:
+        return self.kind == "primitive"
+
+    @property
+    def result(self) -> Value:
+        return self.outputs[0]
+
+    def arguments(self, replace: Callable[[Value], Any]) -> tuple[Any, dict[str, Any]]:
+        """`args` and `kwargs` with something else in the place of each value."""
+        args, kwargs = mapped((self.args, self.kwargs), lambda leaf: replace(leaf) if type(leaf) is Value else leaf)
+        return args, kwargs
+
+    def request(self, replace: Callable[[Value], Any]) -> Request:
+        call, kwargs = self.arguments(replace)
+        return request_of(self.function, call, kwargs["options"], kwargs["dtype"])
+
+
+def request_of(primitive: Any, call: Call, options: tuple[Any, ...], dtype: Any) -> Request:
+    post_ops = tuple(Op(step.name, *step.operands, axis=step.axis, option=step.option) for step in call.steps)
+    return Request(primitive, call.sources, options, post_ops, dtype, None, call.constants)
+
+
+def dense_spec(value: Value) -> Spec:
+    return Spec(value.shape, value.dtype)

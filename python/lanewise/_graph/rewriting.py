@@ -1,0 +1,144 @@
+"""Rewrites a group of nodes as one call of a primitive with post-ops."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from lanewise._dispatch.call import Request
+from lanewise._dispatch.problem import Primitive
+from lanewise._graph.expression import Expression, Operand, chain
+from lanewise._graph.matcher import Group, Subject
+from lanewise._graph.nodes import Axes, Call, Value, request_of
+from lanewise._graph.patterns import WEIGHTED_SUM
+from lanewise._graph.terms import Term
+from lanewise._postop import SAVE_SLOTS
+from lanewise._primitives import elementwise
+from lanewise._spec import Spec
+
+
+class Spread(NamedTuple):
+    """An operand as a source of the anchor's whole shape."""
+
+    operand: Any
+
+
+class _Head(NamedTuple):
+    """The primitive that computes `result`, and with it the terms in `covered`."""
+
+    primitive: Primitive
+    options: tuple[Any, ...]
+    call: Call
+    result: Any
+    covered: tuple[Term, ...] = ()
+
+
+class Kernel:
+    """A group as one call. Its arrays are values, or `Operand`s, whose strides are only known later."""
+
+    def __init__(self, group: Group, subject: Subject) -> None:
+        anchor, nodes = group.anchor, group.nodes
+        self.shape = anchor.result.shape
+        self.outputs = nodes[-1].outputs
+        self.frame: Axes = group.frames[nodes[-1]]
+        expression = Expression(group, subject)
+        if anchor.is_primitive:
+            head = _Head(anchor.function, anchor.kwargs["options"], anchor.args, expression.start)
+        else:
+            head = _head(expression, group.pattern, {axis for axis in group.frames[anchor] if axis is not None})
+        terms = [term for term in expression.terms if term not in head.covered]
+        axis = 0 if len(self.shape) == 1 else None
+        steps = [step._replace(axis=axis) for step in chain(head.result, terms, SAVE_SLOTS)]
+        self._head, self._call = head, head.call._replace(steps=(*head.call.steps, *steps))
+        self.inputs = [_value_of(leaf) for leaf in _arrays(self._call)]
+
+        order = [axis for axis in self.frame if axis is not None]
+        readings = [subject.reading(node) for node in nodes if node is not anchor or not node.is_primitive]
+        is_transposed_output = order != sorted(order) and self.outputs[0] in subject.outputs
+        self.is_contiguous = is_transposed_output or any(reading and reading.is_contiguous for reading in readings)
+
+    def request(self, specs: Mapping[Value, Spec]) -> Request:
+        def spec_of(leaf: Any) -> Any:
+            if type(leaf) is Value:
+                return specs[leaf]
+            if type(leaf) is Operand:
+                return leaf.spec(specs[leaf.value], len(self.shape))
+            if type(leaf) is Spread:
+                small = spec_of(leaf.operand)
+                return Spec(self.shape, small.dtype, small.strides, _aligned=small._aligned)
+            return leaf
+
+        sources, constants, steps = self._call
+        steps = tuple(step._replace(operands=tuple(map(spec_of, step.operands))) for step in steps)
+        call = Call(tuple(map(spec_of, sources)), tuple(map(spec_of, constants)), steps)
+        return request_of(self._head.primitive, call, self._head.options, self.outputs[0].type)
+
+    def in_anchors_axes(self, result: Spec) -> Spec:
+        """The memory of the group's result, as the primitive indexes it."""
+        spec = Operand(self.outputs[0], self.frame).spec(result, len(self.shape))
+        return Spec(self.shape, spec.dtype, spec.strides, _aligned=spec._aligned)
+
+    def in_results_axes(self, spec: Spec) -> Spec:
+        if self.outputs[0].shape == self.shape and all(axis in (i, None) for i, axis in enumerate(self.frame)):
+            return spec
+        strides = [spec.dtype.itemsize if axis is None else spec.strides[axis] for axis in self.frame]
+        return Spec(self.outputs[0].shape, spec.dtype, strides)
+
+
+def _arrays(call: Call) -> list[Any]:
+    """In the order of their slots."""
+    arguments = (*call.sources, *call.constants, *(operand for step in call.steps for operand in step.operands))
+    return [argument for argument in arguments if type(argument) in (Value, Operand, Spread)]
+
+
+def _value_of(array: Any) -> Value:
+    array = array.operand if type(array) is Spread else array
+    value: Value = array.value if type(array) is Operand else array
+    return value
+
+
+def _head(expression: Expression, pattern: str | None, axes: set[int]) -> _Head:
+    """The primitive to start NumPy's operations with. `axes` are those that its sources must span."""
+    terms = expression.terms
+    if pattern == WEIGHTED_SUM and (head := _sum(terms, axes)):
+        return head
+    args = terms[0].args if terms else (expression.result,)
+    operands = [arg for arg in args if type(arg) is Operand]
+    if terms and operands and set().union(*(operand.spanned for operand in operands)) == axes:
+        first = terms[0]
+        # With a number, a post-op is as quick; but only `binary` computes in an integer's own type.
+        if first.name in elementwise.OPERATIONS and (len(operands) == 2 or len(terms) == 1):
+            return _Head(elementwise.BINARY, (first.name, None, None), Call(args, (), ()), first, (first,))
+        if first.name == "select":
+            call = Call((args[1], args[0], args[2]), (), ())
+            return _Head(elementwise.SELECT, (None, None), call, first, (first,))
+    operands += [arg for term in terms for arg in term.args if type(arg) is Operand]
+    source = next((operand for operand in operands if operand.spanned == axes), operands[0])
+    return _Head(elementwise.ELTWISE, (None, None, None), Call((Spread(source),), (), ()), source)
+
+
+def _sum(terms: list[Term], axes: set[int]) -> _Head | None:
+    """The first sum of multiples of whole arrays, taken as far as it goes in the order that it was written."""
+    uses = Counter(arg for term in terms for arg in term.args if type(arg) is Term)
+
+    def summand(x: Any, sign: float) -> tuple[Operand, float] | None:
+        if type(x) is Term and x.name == "mul" and uses[x] == 1:
+            array, number = x.args if type(x.args[0]) is Operand else x.args[::-1]
+            return summand(array, sign * number) if type(array) is Operand and type(number) is float else None
+        return (x, sign) if type(x) is Operand and x.spanned == axes else None
+
+    total: Term | None = None
+    summands: list[tuple[Operand, float]] = []
+    covered: list[Term] = []
+    for term in terms:
+        if term.name not in ("add", "sub") or (total and (total not in term.args or uses[total] > 1)):
+            continue
+        a, b = term.args[::-1] if term.name == "add" and term.args[1] is total else term.args
+        found = [summand(a, 1.0)] * (total is None) + [summand(b, 1.0 if term.name == "add" else -1.0)]
+        if all(found):
+            summands += filter(None, found)
+            covered += [term, *(arg for arg in (a, b) if type(arg) is Term)]
+            total = term
+    if total is None:
+        return None
+    call = Call(tuple(Spread(array) for array, _ in summands), tuple(scale for _, scale in summands), ())
+    return _Head(elementwise.WEIGHTED_SUM, (None, None, None), call, total, tuple(covered))

@@ -1,0 +1,152 @@
+"""`load`, and the model that it returns: a graph that is compiled for each set of shapes that it meets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise._graph.fused import Fused
+from lanewise._graph.graph import conformed
+from lanewise._graph.partitions import Partitions
+from lanewise._graph.traced import Traced
+from lanewise._onnx.reading import Checked, checked, parsed
+from lanewise._stored import reduced
+from lanewise._types import numpy_dtype
+
+
+def load(model: Any) -> "Model":
+    """Compile a model from a path, an open file, bytes or an `onnx.ModelProto`.
+
+    Raises NotImplementedError for a node, type or attribute that is not supported, and ValueError for a damaged model.
+    """
+    return Model(parsed(model))
+
+
+class _ModelPartitions(Partitions):
+    """Those of the latest call. Called with arrays, it gives those of a call with them."""
+
+    for_arrays: Callable[..., Partitions]
+
+    def __call__(self, /, *arrays: Any, **named: Any) -> Partitions:
+        return self.for_arrays(*arrays, **named)
+
+
+class Model:
+    """Call it with arrays by position or by name. It returns an array, or a tuple if the model has several outputs."""
+
+    def __init__(self, proto: Any) -> None:
+        self._proto, self._graph = proto, checked(proto)
+        graph = self._graph
+        self._required = [
+            name for name in graph.inputs if name not in {tensor.name for tensor in proto.graph.initializer}
+        ]
+        self._dtypes = {name: numpy_dtype(entry.type) for name, entry in graph.inputs.items()}
+        self._fused = Fused(_Tracer(graph), watches=False)
+        self._latest: Callable[[], Partitions] = Partitions
+        shapes = [graph.inputs[name].shape for name in self._required]
+        if not graph.known.intersection(self._required) and all(_is_fixed(shape and shape[1:]) for shape in shapes):
+            # What is wrong with the shapes shows now. An open batch has no one length at which it must work.
+            lengths = [[length if type(length) is int else 1 for length in shape or ()] for shape in shapes]
+            specs = [(tuple(shape), self._dtypes[name]) for shape, name in zip(lengths, self._required)]
+            try:
+                samples = [np.broadcast_to(np.zeros((), dtype), shape) for shape, dtype in specs]
+                self._latest = self._fused._program_for(*self._arguments(samples, {})).partitions
+                self._latest()
+            except ValueError:
+                if all(map(_is_fixed, shapes)):
+                    raise
+
+    @property
+    def partitions(self) -> _ModelPartitions:
+        """One entry for each kernel launched by the latest call, or before any, for the declared shapes."""
+        partitions = _ModelPartitions(self._latest())
+        partitions.for_arrays = lambda *arrays, **named: self._fused.partitions(*self._arguments(arrays, named))
+        return partitions
+
+    def __call__(self, /, *arrays: Any, **named: Any) -> Any:
+        out = None if "out" in self._dtypes else named.pop("out", None)
+        arguments = self._arguments(arrays, named)
+        if any(type(argument) is Traced for argument in arguments):
+            return self._fused(*arguments, out=out)
+        program = self._fused._program_for(*arguments)
+        self._latest = program.latest_partitions
+        return program(arguments[2:], out)
+
+    def _arguments(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """The names of the arrays that are traced; the others, as values that hash; then the traced ones."""
+        if len(arrays) == 1 and isinstance(arrays[0], Mapping):
+            named, arrays = {**arrays[0], **named}, []
+        given = dict(zip(self._required, arrays)) | dict(named)
+        if len(given) != len(arrays) + len(named) or not {*self._required} <= given.keys() <= self._dtypes.keys():
+            raise TypeError(
+                f"the model takes the inputs {self._required}; got {len(arrays)} by position and {[*named]} by name"
+            )
+        traced, known = {}, []
+        for name, array in given.items():
+            dtype = self._dtypes[name]
+            if type(array) is not np.ndarray or array.dtype != dtype:
+                array = conformed(array, dtype, f"input {name!r}")
+            if name in self._graph.known:
+                known.append((name, array.shape, np.asarray(array).tobytes()))
+            else:
+                traced[name] = array
+        return _Names(traced), _Names(known), *traced.values()
+
+    def __repr__(self) -> str:
+        return f"<ONNX model from {self._required} to {self._graph.outputs}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced("onnx_model", self._proto.SerializeToString())
+
+
+class _Names(tuple[Any, ...]):
+    """A tuple that `fuse` takes whole, as one hashable argument."""
+
+
+def _is_fixed(shape: Any) -> bool:
+    return shape is not None and all(type(length) is int for length in shape)
+
+
+class _Tracer:
+    """The model as a function of traced values. Whatever depends on none of them is computed on the way."""
+
+    def __init__(self, graph: Checked) -> None:
+        self._graph = graph
+
+    def __call__(self, names: Sequence[str], known: Sequence[tuple[str, Any, bytes]], *traced: Any) -> Any:
+        graph, given = self._graph, dict(zip(names, traced))
+        for name, shape, data in known:
+            given[name] = np.frombuffer(data, numpy_dtype(graph.inputs[name].type)).reshape(shape)
+        self._check_shapes(given)
+        values: dict[str, Any] = graph.initializers | given
+        for node in graph.nodes:
+            try:
+                with np.errstate(all="ignore"):
+                    results = node.operator.run(
+                        *(values[name] if name else None for name in node.inputs), **node.attributes
+                    )
+            except (ValueError, TypeError, OverflowError) as error:
+                raise ValueError(f"{node.label}: {error}") from error
+            for name, result in zip(node.outputs, results if isinstance(results, tuple) else [results]):
+                values[name] = result if isinstance(result, Traced) else np.asarray(result)
+        outputs = [_as_output(values[name]) for name in graph.outputs]
+        outputs = [x.copy() if any(x is y for y in outputs[:index]) else x for index, x in enumerate(outputs)]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _check_shapes(self, given: Mapping[str, Any]) -> None:
+        for name, array in given.items():
+            declared = self._graph.inputs[name].shape
+            if declared is not None and (
+                len(declared) != array.ndim or any(type(a) is int and a != b for a, b in zip(declared, array.shape))
+            ):
+                raise ValueError(f"input {name!r} must have the declared shape {declared}; got {array.shape}")
+
+
+def _as_output(x: Any) -> Any:
+    """An output has memory of its own, and a transposed one has been moved."""
+    if not isinstance(x, Traced):
+        return x
+    node = x._latest.node
+    if node is None or node.kind == "view" or not x._memory.is_writable:
+        return x.copy()
+    return x
