@@ -71,6 +71,11 @@ def test_softplus_of_any_beta(tier, beta):
     assert_within_bound(Activation("softplus", 5, (beta,)), np.concatenate([SPECIAL, scaled, spread(2000)]))
 
 
+@pytest.mark.parametrize("alpha", [1.67, 0.01, -2.0])
+def test_elu_of_any_alpha(tier, alpha):
+    assert_within_bound(Activation("elu", 3, (alpha,)), np.concatenate([SPECIAL, spread(20_000)]))
+
+
 def test_a_wrong_result_is_measured_as_one():
     x = np.ones(4, np.float32)
     got = np.array([1 + 3 * 2**-23, np.nan, np.inf, np.nan], np.float32)

@@ -15,7 +15,10 @@ import lanewise as lw
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.activations import ACTIVATIONS, spread
 
-CHUNK = 1 << 15  # stays in cache, and within one binade
+CHUNK = 1 << 16  # stays in cache, and within one binade
+BLOCK = 256
+KNOTS = np.array([0, 85, 170, 255])
+CUBIC = np.linalg.solve(np.vander(KNOTS / BLOCK).T, np.vander(np.arange(BLOCK) / BLOCK, 4).T)  # Lagrange's basis
 
 
 def every_float():
@@ -25,34 +28,49 @@ def every_float():
 
 
 def is_plain(x, got):
-    """Whether the results are one constant or x times another, as they are for most tiny and huge arguments.
-
-    The error over neighbouring floats is then smooth, and needs no reference at every one of them.
-    """
+    """Whether the results are one constant, x or x / 2, as they are for most tiny and huge arguments."""
     if np.isnan(got[0]):
         return np.isnan(got).all()
-    with np.errstate(all="ignore"):
-        return any(got[-1] == model[-1] and (got == model).all() for model in (got[:1], x, x / 2))
+    if got[0] == got[-1]:
+        return (got == got[0]).all()
+    return any(got[-1] == x[-1] * factor and (got == x * factor).all() for factor in (1, 0.5))
 
 
+def suspects(activation, x, results, worst):
+    """The indices of those neighbouring floats that might have a new largest error; the reference is slow.
+
+    The error of plain results is smooth, so a few will do. Elsewhere a cubic through four exact values of a block is
+    good to far less than the margin, and clears nearly every block.
+    """
+    if all(is_plain(x, got) for got in results.values()):
+        return slice(None, None, (CHUNK - 1) // 15)
+    knots = x.reshape(-1, BLOCK)[:, KNOTS]
+    exact = activation.exact(knots)
+    smooth, ulp = exact @ CUBIC, activation.ulps(knots, exact).min(axis=1)
+    cleared = True
+    for tier, got in results.items():
+        cleared &= np.abs(got.reshape(-1, BLOCK) - smooth).max(axis=1) < (worst[tier][0] - 0.01) * ulp
+    return (np.flatnonzero(~cleared)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
+
+
+@np.errstate(all="ignore")
 def measure(activation, tiers, chunks, *, consecutive):
-    """For each tier, the largest error and where it is."""
-    plans, worst = {}, dict.fromkeys(tiers, (0.0, 0.0))
+    """For each tier, the largest error and where it is. Errors of half an ulp are only rounding."""
+    plans, worst = {}, dict.fromkeys(tiers, (0.55, np.nan))
     for x in chunks:
         for tier in tiers if not plans else ():
             with lw.max_isa(tier):
                 plans[tier] = activation.plan(x)
-            assert plans[tier].isa == tier or tier.startswith("rvv_")
         results = {tier: plan(x) for tier, plan in plans.items()}
-        if consecutive and all(is_plain(x, got) for got in results.values()):
-            knots = slice(None, None, (CHUNK - 1) // 31)  # 32 of them, with both ends
-            x, results = x[knots], {tier: got[knots] for tier, got in results.items()}
+        chosen = suspects(activation, x, results, worst) if consecutive else slice(None)
+        x = x[chosen]
+        if not x.size:
+            continue
         exact = activation.exact(x)
         for tier, got in results.items():
-            errors = activation.errors(x, got, exact)
-            at = errors.argmax()
-            if errors[at] > worst[tier][0]:
-                worst[tier] = float(errors[at]), float(x[at])
+            errors = activation.errors(x, got[chosen], exact)
+            if errors.max() > worst[tier][0]:
+                worst[tier] = float(errors.max()), float(x[errors.argmax()])
     return worst
 
 

@@ -26,6 +26,8 @@ static void bind_value(const lw_work *work, const lw_binding *binding, size_t in
         value = 1 / value;
     } else if (isnan(value) && (code == LW_MAX_SCALAR || code == LW_MIN_SCALAR)) {
         code = LW_LOAD_SCALAR;
+    } else if (code == LW_QUANTIZE_SCALAR && !(value >= 0x1p-60F && value <= 0x1p6F)) {
+        code = LW_DIV_SCALAR;
     } else if (value == 0 && code == LW_PRELU_SCALAR) {
         code = LW_MAX_SCALAR; /* -infinity times 0 would be NaN */
     }
@@ -122,5 +124,12 @@ void lw_chain_run(const lw_work *work, const void *produced, size_t start, size_
 void lw_drive_chain(const lw_work *work, size_t begin, size_t end)
 {
     const lw_span *span = work->parameters;
-    lw_chain_run(work, NULL, begin * span->unit, lw_min(end * span->unit, span->count) - (begin * span->unit));
+    const size_t start = begin * span->unit;
+    const size_t n = lw_min(end * span->unit, span->count) - start;
+    /* NumPy's arrays start 16 bytes into a cache line. A short first run keeps the others' vectors within lines. */
+    const lw_view *result = &work->chain->result;
+    const uintptr_t address = n >= 4096 && !work->chain->row ? (uintptr_t)lw_view_run(work, result, start, n) : 0;
+    const size_t head = (-address % 64) >> lw_type_shift(result->type);
+    lw_chain_run(work, NULL, start, head);
+    lw_chain_run(work, NULL, start + head, n - head);
 }

@@ -44,7 +44,7 @@ static void run_program(const lw_kernels *kernels, int code, size_t count, size_
     lw_instruction *step = program;
     *step++ = random_step(count == 1 ? LW_LOAD_F32 : LW_LOAD_F32 + (int)draw(LW_BOOL + 1), n, kind);
     for (size_t i = 0; i < count; i++, code = 1 + (int)draw(LW_OPCODE_COUNT - 1)) {
-        *step++ = random_step(code, n, kind);
+        *step++ = random_step(code == LW_QUANTIZE_SCALAR ? LW_DIV_SCALAR : code, n, kind);
         if (code == LW_SELECT || code == LW_SELECT_SCALAR)
             *step++ = (lw_instruction){.data = buffer(LW_BOOL, n, ANY)};
     }
@@ -55,10 +55,29 @@ static void run_program(const lw_kernels *kernels, int code, size_t count, size_
     kernels->pass[LW_PASS_REGISTERS](program, n);
 }
 
+/* Quotients a few ulps from a tie, among any others. */
+static void check_quantize(size_t n)
+{
+    const float divisor = ldexpf(1 + ((float)draw(1 << 23) * 0x1p-23F), 5 - (int)draw(draw(2) ? 12 : 66));
+    CASE(kernels, "quantize by %a, n = %zu", divisor, n)
+    {
+        float *x = buffer(LW_F32, n, ANY);
+        for (size_t i = 0; i < n; i += 1 + draw(2))
+            x[i] = ((float)draw(65536) - 32767.5F) * divisor * (1 + (((float)draw(5) - 2) * 0x1p-23F));
+        const lw_instruction program[] = {{LW_LOAD_F32, 0, x},
+                                          {LW_QUANTIZE_SCALAR, divisor, NULL},
+                                          {LW_STORE_I16, 0, buffer(LW_I16, n, ANY)},
+                                          {LW_END, 0, NULL}};
+        kernels->pass[LW_PASS_REGISTERS](program, n);
+    }
+}
+
 static void check_registers(void)
 {
     if (!CHECKS(pass[LW_PASS_REGISTERS]))
         return;
+    for (int round = 0; round < 10; round++)
+        EACH_LENGTH(n) check_quantize(n);
     for (int code = LW_END + 1; code < LW_OPCODE_COUNT; code++) {
         EACH_LENGTH(n)
         {

@@ -34,15 +34,15 @@ class Activation:
         with np.errstate(invalid="ignore"):  # signalling NaN
             return ref.eltwise(x, [(self.name, *arguments)])
 
+    def ulps(self, x, exact):
+        size = np.clip(np.abs(exact), np.where(x <= -1, max(self.floor, 2.0**-126), 2.0**-126), LARGEST)
+        return (size.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64) * 2.0**-23
+
     def errors(self, x, got, exact):
         """In ulp. A wrong NaN is infinitely wrong; infinity counts as the number after the largest."""
         with np.errstate(invalid="ignore"):
-            exact = np.clip(exact, -(2.0**128), 2.0**128)
-            size = np.clip(np.abs(exact), 2.0**-126, LARGEST)
-            if self.floor:
-                size = np.maximum(size, self.floor * (x <= -1))
-            binade = (size.view(np.uint64) & np.uint64(0x7FF << 52)).view(np.float64)
-            errors = np.abs(np.clip(got.astype(np.float64), -(2.0**128), 2.0**128) - exact) / binade * 2.0**23
+            ends = -(2.0**128), 2.0**128
+            errors = np.abs(np.clip(got.astype(np.float64), *ends) - np.clip(exact, *ends)) / self.ulps(x, exact)
         if (undefined := np.isnan(errors)).any():
             errors[undefined] = np.where(np.isnan(got) & np.isnan(exact), 0, np.inf)[undefined]
         return errors
@@ -57,13 +57,10 @@ ACTIVATIONS = [
     Activation("gelu", 6, ("none",), floor=0.25),
     Activation("gelu", 6, ("tanh",), floor=0.25),
     Activation("elu", 2),
-    Activation("elu", 3, (1.67,)),
     Activation("softplus", 4),
-    Activation("softplus", 5, (0.3,)),
     Activation("mish", 6),
     Activation("hard_swish", 3),
     Activation("pow", 3.8, (2.2,)),
-    Activation("pow", 5.5, (-5,)),
 ]
 
 

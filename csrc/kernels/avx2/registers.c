@@ -10,46 +10,50 @@ enum { VECTORS = 8 };
         __attribute__((unused)) const vf x = block[j];                                                                 \
         block[j] = (expression);                                                                                       \
     }
-#define DATA(type) v_load(type, data, at + (j * LANES), vl)
-#define CONDITION v_ne(v_load(LW_U8, step[1].data, at + (j * LANES), vl), _mm256_setzero_ps(), vl)
+#define AT(type, data) opaque((char *)(data) + (at << lw_type_shift(type)))
+#define DATA(type) v_load(type, AT(type, step->data), j *LANES, vl)
+#define CONDITION v_ne(v_load(LW_U8, AT(LW_U8, step[1].data), j *LANES, vl), _mm256_setzero_ps(), vl)
 #define LOAD(type) EACH(DATA(type))
-#define STORE(type) store_block(type, data, at, block, vectors, vl);
+#define STORE(type) store_block(type, AT(type, step->data), block, vectors, vl);
 #define VALUE (step->value)
 
-LW_INLINE void store_block(int type, void *data, size_t at, const vf *block, size_t vectors, size_t vl)
+/* Hides how an address was made. GCC would otherwise keep every vector's offset, for every type, on the stack. */
+LW_INLINE char *opaque(char *address)
+{
+    __asm__("" : "+r"(address));
+    return address;
+}
+
+LW_INLINE void store_block(int type, void *data, const vf *block, size_t vectors, size_t vl)
 {
     if (vectors == 1) {
-        v_store(type, data, at, block[0], vl);
+        v_store(type, data, 0, block[0], vl);
         return;
     }
-    v_store_four(type, data, at, block);
-    v_store_four(type, data, at + (4 * (size_t)LANES), block + 4);
+    v_store_eight(type, data, block);
 }
 
-LW_INLINE void run_block(const lw_instruction *step, vf *block, size_t at, size_t vectors, size_t vl)
+static void run_tail(const lw_instruction *program, size_t at, size_t n)
 {
-    for (;; step++) {
-        void *data = step->data;
-        switch (step->code) {
-#include "kernels/register_steps.h"
-        }
-    }
-}
-
-static __attribute__((noinline)) void run_tail(const lw_instruction *program, size_t at, size_t n)
-{
+    const size_t vectors = 1;
     vf block[1] = {0};
-    for (; at < n; at += LANES)
-        run_block(program, block, at, 1, lw_min(n - at, LANES));
+    for (; at < n; at += LANES) {
+        const size_t vl = lw_min(n - at, LANES);
+        const lw_instruction *step = program;
+#include "kernels/threaded_steps.h"
+    }
 }
 
 static void lw_registers_avx2(const lw_instruction *program, size_t n)
 {
-    const size_t whole = (size_t)VECTORS * LANES;
+    const size_t vectors = VECTORS;
+    const size_t vl = LANES;
     vf block[VECTORS] = {0};
     size_t at = 0;
-    for (; at + whole <= n; at += whole)
-        run_block(program, block, at, VECTORS, LANES);
+    for (; at + (vectors * vl) <= n; at += vectors * vl) {
+        const lw_instruction *step = program;
+#include "kernels/threaded_steps.h"
+    }
     if (at < n)
         run_tail(program, at, n);
 }

@@ -28,6 +28,7 @@ enum { LANES = 8 };
 #define v_one_where(mask, vl) _mm256_and_ps(mask, _mm256_set1_ps(1))
 #define v_mul_where(mask, x, b, vl) _mm256_blendv_ps(x, _mm256_mul_ps(x, b), mask)
 #define v_add_scaled(x, scale, b, vl) _mm256_fmadd_ps(_mm256_set1_ps(scale), b, x)
+#define v_quantized(x, divisor, vl) _mm256_div_ps(x, _mm256_set1_ps(divisor))
 /* The instructions return their second operand on a tie or a NaN. */
 #define v_at_least(x, low, vl) _mm256_max_ps(_mm256_set1_ps(low), x)
 #define v_at_most(x, high, vl) _mm256_min_ps(_mm256_set1_ps(high), x)
@@ -115,6 +116,18 @@ LW_INLINE void v_store(int type, void *data, size_t at, vf x, size_t vl)
         store_8(p, packed);
 }
 
+/* The 16-bit lanes of a pack of two vectors, in order. */
+LW_INLINE __m256i in_order_16(__m256i packed)
+{
+    return _mm256_permute4x64_epi64(packed, 0xD8);
+}
+
+LW_INLINE __m256i pack_bytes(int type, __m256i first, __m256i second)
+{
+    const __m256i bytes = type == LW_U8 ? _mm256_packus_epi16(first, second) : _mm256_packs_epi16(first, second);
+    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 /* Stores four whole vectors, which for bytes takes far fewer shuffles than one at a time. */
 LW_INLINE void v_store_four(int type, void *data, size_t at, const vf *x)
 {
@@ -122,8 +135,34 @@ LW_INLINE void v_store_four(int type, void *data, size_t at, const vf *x)
         LW_UNROLL for (size_t j = 0; j < 4; j++) v_store(type, data, at + (j * LANES), x[j], LANES);
         return;
     }
-    const __m256i first = _mm256_packs_epi32(to_lanes(type, x[0]), to_lanes(type, x[1]));
-    const __m256i second = _mm256_packs_epi32(to_lanes(type, x[2]), to_lanes(type, x[3]));
-    const __m256i bytes = type == LW_U8 ? _mm256_packus_epi16(first, second) : _mm256_packs_epi16(first, second);
-    store_32((char *)data + at, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    store_32((char *)data + at, pack_bytes(type, _mm256_packs_epi32(to_lanes(type, x[0]), to_lanes(type, x[1])),
+                                           _mm256_packs_epi32(to_lanes(type, x[2]), to_lanes(type, x[3]))));
+}
+
+/* Stores eight whole vectors. Small integers are first converted unguarded: NaN and overflow then pack to INT16_MIN,
+ * and looking for that once costs a fifth of guarding each vector. */
+LW_INLINE void v_store_eight(int type, void *data, const vf *x)
+{
+    if (type == LW_I8 || type == LW_U8 || type == LW_I16) {
+        __m256i packed[4];
+        LW_UNROLL for (size_t j = 0; j < 4; j++) packed[j] =
+            _mm256_packs_epi32(_mm256_cvtps_epi32(x[2 * j]), _mm256_cvtps_epi32(x[(2 * j) + 1]));
+        const __m256i least =
+            _mm256_min_epi16(_mm256_min_epi16(packed[0], packed[1]), _mm256_min_epi16(packed[2], packed[3]));
+        if (__builtin_expect(!_mm256_movemask_epi8(_mm256_cmpeq_epi16(least, _mm256_set1_epi16(INT16_MIN))), 1)) {
+            const size_t stores = type == LW_I16 ? 4 : 2;
+            LW_UNROLL for (size_t j = 0; j < stores; j++) store_32(
+                (char *)data + (32 * j),
+                type == LW_I16 ? in_order_16(packed[j]) : pack_bytes(type, packed[2 * j], packed[(2 * j) + 1]));
+            return;
+        }
+    }
+    if (type == LW_U16 || type == LW_BF16) {
+        LW_UNROLL for (size_t j = 0; j < 4; j++)
+            store_32((char *)data + (32 * j),
+                     in_order_16(_mm256_packus_epi32(to_lanes(type, x[2 * j]), to_lanes(type, x[(2 * j) + 1]))));
+        return;
+    }
+    v_store_four(type, data, 0, x);
+    v_store_four(type, data, 4 * (size_t)LANES, x + 4);
 }

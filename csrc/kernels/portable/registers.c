@@ -3,6 +3,8 @@
 
 enum { BLOCK = 128 };
 
+#define STEP(code, ...)                                                                                                \
+    case code: __VA_ARGS__ break;
 #define EACH(expression)                                                                                               \
     for (size_t j = 0; j < count; j++) {                                                                               \
         __attribute__((unused)) const float x = block[j];                                                              \
@@ -23,6 +25,7 @@ static void run_block(const lw_instruction *step, float *restrict block, size_t 
         void *data = step->data;
         switch (step->code) {
 #include "kernels/register_steps.h"
+        default: return;
         }
     }
 }

@@ -1,9 +1,5 @@
+#define KERNEL lw_registers_rvv_zvfhmin
 #include "kernels/rvv/registers.h"
-
-static void lw_registers_rvv_zvfhmin(const lw_instruction *program, size_t n)
-{
-    run_registers(program, n);
-}
 
 void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels)
 {

@@ -16,7 +16,7 @@ _UNTILED = 1 << 40
 
 SUFFIXES = dict(zip(CODES, ["F32", "F16", "I8", "U8", "BF16", "I16", "U16", "I32", "BOOL", "F64"], strict=False))
 _SCALAR_FORMS = (
-    *("LOAD", "ADD", "SUB", "MUL", "DIV", "RSUB", "RDIV", "MAX", "MIN", "PRELU", "SELECT"),
+    *("LOAD", "ADD", "SUB", "MUL", "DIV", "RSUB", "RDIV", "QUANTIZE", "MAX", "MIN", "PRELU", "SELECT"),
     *("EQ", "NE", "LT", "LE", "GT", "GE"),
 )
 
@@ -57,7 +57,7 @@ def _data_form(instruction: Instruction, held_as: str) -> tuple[str, str, float 
         return f"ADD_SCALED_{SUFFIXES[type_]}", type_, {"ADD": 1.0, "SUB": -1.0}.get(code)
     if code == "MUL" and held_as == "float16":
         return "MUL_F16", held_as, None
-    return "END" if code == "CONDITION" else code, instruction.type, None
+    return {"CONDITION": "END", "QUANTIZE": "DIV"}.get(code, code), instruction.type, None
 
 
 class _Binder:

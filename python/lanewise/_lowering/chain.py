@@ -50,6 +50,12 @@ def needs_true_division(later_steps: Sequence[Step], result_type: str) -> bool:
     return result_type not in FLOATS or any(step.name in _DISCONTINUOUS for step in later_steps)
 
 
+def _fits_16_bits(place: Place) -> bool:
+    if isinstance(place, Tensor) and (number := place.argument.number):
+        return not number.is_float and max(-number.low, number.high) < 1 << 16
+    return place.type in ("int8", "uint8", "int16", "uint16")
+
+
 class Chain:
     """The passes that take a value to the target. The value is at a place, or in the registers of an open pass."""
 
@@ -205,8 +211,9 @@ class Chain:
                 self.arithmetic(name, operands[0], may_invert=may_invert)
 
     def _quantize(self, scale: Place, zero_point: Place, *, is_last: bool) -> None:
-        self.emit("DIV", scale)
         store_rounds = is_last and self.target.type not in (*FLOATS, "bool")
+        saturates_early = store_rounds and self.target.itemsize <= 2 and _fits_16_bits(zero_point)
+        self.emit("QUANTIZE" if saturates_early else "DIV", scale)
         if not (store_rounds and isinstance(zero_point, Tensor) and zero_point.equals(0)):
             self.emit("ROUND")
             self.shift("add", zero_point)
