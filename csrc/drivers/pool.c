@@ -24,10 +24,12 @@ typedef struct {
 
     /* What depends only on the tile's columns is kept from tile to tile. */
     size_t prepared_left;
+    char *buffer;
+    size_t buffer_lead, buffer_row; /* bytes */
     float row_divisors[MAX_DIVISOR_ROWS];
 } state;
 
-#define SCRATCH(s, field) ((void *)((s)->work->scratch + (s)->job->at.field))
+#define SCRATCH(s, field) scratch_at((s)->work, (s)->job->at.field)
 
 /* The source positions that windows [begin, end) read lie within [*first, *last). */
 static void extent(const lw_pool *pool, const lw_pool_axis *axis, size_t begin, size_t end, size_t *first, size_t *last)
@@ -78,11 +80,11 @@ static source open_source(const state *s, size_t plane)
 static bool launch(lw_window_kernel kernel, lw_windows *w, int shift)
 {
     for (int level = 0; level < 2; level++) {
-        if (w->src_pixel == (ptrdiff_t)(w->run << shift) && w->dst_pixel == w->run && !w->divisors) {
+        if (w->src_pixel == (ptrdiff_t)(w->run << shift) && w->dst_pixel == w->run && !w->divisors && !w->shape) {
             w->run *= w->pixels;
             w->pixels = 1;
         }
-        if (w->pixels > 1 || w->rows == 1)
+        if (w->pixels > 1 || w->rows == 1 || (w->shape && w->shape != LW_CONTIGUOUS_WINDOWS))
             break;
         w->pixels = w->rows;
         w->src_pixel = w->src_row;
@@ -124,7 +126,8 @@ static void produce(const state *s, lw_windows w, int type, size_t y, size_t x)
     w.exact = s->job->exact;
 
     const size_t stride = pool->width.stride;
-    if (!s->job->picks || w.pixels == 1) {
+    w.columns = pool->width.kernel;
+    if (!s->job->picks || w.shape || w.pixels == 1) {
         launch(kernel_for(s, type), &w, shift);
         return;
     }
@@ -182,6 +185,7 @@ static void reduce_columns(const state *s, lw_windows w, const source *from, int
         w.pixels = windows_alike(&pool->width, x, s->right);
         w.tap_count = list_taps(s, from, depths, rows, columns.count);
         w.divisor = divisor * (float)columns.divisor;
+        w.shape = columns.count == pool->width.kernel ? s->job->shape : LW_ANY_WINDOWS;
         produce(s, w, type, y, x);
     }
 }
@@ -216,14 +220,26 @@ static const float *divisor_row(state *s, float row_divisor)
     return divisors;
 }
 
-/* The buffer's pixels before the source's first, and in all. */
-static void buffer_columns(const state *s, size_t *lead, size_t *total)
+/* Each row of the buffer starts the source's own pixels on a vector boundary, with any padding before them. */
+static void lay_out_buffer(state *s)
 {
-    const lw_pool_axis *width = &s->job->pool.width;
+    const lw_pool *pool = &s->job->pool;
+    const lw_pool_axis *width = &pool->width;
+    const size_t pixel = pool->channels << s->buffer_shift;
+    const size_t read = s->end_column - s->first_column;
     const bool padded = s->job->method == LW_POOL_PADDED;
-    *lead = padded ? s->first_column + width->before - (s->left * width->stride) : 0;
-    *total = padded ? ((s->right - s->left - 1) * width->stride) + ((width->kernel - 1) * width->dilation) + 1
-                    : s->end_column - s->first_column;
+    const size_t total =
+        padded ? ((s->right - s->left - 1) * width->stride) + ((width->kernel - 1) * width->dilation) + 1 : read;
+    s->buffer_lead = padded ? (s->first_column + width->before - (s->left * width->stride)) * pixel : 0;
+    s->buffer_row = padded ? ((total * pixel) + 31) & ~(size_t)31 : total * pixel;
+    s->buffer = (char *)SCRATCH(s, buffer) + (-s->buffer_lead & 31);
+    if (total > read)
+        s->work->kernels->fill_rows[s->buffer_shift](
+            &(lw_block){.dst = s->buffer,
+                        .src = (const char *)&s->job->identity,
+                        .rows = 1,
+                        .columns = s->job->tile_rows * s->buffer_row >> s->buffer_shift,
+                        .dst_column = 1 << s->buffer_shift});
 }
 
 static void prepare_columns(state *s)
@@ -241,25 +257,15 @@ static void prepare_columns(state *s)
                 *origin++ = (int64_t)first;
         }
     }
-    size_t lead;
-    size_t total;
-    buffer_columns(s, &lead, &total);
-    if (total > s->end_column - s->first_column)
-        s->work->kernels->fill_rows[s->buffer_shift](&(lw_block){.dst = SCRATCH(s, buffer),
-                                                                 .src = (const char *)&s->job->identity,
-                                                                 .rows = 1,
-                                                                 .columns = s->job->tile_rows * total * pool->channels,
-                                                                 .dst_column = 1 << s->buffer_shift});
+    if (s->job->method != LW_POOL_DIRECT)
+        lay_out_buffer(s);
 }
 
 /* Reduces the rows of the windows `w` into the buffer, and then the buffer's columns. */
 static void reduce_separably(state *s, lw_windows w, const source *from, size_t y, size_t rows)
 {
     const lw_pool *pool = &s->job->pool;
-    size_t lead;
-    size_t total;
-    buffer_columns(s, &lead, &total);
-    char *buffer = SCRATCH(s, buffer);
+    char *buffer = s->buffer;
     const ptrdiff_t pixel = (ptrdiff_t)(pool->channels << s->buffer_shift);
 
     lw_windows down = w;
@@ -268,21 +274,23 @@ static void reduce_separably(state *s, lw_windows w, const source *from, size_t 
     down.tap_count = list_taps(s, from, s->depth.count, rows, 1);
     down.pixels = s->end_column - s->first_column;
     down.run = down.dst_pixel = pool->channels;
-    down.dst = buffer + (lead * pixel);
-    down.dst_row = total * pool->channels;
-    down.dst_type = LW_F32;
+    down.dst = buffer + s->buffer_lead;
+    down.dst_row = s->buffer_row >> s->buffer_shift;
+    down.dst_type = s->buffer_type;
     down.divisor = 1;
     w.has_no_nan = !launch(kernel_for(s, pool->type), &down, s->shift);
 
     const source buffered = {.pixel = pixel};
-    w.src_row = (ptrdiff_t)total * pixel;
+    w.src_row = (ptrdiff_t)s->buffer_row;
     if (s->job->method == LW_POOL_SEPARABLE) {
         w.src = buffer - (s->first_column * pixel);
         reduce_columns(s, w, &buffered, s->buffer_type, y, 1, 1);
         return;
     }
     w.src = buffer;
+    w.src_pixel = (ptrdiff_t)pool->width.stride * pixel;
     w.pixels = s->right - s->left;
+    w.shape = s->job->shape;
     w.tap_count = list_taps(s, &buffered, 1, 1, pool->width.kernel);
     w.divisors = divisor_row(s, w.divisor);
     w.divisor *= (float)pool->width.kernel;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#define SCRATCH(field) ((void *)(work->scratch + job->at.field))
+#define SCRATCH(field) scratch_at(work, job->at.field)
 
 /* Takes a candidate into a running maximum: the first of equals wins, and the last NaN. Chunks are folded, so
  * candidates do not come in order. */
@@ -36,6 +36,7 @@ static void reduce_groups(const lw_work *work, const char *src, size_t groups, s
                           .rows = 1,
                           .pixels = 1,
                           .run = run,
+                          .dst_type = pool->type,
                           .positions = SCRATCH(positions),
                           .winners = SCRATCH(winners)};
     (has_indices ? work->kernels->pool.argmax : work->kernels->pool.max)[pool->type](&w);

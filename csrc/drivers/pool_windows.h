@@ -8,6 +8,11 @@ typedef struct {
     size_t divisor; /* this axis's factor of an average's divisor */
 } window;
 
+LW_INLINE void *scratch_at(const lw_work *work, size_t offset)
+{
+    return work->scratch + offset;
+}
+
 LW_INLINE size_t divide_up(size_t a, size_t b)
 {
     return b == 1 ? a : (a + b - 1) / b;

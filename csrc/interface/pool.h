@@ -30,10 +30,20 @@ enum lw_pool_method {
     LW_POOL_PADDED     /* the same with padding in the buffer, so that narrow pixels need no border case */
 };
 
+/* What a kernel may be told of its windows beyond their taps, which are then rows of `columns` adjacent pixels. It is
+ * only a hint: the general loop gives the same result. */
+enum lw_window_shape {
+    LW_ANY_WINDOWS,
+    LW_SLIDING_WINDOWS,   /* 3 columns at stride 1 or 2, or 5 at stride 1: neighbours share columns */
+    LW_PAIRED_WINDOWS,    /* one channel, 2 or 3 columns, stride 2 */
+    LW_CONTIGUOUS_WINDOWS /* one channel and one row of at least 8 taps */
+};
+
 /* LW_DRIVER_POOL: a unit is a tile of results: whole rows, or part of one row. */
 typedef struct {
     lw_pool pool;
     int32_t method;
+    int32_t shape; /* of the windows that hold no padding along the width */
     int32_t packs; /* the tile's source is first gathered into scratch */
     int32_t picks; /* pixels are too narrow to fill a vector, so strided windows are computed at stride 1 and thinned */
     int32_t exact, relu; /* as in lw_windows */

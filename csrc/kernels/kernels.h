@@ -4,6 +4,7 @@
 #pragma once
 #include "interface/chain.h"
 #include "kernels/resize.h"
+#include "interface/pool.h"
 
 #include <assert.h>
 #include <stdbool.h>

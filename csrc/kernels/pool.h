@@ -14,14 +14,17 @@ typedef struct {
     ptrdiff_t src_row, src_pixel;
     size_t dst_row, dst_pixel;
 
-    bool relu; /* applied to the result; maxima have it for float32 only */
+    int shape; /* lw_window_shape; only without `divisors` */
+    size_t columns;
+
+    int dst_type; /* the source's; an average's may be float32, or from float32 any type that has an average kernel */
+    bool relu;    /* applied to the result; maxima have it for float32 only */
 
     /* Maxima. */
     bool has_no_nan; /* the caller's promise, which saves looking for one */
 
     /* Averages. */
-    bool exact;   /* round as a true division would, rather than multiply by the reciprocal */
-    int dst_type; /* float32 or the source's; from float32, any type that has an average kernel */
+    bool exact; /* round as a true division would, rather than multiply by the reciprocal */
     float divisor;
     const float *divisors; /* if not NULL, `run` divisors and then their `run` reciprocals, in place of `divisor` */
 
@@ -30,7 +33,7 @@ typedef struct {
     int32_t *winners;
 } lw_windows;
 
-/* Returns false only if the windows hold no NaN; only maxima say so. */
+/* A maximum returns false only if its results hold no NaN. */
 typedef bool (*lw_window_kernel)(const lw_windows *windows);
 
 /* totals[i] += the sum over p < pixels of (src + p * step)[i], for i < run. Totals are int64 for an int32 source and
@@ -51,6 +54,11 @@ typedef struct {
     /* dst[i] = base + origins[i] + winners[i]. */
     void (*indices)(int64_t *dst, const int64_t *origins, const int32_t *winners, int64_t base, size_t n);
 } lw_pool_kernels;
+
+#define LW_AVERAGED_TYPES(each)                                                                                        \
+    each(f32, LW_F32) each(f16, LW_F16) each(bf16, LW_BF16) each(i8, LW_I8) each(u8, LW_U8) each(i16, LW_I16)          \
+        each(u16, LW_U16)
+#define LW_POOLED_TYPES(each) LW_AVERAGED_TYPES(each) each(i32, LW_I32)
 
 /* Defines the slots of one type from a tier's generic bodies. */
 #define LW_WINDOW_KERNEL(name, body, type)                                                                             \

@@ -18,10 +18,8 @@
 #define AVERAGED_TYPES(each) each(f16, LW_F16)
 #define ALL_TYPES(each) each(f16, LW_F16)
 #else
-#define AVERAGED_TYPES(each)                                                                                           \
-    each(f32, LW_F32) each(f16, LW_F16) each(bf16, LW_BF16) each(i8, LW_I8) each(u8, LW_U8) each(i16, LW_I16)          \
-        each(u16, LW_U16)
-#define ALL_TYPES(each) AVERAGED_TYPES(each) each(i32, LW_I32)
+#define AVERAGED_TYPES LW_AVERAGED_TYPES
+#define ALL_TYPES LW_POOLED_TYPES
 #endif
 
 ALL_TYPES(SLOTS_OF)

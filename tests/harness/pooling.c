@@ -6,7 +6,7 @@
 
 typedef enum { MAX, ARGMAX, AVERAGE } reduction;
 
-enum { MAX_TAPS = 256, SHAPES_PER_LENGTH = 6 };
+enum { MAX_TAPS = 256, SHAPES_PER_LENGTH = 9 };
 
 static const char *const NAMES[] = {"max", "argmax", "average"};
 
@@ -36,13 +36,39 @@ static lw_windows random_shape(size_t run)
                         .run = run};
 }
 
-/* Lays the taps out as a box three or two wide, in a source that holds no more than they reach. */
+/* Windows of one of the shapes that have loops of their own. */
+static lw_windows special_shape(size_t length)
+{
+    const int shape = LW_SLIDING_WINDOWS + (int)draw(3);
+    if (shape == LW_CONTIGUOUS_WINDOWS) {
+        const size_t taps = 8 + (length % (MAX_TAPS - 7));
+        return (lw_windows){
+            .shape = shape, .columns = taps, .tap_count = taps, .rows = 1, .pixels = 1 + draw(40), .run = 1};
+    }
+    const bool slides = shape == LW_SLIDING_WINDOWS;
+    const size_t columns = draw(2) ? 3 : slides ? 5 : 2;
+    return (lw_windows){.shape = shape,
+                        .columns = columns,
+                        .tap_count = columns * (draw(2) ? columns : 1 + draw(6)),
+                        .rows = 1 + draw(2),
+                        .pixels = slides ? 1 + draw(11) : length,
+                        .run = slides ? length : 1};
+}
+
+static size_t shape_stride(const lw_windows *w)
+{
+    if (w->shape == LW_SLIDING_WINDOWS)
+        return w->columns == 5 ? 1 : 1 + draw(2);
+    return w->shape == LW_PAIRED_WINDOWS ? 2 : w->columns + draw(2);
+}
+
+/* Lays the taps out as a box, in a source that holds no more than they reach. */
 static void place_source(lw_windows *w, reduction kind, int type)
 {
     const int shift = lw_type_shift(type);
-    const size_t width = w->tap_count % 3 ? 2 : 3;
-    const size_t column = draw(3) ? w->run : 1 + draw(4);
-    const size_t pixel = (w->run * (1 + draw(2))) + (draw(4) ? 0 : 3);
+    const size_t width = w->shape ? w->columns : w->tap_count % 3 ? 2 : 3;
+    const size_t column = w->shape || draw(3) ? w->run : 1 + draw(4);
+    const size_t pixel = w->shape ? column * shape_stride(w) : (w->run * (1 + draw(2))) + (draw(4) ? 0 : 3);
     const size_t line = (w->pixels * pixel) + draw(3);
     const size_t row = line * (1 + draw(2));
     ptrdiff_t *taps = buffer(LW_I64, w->tap_count, ANY);
@@ -70,7 +96,7 @@ static void choose_division(lw_windows *w, int type)
     w->dst_type = type == LW_F32 && draw(2) ? (int)draw(LW_I32) : draw(2) ? type : LW_F32;
     w->exact = !is_float(w->dst_type) || draw(2);
     w->divisor = (float)(draw(4) ? w->tap_count + draw(3) : 1);
-    if (type == LW_F32 && draw(3) == 0) {
+    if (type == LW_F32 && !w->shape && draw(3) == 0) {
         float *divisors = buffer(LW_F32, 2 * w->run, PLAIN);
         for (size_t i = 0; i < w->run; i++) {
             divisors[i] = (float)(1 + draw(25));
@@ -110,9 +136,9 @@ static void check_windows(reduction kind, int type)
 {
     for (const size_t *run = LENGTHS; *run; run++) {
         for (int i = 0; i < (*run > 300 ? 2 : SHAPES_PER_LENGTH); i++) {
-            const lw_windows w = random_shape(*run);
-            CASE(kernels, "%s of type %d: %zu x %zu windows of %zu taps, run %zu", NAMES[kind], type, w.rows, w.pixels,
-                 w.tap_count, w.run)
+            const lw_windows w = i % 3 == 2 && kind != ARGMAX ? special_shape(*run) : random_shape(*run);
+            CASE(kernels, "%s of type %d: %zu x %zu windows of %zu taps, run %zu, shape %d", NAMES[kind], type, w.rows,
+                 w.pixels, w.tap_count, w.run, w.shape)
             run_windows(&kernels->pool, w, kind, type);
         }
     }

@@ -1,86 +1,5 @@
-/* Pooling windows. Four vectors share each tap's bookkeeping and hide each other's latency: four along the run where it
- * is long, else the same place in four pixels. An edge is a whole vector moved back, since results overlap nothing. */
-#include "kernels/avx2/vector.h"
-
-/* Up to four vectors of windows. */
-typedef struct {
-    const char *src;
-    ptrdiff_t src_step;
-    size_t at, at_step;       /* into the result */
-    size_t along, along_step; /* into the run */
-    size_t vectors;
-    size_t vl; /* elements in each; fewer than a whole vector only if there is one */
-} group;
-
-#define EACH_VECTOR LW_UNROLL for (size_t j = 0; j < g.vectors; j++)
-#define SOURCE(t) (g.src + ((ptrdiff_t)j * g.src_step) + w->taps[t])
-#define AT (g.at + (j * g.at_step))
-
-typedef void reduction(const lw_windows *w, group g, int type, vf *unordered);
-
-/* Runs shorter than a vector spill into the pixels after them, which are then overwritten; the last go one by one. */
-LW_INLINE void reduce_narrow_row(const lw_windows *w, reduction *reduce, int type, size_t lanes, const char *src,
-                                 size_t at, vf *unordered)
-{
-    size_t p = 0;
-    if (w->dst_pixel == w->run && w->src_pixel >= (ptrdiff_t)(w->run << lw_type_shift(type)) && !w->divisors)
-        for (; ((p + 3) * w->run) + lanes <= w->pixels * w->run; p += 4)
-            reduce(w, (group){src + (p * w->src_pixel), w->src_pixel, at + (p * w->run), w->run, 0, 0, 4, lanes}, type,
-                   unordered);
-    for (; p < w->pixels; p++)
-        reduce(w, (group){src + ((ptrdiff_t)p * w->src_pixel), 0, at + (p * w->dst_pixel), 0, 0, 0, 1, w->run}, type,
-               unordered);
-}
-
-LW_INLINE void reduce_row(const lw_windows *w, reduction *reduce, int type, size_t lanes, const char *src, size_t at,
-                          vf *unordered)
-{
-    const size_t size = (size_t)1 << lw_type_shift(type);
-    const size_t block = 4 * lanes;
-    const size_t rest = w->run % block;
-    /* What whole blocks leave of the run is one more block if that wastes little, else vectors across pixels. */
-    const size_t along =
-        w->run >= block && (rest > 3 * lanes || w->run > 8 * block || w->pixels < 4) ? w->run : w->run - rest;
-    for (size_t first = 0; first < w->pixels; first += 4) {
-        for (size_t p = first; along && p < lw_min(first + 4, w->pixels); p++) {
-            const char *pixel = src + ((ptrdiff_t)p * w->src_pixel);
-            for (size_t next = 0; next < along; next += block) {
-                const size_t i = lw_min(next, w->run - block);
-                reduce(
-                    w,
-                    (group){pixel + (i * size), lanes * size, at + (p * w->dst_pixel) + i, lanes, i, lanes, 4, lanes},
-                    type, unordered);
-            }
-        }
-        if (along == w->run)
-            continue;
-        const bool four = w->pixels >= 4;
-        for (size_t p = four ? lw_min(first, w->pixels - 4) : 0, end = four ? p + 1 : w->pixels; p < end; p++) {
-            for (size_t next = along; next < w->run; next += lanes) {
-                const size_t i = lw_min(next, w->run - lanes);
-                reduce(w,
-                       (group){src + ((ptrdiff_t)p * w->src_pixel) + (i * size), four ? w->src_pixel : 0,
-                               at + (p * w->dst_pixel) + i, four ? w->dst_pixel : 0, i, 0, 4, lanes},
-                       type, unordered);
-            }
-        }
-    }
-}
-
-/* Returns whether `reduce` flagged a NaN. */
-LW_INLINE bool reduce_windows(const lw_windows *windows, reduction *reduce, int type, size_t lanes)
-{
-    const lw_windows w = *windows;
-    vf unordered = _mm256_setzero_ps();
-    for (size_t r = 0; r < w.rows; r++) {
-        const char *src = w.src + ((ptrdiff_t)r * w.src_row);
-        if (w.run < lanes)
-            reduce_narrow_row(&w, reduce, type, lanes, src, r * w.dst_row, &unordered);
-        else
-            reduce_row(&w, reduce, type, lanes, src, r * w.dst_row, &unordered);
-    }
-    return _mm256_movemask_ps(unordered);
-}
+/* Pooling kernels. */
+#include "kernels/avx2/pool_shapes.h"
 
 LW_INLINE __m256i load_bytes(const char *p, size_t bytes)
 {
@@ -109,11 +28,11 @@ LW_INLINE __m256i larger(__m256i a, __m256i b, int type)
     }
 }
 
-LW_INLINE void max_without_nan(const lw_windows *w, group g, int type, vf *unordered)
+LW_INLINE void max_without_nan(const lw_windows *w, group g, int type, __m256i *carried)
 {
     const int shift = lw_type_shift(type);
     __m256i best[4];
-    (void)unordered;
+    (void)carried;
     EACH_VECTOR best[j] = load_bytes(SOURCE(0), g.vl << shift);
     for (size_t t = 1; t < w->tap_count; t++)
         EACH_VECTOR best[j] = larger(best[j], load_bytes(SOURCE(t), g.vl << shift), type);
@@ -123,85 +42,121 @@ LW_INLINE void max_without_nan(const lw_windows *w, group g, int type, vf *unord
 }
 
 /* The plain maximum, which may drop a NaN, and one comparison for each two vectors to notice it. */
-LW_INLINE void max_noting_nan(const lw_windows *w, group g, int type, vf *unordered)
+LW_INLINE void max_noting_nan(const lw_windows *w, group g, int type, __m256i *carried)
 {
     vf best[4];
     vf x[4];
-    EACH_VECTOR best[j] = _mm256_set1_ps(w->relu ? 0 : -__builtin_inff());
+    EACH_VECTOR best[j] = _mm256_set1_ps(type == LW_F32 && w->relu ? 0 : -__builtin_inff());
     for (size_t t = 0; t < w->tap_count; t++) {
         EACH_VECTOR x[j] = v_load(type, SOURCE(t), 0, g.vl);
         EACH_VECTOR best[j] = _mm256_max_ps(x[j], best[j]);
         const vf flags = g.vectors == 1 ? _mm256_cmp_ps(x[0], x[0], _CMP_UNORD_Q)
                                         : _mm256_or_ps(_mm256_cmp_ps(x[0], x[1], _CMP_UNORD_Q),
                                                        _mm256_cmp_ps(x[2], x[3], _CMP_UNORD_Q));
-        *unordered = _mm256_or_ps(*unordered, flags);
+        *carried |= (__m256i)flags;
     }
     EACH_VECTOR v_store(type, w->dst, AT, best[j], g.vl);
 }
 
-LW_INLINE void max_keeping_nan(const lw_windows *w, group g, int type, vf *unordered)
+LW_INLINE void max_keeping_nan(const lw_windows *w, group g, int type, __m256i *carried)
 {
     vf best[4];
-    (void)unordered;
-    EACH_VECTOR best[j] = _mm256_set1_ps(w->relu ? 0 : -__builtin_inff());
+    (void)carried;
+    EACH_VECTOR best[j] = _mm256_set1_ps(type == LW_F32 && w->relu ? 0 : -__builtin_inff());
     for (size_t t = 0; t < w->tap_count; t++)
         EACH_VECTOR best[j] = max_or_nan(best[j], v_load(type, SOURCE(t), 0, g.vl));
     EACH_VECTOR v_store(type, w->dst, AT, best[j], g.vl);
 }
 
 /* On the bits of 16-bit floats: the signed maximum is right if it is not negative, else the unsigned minimum is. A NaN
- * with its sign set is the one thing that those miss, and the unsigned maximum finds it. */
-LW_INLINE void max_of_halves(const lw_windows *w, group g, int type, vf *unordered)
+ * with its sign set is the one thing that those miss; it has the highest bits of all, which are carried. */
+LW_INLINE void max_of_halves(const lw_windows *w, group g, int type, __m256i *highest_bits)
 {
+    (void)type;
     __m256i highest[4];
     __m256i lowest_bits[4];
-    __m256i highest_bits[4];
-    (void)unordered;
-    EACH_VECTOR highest[j] = lowest_bits[j] = highest_bits[j] = load_bytes(SOURCE(0), g.vl * 2);
-    for (size_t t = 1; t < w->tap_count; t++) {
+    __m256i x[4];
+    EACH_VECTOR highest[j] = _mm256_set1_epi16(INT16_MIN);
+    EACH_VECTOR lowest_bits[j] = _mm256_set1_epi16(-1);
+    for (size_t t = 0; t < w->tap_count; t++) {
         EACH_VECTOR
         {
-            __m256i x = load_bytes(SOURCE(t), g.vl * 2);
-            __asm__("" : "+x"(x)); /* or GCC loads it three times */
-            highest[j] = _mm256_max_epi16(highest[j], x);
-            lowest_bits[j] = _mm256_min_epu16(lowest_bits[j], x);
-            highest_bits[j] = _mm256_max_epu16(highest_bits[j], x);
+            x[j] = load_bytes(SOURCE(t), g.vl * 2);
+            __asm__("" : "+x"(x[j])); /* or GCC loads it for each use */
+            highest[j] = _mm256_max_epi16(highest[j], x[j]);
+            lowest_bits[j] = _mm256_min_epu16(lowest_bits[j], x[j]);
         }
+        if (g.vectors == 4)
+            x[0] = _mm256_max_epu16(_mm256_max_epu16(x[0], x[1]), _mm256_max_epu16(x[2], x[3]));
+        *highest_bits = _mm256_max_epu16(*highest_bits, x[0]);
     }
-    const __m256i minus_infinity = _mm256_set1_epi16((int16_t)(type == LW_F16 ? 0xFC00 : 0xFF80));
-    EACH_VECTOR
-    {
-        const __m256i best = _mm256_blendv_epi8(highest[j], lowest_bits[j], _mm256_srai_epi16(highest[j], 15));
-        const __m256i nan =
-            _mm256_cmpgt_epi16(_mm256_subs_epu16(highest_bits[j], minus_infinity), _mm256_setzero_si256());
-        store_bytes(w->dst, AT, 1, best | nan, g.vl);
-    }
+    EACH_VECTOR store_bytes(w->dst, AT, 1,
+                            _mm256_blendv_epi8(highest[j], lowest_bits[j], _mm256_srai_epi16(highest[j], 15)), g.vl);
+}
+
+SWEEPS(max_i8, max_without_nan, LW_I8, 32)
+SWEEPS(max_u8, max_without_nan, LW_U8, 32)
+SWEEPS(max_i16, max_without_nan, LW_I16, 16)
+SWEEPS(max_u16, max_without_nan, LW_U16, 16)
+SWEEPS(max_i32, max_without_nan, LW_I32, 8)
+SWEEPS(max_f32, max_without_nan, LW_F32, 8)
+SWEEPS(max_f32_noting_nan, max_noting_nan, LW_F32, 8)
+SWEEPS(max_f32_keeping_nan, max_keeping_nan, LW_F32, 8)
+SWEEPS(max_halves_noting_nan, max_of_halves, LW_F16, 16)
+SWEEPS(max_f16_keeping_nan, max_keeping_nan, LW_F16, 8)
+SWEEPS(max_bf16_keeping_nan, max_keeping_nan, LW_BF16, 8)
+
+SLIDES(sliding_max_f32, LW_F32, PLAIN_MAX)
+
+#define NONE _mm256_setzero_si256()
+
+LW_INLINE bool any(__m256i bits)
+{
+    return !_mm256_testz_si256(bits, bits);
 }
 
 LW_INLINE bool reduce_max(const lw_windows *w, int type)
 {
-    const size_t lanes = (size_t)32 >> lw_type_shift(type);
-    if (type == LW_F16 || type == LW_BF16)
-        return !reduce_windows(w, max_of_halves, type, lanes);
-    if (type != LW_F32 || w->has_no_nan)
-        return reduce_windows(w, max_without_nan, type, lanes);
-    return reduce_windows(w, max_noting_nan, type, lanes) && !reduce_windows(w, max_keeping_nan, type, lanes);
+    static sweeper *const plain[] = {[LW_F32] = max_f32,
+                                     [LW_F16] = max_halves_noting_nan,
+                                     [LW_BF16] = max_halves_noting_nan,
+                                     [LW_I8] = max_i8,
+                                     [LW_U8] = max_u8,
+                                     [LW_I16] = max_i16,
+                                     [LW_U16] = max_u16,
+                                     [LW_I32] = max_i32};
+    const bool may_have_nan = !w->has_no_nan && (type == LW_F32 || type == LW_F16 || type == LW_BF16);
+    if (type != LW_I32 &&
+        (may_have_nan ? reduce_narrow_shape(w, type, MAX_OR_NAN) : reduce_narrow_shape(w, type, PLAIN_MAX)))
+        return may_have_nan;
+    sweeper *sliding = type == LW_F32 ? sliding_max_f32(w) : NULL;
+    if (!may_have_nan && !sliding) {
+        plain[type](w, NONE);
+        return false;
+    }
+    const __m256i minus_infinity = _mm256_set1_epi16((int16_t)(type == LW_F16 ? 0xFC00 : 0xFF80));
+    if (type == LW_F32 && !any((sliding ? sliding : max_f32_noting_nan)(w, NONE)))
+        return false;
+    if (type != LW_F32 && !any(_mm256_subs_epu16(max_halves_noting_nan(w, NONE), minus_infinity)))
+        return true; /* a NaN without a sign has been kept, unnoticed */
+    (type == LW_F32 ? max_f32_keeping_nan : type == LW_F16 ? max_f16_keeping_nan : max_bf16_keeping_nan)(w, NONE);
+    return true;
 }
 
 /* Every type but int32 is exact in float32; int32 is carried as bits. */
-LW_INLINE void argmax(const lw_windows *w, group g, int type, vf *unordered)
+LW_INLINE void argmax(const lw_windows *w, group g, int type, __m256i *carried)
 {
-    const int carried = type == LW_I32 ? LW_F32 : type;
+    const int held = type == LW_I32 ? LW_F32 : type;
     vf best[4];
     vf winner[4];
-    (void)unordered;
-    EACH_VECTOR best[j] = v_load(carried, SOURCE(0), 0, g.vl);
+    (void)carried;
+    EACH_VECTOR best[j] = v_load(held, SOURCE(0), 0, g.vl);
     EACH_VECTOR winner[j] = (vf)_mm256_set1_epi32(w->positions[0]);
     for (size_t t = 1; t < w->tap_count; t++) {
         const vf position = (vf)_mm256_set1_epi32(w->positions[t]);
         EACH_VECTOR
         {
-            const vf x = v_load(carried, SOURCE(t), 0, g.vl);
+            const vf x = v_load(held, SOURCE(t), 0, g.vl);
             vm wins = type == LW_I32 ? (vf)_mm256_cmpgt_epi32((__m256i)x, (__m256i)best[j]) : v_lt(best[j], x, g.vl);
             if (type == LW_F32 || type == LW_F16 || type == LW_BF16)
                 wins = _mm256_or_ps(wins, v_ne(x, x, g.vl));
@@ -209,75 +164,36 @@ LW_INLINE void argmax(const lw_windows *w, group g, int type, vf *unordered)
             winner[j] = v_select(wins, position, winner[j], g.vl);
         }
     }
-    EACH_VECTOR v_store(carried, w->dst, AT, best[j], g.vl);
+    EACH_VECTOR v_store(held, w->dst, AT, best[j], g.vl);
     EACH_VECTOR v_store(LW_F32, w->winners, AT, winner[j], g.vl);
 }
 
+#define ARGMAX_SWEEPS(suffix, type) SWEEPS(argmax_##suffix, argmax, type, LANES)
+#define ARGMAX_ENTRY(suffix, type) [type] = argmax_##suffix,
+LW_POOLED_TYPES(ARGMAX_SWEEPS)
+
 LW_INLINE bool reduce_argmax(const lw_windows *w, int type)
 {
-    return !reduce_windows(w, argmax, type, LANES);
+    static sweeper *const sweeps[] = {LW_POOLED_TYPES(ARGMAX_ENTRY)};
+    sweeps[type](w, NONE);
+    return true;
 }
 
 /* Averages. */
 
-/* The remainder of a product with the reciprocal is exact, and corrects it to the true quotient. */
-LW_INLINE vf quotient(vf sum, vf divisor, vf reciprocal, bool exact)
-{
-    const vf estimate = _mm256_mul_ps(sum, reciprocal);
-    if (!exact)
-        return estimate;
-    const vf corrected = _mm256_fmadd_ps(_mm256_fnmadd_ps(estimate, divisor, sum), reciprocal, estimate);
-    return v_select(v_ne(corrected, corrected, LANES), estimate, corrected, LANES);
-}
-
-LW_INLINE void store_vectors(const lw_windows *w, group g, int type, const vf *x)
-{
-    if (__builtin_constant_p(g.at_step) && g.at_step == LANES && g.vectors == 4)
-        v_store_four(type, w->dst, g.at, x);
-    else
-        EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
-}
-
-LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf *x)
-{
-    if (w->divisors) {
-        const float *divisors = w->divisors + g.along;
-        EACH_VECTOR x[j] = quotient(x[j], v_load(LW_F32, divisors, j * g.along_step, g.vl),
-                                    v_load(LW_F32, divisors + w->run, j * g.along_step, g.vl), w->exact);
-    } else {
-        EACH_VECTOR x[j] = quotient(x[j], _mm256_set1_ps(w->divisor), _mm256_set1_ps(1 / w->divisor), w->exact);
-    }
-    if (w->relu)
-        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
-    if (w->dst_type == LW_F32) {
-        store_vectors(w, g, LW_F32, x);
-        return;
-    }
-    switch (type == LW_F32 ? w->dst_type : type) {
-    case LW_F16: store_vectors(w, g, LW_F16, x); break;
-    case LW_BF16: store_vectors(w, g, LW_BF16, x); break;
-    case LW_I8: store_vectors(w, g, LW_I8, x); break;
-    case LW_U8: store_vectors(w, g, LW_U8, x); break;
-    case LW_I16: store_vectors(w, g, LW_I16, x); break;
-    default: store_vectors(w, g, LW_U16, x);
-    }
-}
-
-LW_INLINE void average(const lw_windows *w, group g, int type, vf *unordered)
+LW_INLINE void average(const lw_windows *w, group g, int type, __m256i *carried)
 {
     vf sums[4];
-    (void)unordered;
     EACH_VECTOR sums[j] = v_load(type, SOURCE(0), 0, g.vl);
     for (size_t t = 1; t < w->tap_count; t++)
         EACH_VECTOR sums[j] = _mm256_add_ps(sums[j], v_load(type, SOURCE(t), 0, g.vl));
-    finish_averages(w, g, type, sums);
+    finish_averages(w, g, type, (vf)*carried, sums);
 }
 
 /* Bytes add up in 16-bit lanes, which hold 256 of them. */
-LW_INLINE void average_bytes(const lw_windows *w, group g, int type, vf *unordered)
+LW_INLINE void average_bytes(const lw_windows *w, group g, int type, __m256i *carried)
 {
     __m256i sums[4];
-    (void)unordered;
     EACH_VECTOR sums[j] = _mm256_setzero_si256();
     for (size_t t = 0; t < w->tap_count; t++) {
         EACH_VECTOR
@@ -305,71 +221,151 @@ LW_INLINE void average_bytes(const lw_windows *w, group g, int type, vf *unorder
                                 .along_step = adjacent ? LANES : 0,
                                 .vectors = g.vectors,
                                 .vl = LANES},
-                        type, x);
+                        type, (vf)*carried, x);
     }
 }
 
+/* The usual averages, without a test in their loops. */
+LW_INLINE void plain_average(const lw_windows *w, group g, int type, __m256i *carried, int dst_type)
+{
+    lw_windows plain = {.dst = w->dst, .taps = w->taps, .tap_count = w->tap_count, .dst_type = dst_type};
+    average(&plain, g, type, carried);
+}
+
+LW_INLINE void average_to_f32(const lw_windows *w, group g, int type, __m256i *carried)
+{
+    plain_average(w, g, type, carried, LW_F32);
+}
+LW_INLINE void average_to_f16(const lw_windows *w, group g, int type, __m256i *carried)
+{
+    plain_average(w, g, type, carried, LW_F16);
+}
+
+#define AVERAGE_SWEEPS(suffix, type) SWEEPS(average_##suffix, average, type, LANES)
+#define AVERAGE_ENTRY(suffix, type) [type] = average_##suffix,
+LW_AVERAGED_TYPES(AVERAGE_SWEEPS)
+SWEEPS(average_f32_to_f32, average_to_f32, LW_F32, LANES)
+SWEEPS(average_f32_to_f16, average_to_f16, LW_F32, LANES)
+SWEEPS(average_f16_to_f32, average_to_f32, LW_F16, LANES)
+SWEEPS(average_f16_to_f16, average_to_f16, LW_F16, LANES)
+SLIDES(sliding_average_f32, LW_F32, SUM)
+SLIDES(sliding_average_f16, LW_F16, SUM)
+SWEEP(average_i8_bytes, ALONG, average_bytes, LW_I8, 16)
+SWEEP(average_u8_bytes, ALONG, average_bytes, LW_U8, 16)
+SWEEP(average_i8_bytes, ACROSS, average_bytes, LW_I8, 16)
+SWEEP(average_u8_bytes, ACROSS, average_bytes, LW_U8, 16)
+
 LW_INLINE bool reduce_average(const lw_windows *w, int type)
 {
-    if (lw_type_shift(type) == 0 && w->run >= 16)
-        return !reduce_windows(w, average_bytes, type, 16);
-    return !reduce_windows(w, average, type, LANES);
+    static sweeper *const sweeps[] = {LW_AVERAGED_TYPES(AVERAGE_ENTRY)};
+    sweeper *chosen = sweeps[type];
+    const bool is_plain = !w->divisors && !w->exact && !w->relu;
+    sweeper *sliding = type == LW_F32 ? sliding_average_f32(w) : type == LW_F16 ? sliding_average_f16(w) : NULL;
+    if (reduce_narrow_shape(w, type, SUM))
+        return true;
+    if (sliding)
+        chosen = sliding;
+    else if (is_plain && (type == LW_F32 || type == LW_F16) && w->dst_type == LW_F32)
+        chosen = type == LW_F32 ? average_f32_to_f32 : average_f16_to_f32;
+    else if (is_plain && (type == LW_F32 || type == LW_F16) && w->dst_type == LW_F16)
+        chosen = type == LW_F32 ? average_f32_to_f16 : average_f16_to_f16;
+    else if (lw_type_shift(type) == 0 && w->run >= 64 && (w->run % 64 == 0 || w->run > 256 || w->pixels < 4))
+        chosen = type == LW_I8 ? average_i8_bytes_ALONG : average_u8_bytes_ALONG;
+    else if (lw_type_shift(type) == 0 && w->run >= 16 && w->pixels >= 4)
+        chosen = type == LW_I8 ? average_i8_bytes_ACROSS : average_u8_bytes_ACROSS;
+    chosen(w, (__m256i)_mm256_set1_ps(1 / w->divisor));
+    return true;
 }
 
 /* Totals. */
 
-LW_INLINE void add_lanes(void *totals, size_t at, __m256i low, __m256i high, size_t vl, int type)
-{
-    for (size_t half = 0; 4 * half < vl; half++) {
-        const size_t count = lw_min(vl - (4 * half), 4);
-        const __m256i old = load_bytes((const char *)totals + ((at + (4 * half)) * 8), count * 8);
-        const __m256i x = half ? high : low;
-        const __m256i sum =
-            type == LW_I32 ? _mm256_add_epi64(old, x) : (__m256i)_mm256_add_pd((__m256d)old, (__m256d)x);
-        store_bytes(totals, at + (4 * half), 3, sum, count);
-    }
-}
-
-/* Adds 1 or 8 pixels of one vector. */
-LW_INLINE void add_pixels(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t at, size_t vl, int type)
+/* Adds 1 or 8 pixels of one vector to its two halves of 64-bit totals. */
+LW_INLINE void add_pixels(__m256i *halves, const char *src, size_t pixels, ptrdiff_t step, size_t vl, int type)
 {
     if (type == LW_I32) {
-        __m256i low = _mm256_setzero_si256();
-        __m256i high = low;
         LW_UNROLL for (size_t p = 0; p < pixels; p++)
         {
-            const __m256i x = load_bytes(src + ((ptrdiff_t)p * step) + (at * 4), vl * 4);
-            low = _mm256_add_epi64(low, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(x)));
-            high = _mm256_add_epi64(high, _mm256_cvtepi32_epi64(_mm256_extracti128_si256(x, 1)));
+            const __m256i x = load_bytes(src + ((ptrdiff_t)p * step), vl * 4);
+            halves[0] += _mm256_cvtepi32_epi64(_mm256_castsi256_si128(x));
+            halves[1] += _mm256_cvtepi32_epi64(_mm256_extracti128_si256(x, 1));
         }
-        add_lanes(totals, at, low, high, vl, type);
         return;
     }
     vf x[8];
-    LW_UNROLL for (size_t p = 0; p < pixels; p++) x[p] = v_load(type, src + ((ptrdiff_t)p * step), at, vl);
+    LW_UNROLL for (size_t p = 0; p < pixels; p++) x[p] = v_load(type, src + ((ptrdiff_t)p * step), 0, vl);
     LW_UNROLL for (size_t half = pixels / 2; half; half /= 2)
     {
         LW_UNROLL for (size_t p = 0; p < half; p++) x[p] = _mm256_add_ps(x[p], x[half + p]);
     }
-    add_lanes(totals, at, (__m256i)_mm256_cvtps_pd(_mm256_castps256_ps128(x[0])),
-              (__m256i)_mm256_cvtps_pd(_mm256_extractf128_ps(x[0], 1)), vl, type);
+    halves[0] = (__m256i)((__m256d)halves[0] + _mm256_cvtps_pd(_mm256_castps256_ps128(x[0])));
+    halves[1] = (__m256i)((__m256d)halves[1] + _mm256_cvtps_pd(_mm256_extractf128_ps(x[0], 1)));
 }
 
-LW_INLINE void add_runs(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run, int type)
+/* A strip of `vectors` vectors through all the pixels, with its totals in registers. */
+LW_INLINE void add_strip(int64_t *totals, const char *src, size_t pixels, ptrdiff_t step, size_t vectors, size_t vl,
+                         int type)
 {
-    size_t at = 0;
-    for (; at + LANES <= run; at += LANES)
-        add_pixels(totals, src, pixels, step, at, LANES, type);
-    if (at < run)
-        add_pixels(totals, src, pixels, step, at, run - at, type);
+    const size_t bytes = (size_t)LANES << lw_type_shift(type);
+    __m256i halves[8];
+    int64_t partial[LANES] = {0};
+    if (vl < LANES)
+        memcpy(partial, totals, vl * 8);
+    int64_t *whole = vl < LANES ? partial : totals;
+    LW_UNROLL for (size_t j = 0; j < 2 * vectors; j++) halves[j] = load_32(whole + (4 * j));
+    for (; pixels >= 8; pixels -= 8, src += 8 * step)
+        LW_UNROLL for (size_t j = 0; j < vectors; j++)
+            add_pixels(halves + (2 * j), src + (j * bytes), 8, step, vl, type);
+    for (; pixels; pixels--, src += step)
+        LW_UNROLL for (size_t j = 0; j < vectors; j++)
+            add_pixels(halves + (2 * j), src + (j * bytes), 1, step, vl, type);
+    LW_UNROLL for (size_t j = 0; j < 2 * vectors; j++) store_32(whole + (4 * j), halves[j]);
+    if (vl < LANES)
+        memcpy(totals, partial, vl * 8);
+}
+
+/* Up to 256 pixels of 32 bytes. Whole 16-bit lanes wrap, but taking away the high bytes' sum leaves the low bytes'. */
+LW_INLINE void add_byte_strip(double *totals, const char *src, size_t pixels, ptrdiff_t step, int type)
+{
+    __m256i pairs = NONE;
+    __m256i odd = NONE;
+    _Pragma("GCC unroll 4") for (size_t p = 0; p < pixels; p++, src += step)
+    {
+        const __m256i x = _mm256_xor_si256(load_32(src), _mm256_set1_epi8(type == LW_I8 ? INT8_MIN : 0));
+        pairs = _mm256_add_epi16(pairs, x);
+        odd = _mm256_add_epi16(odd, _mm256_srli_epi16(x, 8));
+    }
+    const __m256i even = _mm256_sub_epi16(pairs, _mm256_slli_epi16(odd, 8));
+    const __m256i bias = _mm256_set1_epi32(type == LW_I8 ? 128 * (int)pixels : 0);
+    LW_UNROLL for (size_t j = 0; j < 4; j++)
+    {
+        const __m256i zipped = j / 2 ? _mm256_unpackhi_epi16(even, odd) : _mm256_unpacklo_epi16(even, odd);
+        const __m256i sums =
+            _mm256_sub_epi32(j % 2 ? _mm256_unpackhi_epi16(zipped, NONE) : _mm256_unpacklo_epi16(zipped, NONE), bias);
+        double *low = totals + (4 * j);
+        _mm256_storeu_pd(low, _mm256_loadu_pd(low) + _mm256_cvtepi32_pd(_mm256_castsi256_si128(sums)));
+        _mm256_storeu_pd(low + 16, _mm256_loadu_pd(low + 16) + _mm256_cvtepi32_pd(_mm256_extracti128_si256(sums, 1)));
+    }
 }
 
 LW_INLINE void add_to_totals(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run, int type)
 {
-    for (; pixels >= 8; pixels -= 8, src += 8 * step)
-        add_runs(totals, src, 8, step, run, type);
-    for (; pixels; pixels--, src += step)
-        add_runs(totals, src, 1, step, run, type);
+    const int shift = lw_type_shift(type);
+    /* Few enough pixels at a time that the next strip finds their cache lines in place. */
+    const size_t most = run << shift <= 128 ? 256 : shift ? 16 : 64;
+    for (size_t count; pixels; pixels -= count, src += (ptrdiff_t)count * step) {
+        count = lw_min(pixels, most);
+        size_t at = 0;
+        for (; at + 32 <= run; at += 32) {
+            if (shift)
+                add_strip((int64_t *)totals + at, src + (at << shift), count, step, 4, LANES, type);
+            else
+                add_byte_strip((double *)totals + at, src + at, count, step, type);
+        }
+        for (; at + LANES <= run; at += LANES)
+            add_strip((int64_t *)totals + at, src + (at << shift), count, step, 1, LANES, type);
+        if (at < run)
+            add_strip((int64_t *)totals + at, src + (at << shift), count, step, 1, run - at, type);
+    }
 }
 
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_avx2

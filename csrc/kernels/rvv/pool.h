@@ -1,37 +1,6 @@
-/* Pooling windows, compiled once for each way of handling float16. The usual tap counts are unrolled, with their
- * offsets in scalar registers, so that a tap costs one addition beside its vector work. */
+/* Pooling kernels, compiled once for each way of handling float16. */
 #pragma once
-#define LW_LMUL 4
-#include "kernels/rvv/vector.h"
-
-enum { MOST_UNROLLED = 9 };
-
-/* Visits every strip of every window with `src`, `at` (into the result), `i` (into the run) and `vl` set. */
-#define FOR_STRIPS(w, shift, set_length)                                                                               \
-    for (size_t r = 0; r < (w).rows; r++)                                                                              \
-        for (const char *pixel = (w).src + ((ptrdiff_t)r * (w).src_row), *src; pixel; pixel = NULL)                    \
-            for (size_t p = (w).pixels, base = r * (w).dst_row; p; p--, pixel += (w).src_pixel, base += (w).dst_pixel) \
-                for (size_t i = 0, vl, at;                                                                             \
-                     i < (w).run && (vl = set_length((w).run - i), src = pixel + (i << (shift)), at = base + i, true); \
-                     i += vl)
-
-/* A copy of the taps that the compiler can keep in registers, if their count is a constant. */
-#define HOLD_TAPS(w, count)                                                                                            \
-    ptrdiff_t held[MOST_UNROLLED];                                                                                     \
-    LW_UNROLL for (size_t t = 0; t < (count); t++) held[t] = (w).taps[t];                                              \
-    const size_t tap_count = (count) ? (count) : (w).tap_count;                                                        \
-    const ptrdiff_t *taps = (count) ? held : (w).taps;                                                                 \
-    assert((uintptr_t)((w).src + taps[0]) % (1U << lw_type_shift(type)) == 0)
-
-#define BY_TAP_COUNT(function, ...)                                                                                    \
-    (w->tap_count == 2   ? function(*w, 2, __VA_ARGS__)                                                                \
-     : w->tap_count == 3 ? function(*w, 3, __VA_ARGS__)                                                                \
-     : w->tap_count == 4 ? function(*w, 4, __VA_ARGS__)                                                                \
-     : w->tap_count == 5 ? function(*w, 5, __VA_ARGS__)                                                                \
-     : w->tap_count == 9 ? function(*w, 9, __VA_ARGS__)                                                                \
-                         : function(*w, 0, __VA_ARGS__))
-
-#define UNROLL_TAPS _Pragma("GCC unroll 9")
+#include "kernels/rvv/pool_shapes.h"
 
 /* Maxima. Time goes with the grouping, not the run, so each comes in groupings of 1, 2 and 4. */
 
@@ -51,32 +20,18 @@ enum { MOST_UNROLLED = 9 };
         return false;                                                                                                  \
     }
 
-/* vfmax drops NaN. A running sum of products notices one with one operation for two taps; it may also be set off by an
- * infinity, which only costs the second, careful pass. */
 #define FLOAT_MAX(name, Element, bits, lanes, group, unused)                                                           \
+    MAX_OF_TAPS(name##_of_taps_##group, Element, bits, group)                                                          \
     LW_INLINE bool name##_noting_##group(lw_windows w, size_t count, int type, bool noting)                            \
     {                                                                                                                  \
         HOLD_TAPS(w, count);                                                                                           \
-        const size_t all = __riscv_vsetvlmax_e##bits##group();                                                         \
-        __auto_type witness = __riscv_vreinterpret_f##bits##group(__riscv_vmv_v_x_u##bits##group(0, all));             \
+        NEW_WITNESS(bits, group);                                                                                      \
         FOR_STRIPS (w, lw_type_shift(type), __riscv_vsetvl_e##bits##group) {                                           \
-            __auto_type best = LOAD_TAP(Element, bits, f, group, 0);                                                   \
-            __auto_type unpaired = best;                                                                               \
-            UNROLL_TAPS for (size_t t = 1; t < tap_count; t++)                                                         \
-            {                                                                                                          \
-                const __auto_type x = LOAD_TAP(Element, bits, f, group, t);                                            \
-                if (noting && (t % 2 || !count))                                                                       \
-                    witness = __riscv_vfmacc_tu(witness, count ? unpaired : best, x, vl);                              \
-                best = __riscv_vfmax(best, x, vl);                                                                     \
-                unpaired = x;                                                                                          \
-            }                                                                                                          \
-            if (noting && (count ? count % 2 : tap_count == 1))                                                        \
-                witness = __riscv_vfadd_tu(witness, witness, unpaired, vl);                                            \
-            if ((bits) == 32 && w.relu)                                                                                \
-                best = __riscv_vfmax(best, (Element)0, vl);                                                            \
-            __riscv_vse##bits((Element *)w.dst + at, best, vl);                                                        \
+            const __auto_type best =                                                                                   \
+                name##_of_taps_##group(src, taps, tap_count, count, noting ? &witness : NULL, vl);                     \
+            STORE_MAX(Element, bits, best);                                                                            \
         }                                                                                                              \
-        return noting && __riscv_vfirst(__riscv_vmfne(witness, witness, all), all) >= 0;                               \
+        return noting && SAW_NAN;                                                                                      \
     }                                                                                                                  \
     LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
     {                                                                                                                  \
@@ -146,15 +101,20 @@ LW_INLINE void max_keeping_nan(lw_windows w)
 
 LW_INLINE bool reduce_max(const lw_windows *w, int type)
 {
+    if (type != LW_I32 && reduce_narrow_shape(w, type, true))
+        return true;
     switch (type) {
     case LW_I8: return max_i8(w, type);
     case LW_U8: return max_u8(w, type);
     case LW_I16: return max_i16(w, type);
     case LW_U16: return max_u16(w, type);
     case LW_I32: return max_i32(w, type);
-    case LW_F32: return max_f32(w, type) && (max_keeping_nan(*w), true);
+    case LW_F32:
+        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f32, type) : max_f32(w, type)) &&
+               (max_keeping_nan(*w), true);
 #ifdef __riscv_zvfh
-    case LW_F16: return max_f16(w, type) && max_halves_m4(*w, 0, type);
+    case LW_F16:
+        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f16, type) : max_f16(w, type)) && max_halves_m4(*w, 0, type);
 #endif
     default: return max_halves(w, type);
     }
@@ -185,83 +145,12 @@ LW_INLINE bool reduce_argmax(const lw_windows *windows, int type)
 
 /* Averages. */
 
-/* Narrow types are widened by the additions themselves. */
-#define WIDENING_SUM(load, first_two, add, first_alone)                                                                \
-    __auto_type sum = tap_count == 1 ? first_alone                                                                     \
-                                     : first_two(load((const void *)(src + taps[0]), vl),                              \
-                                                 load((const void *)(src + taps[1]), vl), vl);                         \
-    UNROLL_TAPS for (size_t t = 2; t < tap_count; t++) sum = add(sum, load((const void *)(src + taps[t]), vl), vl);
-
-LW_INLINE vf sum_taps(const char *src, const ptrdiff_t *taps, size_t tap_count, size_t vl, int type)
-{
-    if (type == LW_I8) {
-        WIDENING_SUM(RV8(vle8_v_i8), __riscv_vwadd_vv, __riscv_vwadd_wv,
-                     __riscv_vsext_vf2(RV8(vle8_v_i8)((const int8_t *)src + taps[0], vl), vl))
-        return __riscv_vfwcvt_f(sum, vl);
-    }
-    if (type == LW_U8) {
-        WIDENING_SUM(RV8(vle8_v_u8), __riscv_vwaddu_vv, __riscv_vwaddu_wv,
-                     __riscv_vzext_vf2(RV8(vle8_v_u8)((const uint8_t *)src + taps[0], vl), vl))
-        return __riscv_vfwcvt_f(sum, vl);
-    }
-#ifdef __riscv_zvfh
-    if (type == LW_F16) {
-        WIDENING_SUM(RV16(vle16_v_f16), __riscv_vfwadd_vv, __riscv_vfwadd_wv, v_load(type, src + taps[0], 0, vl))
-        return sum;
-    }
-#endif
-    vf sum = v_load(type, src + taps[0], 0, vl);
-    UNROLL_TAPS for (size_t t = 1; t < tap_count; t++) sum = v_add(sum, v_load(type, src + taps[t], 0, vl), vl);
-    return sum;
-}
-
-/* The remainder of a product with the reciprocal is exact, and corrects it to the true quotient. */
-LW_INLINE vf corrected(vf estimate, vf sum, vf divisor, vf reciprocal, size_t vl)
-{
-    const vf better = __riscv_vfmacc(estimate, __riscv_vfnmsac(sum, estimate, divisor, vl), reciprocal, vl);
-    return v_select(v_ne(better, better, vl), estimate, better, vl);
-}
-
-enum finish { AS_SUM, SCALED_TO_F32, SCALED_TO_F16, IN_ANY_WAY };
-
-LW_INLINE void finish_in_any_way(const lw_windows *w, vf sum, float reciprocal, size_t i, size_t at, size_t vl,
-                                 int type)
-{
-    vf x;
-    if (w->divisors) {
-        const vf reciprocals = v_load(LW_F32, w->divisors + w->run, i, vl);
-        x = v_mul(sum, reciprocals, vl);
-        if (w->exact)
-            x = corrected(x, sum, v_load(LW_F32, w->divisors, i, vl), reciprocals, vl);
-    } else {
-        x = v_mul(sum, reciprocal, vl);
-        if (w->exact)
-            x = corrected(x, sum, v_splat(w->divisor, vl), v_splat(reciprocal, vl), vl);
-    }
-    if (w->relu)
-        x = v_at_least(x, 0, vl);
-    switch (type == LW_F32 || w->dst_type == LW_F32 ? w->dst_type : type) {
-    case LW_F32: v_store(LW_F32, w->dst, at, x, vl); break;
-    case LW_F16: v_store(LW_F16, w->dst, at, x, vl); break;
-    case LW_BF16: v_store(LW_BF16, w->dst, at, x, vl); break;
-    case LW_I8: v_store(LW_I8, w->dst, at, x, vl); break;
-    case LW_U8: v_store(LW_U8, w->dst, at, x, vl); break;
-    case LW_I16: v_store(LW_I16, w->dst, at, x, vl); break;
-    default: v_store(LW_U16, w->dst, at, x, vl);
-    }
-}
-
 LW_INLINE bool average(lw_windows w, size_t count, int type, enum finish finish)
 {
     HOLD_TAPS(w, count);
     const float reciprocal = 1 / w.divisor;
     FOR_STRIPS (w, lw_type_shift(type), v_length) {
-        const vf sum = sum_taps(src, taps, tap_count, vl, type);
-        if (finish == IN_ANY_WAY)
-            finish_in_any_way(&w, sum, reciprocal, i, at, vl, type);
-        else
-            v_store(finish == SCALED_TO_F16 ? LW_F16 : LW_F32, w.dst, at,
-                    finish == AS_SUM ? sum : v_mul(sum, reciprocal, vl), vl);
+        finish_average(&w, sum_taps(src, taps, tap_count, vl, type), reciprocal, i, at, vl, type, finish);
     }
     return true;
 }
@@ -269,9 +158,15 @@ LW_INLINE bool average(lw_windows w, size_t count, int type, enum finish finish)
 LW_INLINE bool reduce_average(const lw_windows *w, int type)
 {
     const bool is_hot = type == LW_F32 || type == LW_F16;
+    if (reduce_narrow_shape(w, type, false))
+        return true;
     if (!is_hot && lw_type_shift(type))
         return average(*w, 0, type, IN_ANY_WAY);
     const bool is_plain = !w->divisors && !w->exact && !w->relu;
+    if (is_hot && is_sliding(w))
+        return is_plain && w->dst_type == type
+                   ? BY_SLIDING_SHAPE(slide_average, type, type == LW_F16 ? SCALED_TO_F16 : SCALED_TO_F32)
+                   : BY_SLIDING_SHAPE(slide_average, type, IN_ANY_WAY);
     if (is_plain && w->dst_type == LW_F32 && w->divisor == 1)
         return BY_TAP_COUNT(average, type, AS_SUM);
     if (is_hot && is_plain && w->dst_type == LW_F32)

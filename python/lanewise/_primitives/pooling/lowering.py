@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
-from lanewise._dispatch.problem import ALL_TIERS, Implementation
+from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.chain import Chain, Produced, needs_true_division
 from lanewise._lowering.program import Stage, chain_work, padding_stages
@@ -17,7 +18,12 @@ _MAX_PACKED_BYTES = 2 << 20
 _MAX_LISTED_TAPS = 4096
 _MAX_SUMMED_TAPS = 256  # in one float32 sum, or one 16-bit sum of bytes
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
-_NARROW_PIXEL_BYTES = 32
+_MAX_CONTIGUOUS_TAPS = 1024
+_SLIDING_TYPES = {
+    **{(tier, "average"): ("float32", "float16") for tier in VECTOR_TIERS},
+    **{(tier, "max"): ("float32",) for tier in VECTOR_TIERS},
+    ("rvv_zvfh", "max"): ("float32", "float16"),
+}
 _SMALL_PLANE = 600
 _LOWEST = {
     **{"float32": 0xFF800000, "float16": 0xFC00, "bfloat16": 0xFF80},
@@ -47,26 +53,69 @@ def _index_padding(problem: Pooling) -> Iterator[Stage]:
 # Tiles of windows.
 
 
-def _method(arranged: Arrangement, tier: str) -> tuple[int, bool]:
-    """An `lw_pool_method`, and whether narrow pixels are computed at stride 1."""
-    problem = arranged.problem
+class _Method(NamedTuple):
+    passes: int  # an `lw_pool_method`
+    picks: bool = False
+    shape: int = lib.LW_ANY_WINDOWS
+
+
+def _is_contiguous(arranged: Arrangement) -> bool:
+    """Whether each window is one short run of a plane, and there are enough of them to fill a vector of results."""
     depth, height, width = (axis.windows for axis in arranged.axes)
-    rows = depth.most_taps * height.most_taps
-    # An average is float32 by the second pass, whatever it was read as.
-    lane_bytes = 4 if problem.algorithm == "average" or problem.indices else ITEMSIZES[problem.type]
-    is_narrow = arranged.channels * lane_bytes < _NARROW_PIXEL_BYTES * (2 if tier.startswith("rvv") else 1)
-    picks = is_narrow and 0 < width.kernel <= _MAX_LISTED_TAPS and width.count > 1 and width.stride <= 32
-    picks = picks and width.reach(1) <= 2 * width.length + 64
+    return (
+        (arranged.channels, depth.most_taps, width.count) == (1, 1, 1)
+        and (width.is_global and 8 <= width.length <= _MAX_CONTIGUOUS_TAPS)
+        and (height.is_identity and height.count >= 8)
+        and not (arranged.problem.indices or arranged.problem.type == "int32")
+    )
+
+
+def _narrow_method(arranged: Arrangement) -> _Method:
+    problem, width = arranged.problem, arranged.axes[2].windows
     if problem.indices:
-        return lib.LW_POOL_DIRECT, picks
-    if picks:
-        return lib.LW_POOL_PADDED, True
-    # Loads for each result, with a store counted as one.
-    conversion = 2 if problem.algorithm == "average" and problem.type != "float32" else 1
+        return _Method(lib.LW_POOL_DIRECT, picks=True)
+    has_borders = len(width.whole) < width.count
+    is_paired = (arranged.channels, width.stride, width.dilation) == (1, 2, 1) and width.kernel in (2, 3)
+    if (
+        is_paired
+        and width.count >= 8
+        and problem.type in ("float32", "float16")
+        and not (has_borders and problem.algorithm == "average")
+    ):
+        direct = not has_borders and problem.taps <= _MAX_SUMMED_TAPS
+        return _Method(lib.LW_POOL_DIRECT if direct else lib.LW_POOL_PADDED, True, lib.LW_PAIRED_WINDOWS)
+    return _Method(lib.LW_POOL_PADDED, picks=True)
+
+
+def _method(arranged: Arrangement, tier: str) -> _Method:
+    problem, channels = arranged.problem, arranged.channels
+    depth, height, width = (axis.windows for axis in arranged.axes)
+    if _is_contiguous(arranged):
+        return _Method(lib.LW_POOL_DIRECT, True, lib.LW_CONTIGUOUS_WINDOWS)
+    is_average, rows = problem.algorithm == "average", depth.most_taps * height.most_taps
+    pixel_bytes = channels * (4 if is_average or problem.indices else ITEMSIZES[problem.type])
+    # AVX2 takes small windows that do not overlap a pixel to a vector; RVV would pay for the whole vector.
+    tiles_plainly = tier == "avx2" and problem.taps <= 4 and width.stride >= width.kernel and not problem.indices
+    if (
+        pixel_bytes < (64 if tier.startswith("rvv") else 12 if tiles_plainly else 32)
+        and (0 < width.kernel <= _MAX_LISTED_TAPS and width.count > 1 and width.stride <= 32)
+        and width.reach(1) <= 2 * width.length + 64
+    ):
+        return _narrow_method(arranged)
+    if problem.indices:
+        return _Method(lib.LW_POOL_DIRECT)
+    if (
+        (width.kernel, width.stride, width.dilation) in ((3, 1, 1), (3, 2, 1), (5, 1, 1))
+        and problem.type in _SLIDING_TYPES.get((tier, problem.algorithm), ())
+        and (rows <= 9 and len(width.whole) >= 4 and channels >= (8 if tier == "avx2" else 24))
+    ):
+        return _Method(lib.LW_POOL_DIRECT, shape=lib.LW_SLIDING_WINDOWS)
+    # Loads for each result, with a store counted as two.
+    conversion = 2 if is_average and problem.type != "float32" else 1
     direct = rows * width.most_taps * conversion
     separable = (rows * conversion + 2) * min(width.step, width.length) + width.most_taps + 2
     too_long = rows * width.most_taps > _MAX_SUMMED_TAPS
-    return lib.LW_POOL_SEPARABLE if too_long or separable < direct else lib.LW_POOL_DIRECT, False
+    return _Method(lib.LW_POOL_SEPARABLE if too_long or separable < direct else lib.LW_POOL_DIRECT)
 
 
 def _largest(limit: int, fits: Callable[[int], bool]) -> int:
@@ -92,10 +141,10 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
         steps
     )
 
-    method, picks = _method(arranged, tier)
+    method, picks, shape = _method(arranged, tier)
     itemsize = ITEMSIZES[problem.type]
     is_dense = arranged.axes[2].stride == channels * itemsize
-    packs = not arranged.is_in_place or (picks and bool(problem.indices) and not is_dense)
+    packs = not arranged.is_in_place or (picks and method == lib.LW_POOL_DIRECT and not is_dense)
     buffer_pixel = 0 if method == lib.LW_POOL_DIRECT else channels * (4 if is_average else itemsize)
     result_pixel = channels * (8 if problem.indices else ITEMSIZES[produced])
 
@@ -104,11 +153,11 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
 
     def sizes(rows: int, columns: int) -> dict[str, int]:
         results = rows * columns * channels
-        spread = rows * columns * width.stride * channels if picks and width.stride > 1 else 0
+        spread = rows * columns * width.stride * channels if picks and width.stride > 1 and not shape else 0
         packed_rows = depth.most_taps * min(height.reach(rows), height.length)
         return {
             "packed": packs * packed_rows * read_columns(columns) * channels * itemsize,
-            "buffer": rows * (width.reach(columns) if picks else read_columns(columns)) * buffer_pixel,
+            "buffer": rows * rounded_up((width.reach(columns) if picks else read_columns(columns)) * buffer_pixel),
             "spread": spread * ITEMSIZES[produced],
             "values": results * ITEMSIZES[produced],
             "spread_winners": spread * 4 if problem.indices else 0,
@@ -121,7 +170,8 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
         parts = sizes(rows, columns)
         # Rows and columns that neighbouring tiles share are read twice, so a tile is at least a few windows across.
         least = sizes(1, 1)
-        cached = max(parts["buffer"], parts["spread"], rows * columns * result_pixel)
+        read = rows * columns * height.step * width.step * channels * itemsize / 16  # leaves tiles for other threads
+        cached = max(parts["buffer"], parts["spread"], rows * columns * result_pixel, read)
         roomy = max(slack * _TILE_BYTES, min(4 * least["buffer"], _MAX_PACKED_BYTES))
         return cached <= roomy and parts["packed"] <= min(
             max(16 * _TILE_BYTES, 8 * least["packed"]), 2 * _MAX_PACKED_BYTES
@@ -140,6 +190,7 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
     parameters = {
         "pool": arranged.fields(),
         "method": method,
+        "shape": shape,
         "packs": packs,
         "picks": picks,
         "exact": exact,
@@ -161,16 +212,27 @@ def _lower_tiles(problem: Pooling, tier: str, *, gather_planes: bool = False) ->
     yield from _index_padding(problem)
 
 
+def _sums_exactly(problem: Pooling) -> str | None:
+    if problem.algorithm != "average":
+        return None
+    padded = math.prod(along.kernel or along.most_taps for along in problem.windows.values())
+    divisor = padded if problem.include_padding else problem.taps
+    most = _EXACT_DIVISORS.get(problem.type, 1 << 24 if problem.type in FLOATS else 0)
+    return f"averages {divisor} values of {problem.type}; float32 is exact for up to {most}" if divisor > most else None
+
+
+def _has_contiguous_windows(problem: Pooling) -> str | None:
+    if not all(map(_is_contiguous, arrangements(problem))):
+        return f"needs global pooling of 8 or more planes of 8 to {_MAX_CONTIGUOUS_TAPS} elements, without indices"
+    return None
+
+
 def _fits_tiles(problem: Pooling, *, gather_planes: bool = False) -> str | None:
     """Whether the windows are short enough to be listed, summed accurately in float32, and held in scratch."""
-    taps, windows = problem.taps, problem.windows.values()
-    if problem.algorithm == "average":
-        divisor = math.prod(along.kernel or along.most_taps for along in windows) if problem.include_padding else taps
-        most = _EXACT_DIVISORS.get(problem.type, 1 << 24 if problem.type in FLOATS else 0)
-        if divisor > most:
-            return f"averages {divisor} values of {problem.type}; float32 is exact for up to {most}"
-        if taps > 64 and all(along.count == 1 or along.most_taps <= along.step + 2 for along in windows):
-            return f"windows of {taps} taps that hardly overlap are summed in float64; needs up to 64"
+    taps = problem.taps
+    are_apart = all(along.count == 1 or along.most_taps <= along.step + 2 for along in problem.windows.values())
+    if problem.algorithm == "average" and taps > 64 and are_apart:
+        return f"windows of {taps} taps that hardly overlap are summed in float64; needs up to 64"
     for arranged in arrangements(problem, gather_planes=gather_planes):
         depth, height, width = (axis.windows for axis in arranged.axes)
         longest = taps if problem.indices else max(depth.most_taps * height.most_taps, width.most_taps)
@@ -263,13 +325,14 @@ def _lower_large(problem: Pooling, tier: str) -> Iterator[Stage]:
 
 
 IMPLEMENTATIONS = (
-    Implementation("channels_last", ALL_TIERS, (_has_channels_inside, _fits_tiles), _lower_tiles),
+    Implementation("channels_last", ALL_TIERS, (_has_channels_inside, _sums_exactly, _fits_tiles), _lower_tiles),
+    Implementation("whole_planes", VECTOR_TIERS, (_has_contiguous_windows, _sums_exactly), _lower_tiles),
     Implementation(
         "gathered_planes",
         ALL_TIERS,
-        (_has_many_small_planes, partial(_fits_tiles, gather_planes=True)),
+        (_has_many_small_planes, _sums_exactly, partial(_fits_tiles, gather_planes=True)),
         partial(_lower_tiles, gather_planes=True),
     ),
-    Implementation("planar", ALL_TIERS, (_fits_tiles,), _lower_tiles),
+    Implementation("planar", ALL_TIERS, (_sums_exactly, _fits_tiles), _lower_tiles),
     Implementation("large_windows", ALL_TIERS, (), _lower_large),
 )

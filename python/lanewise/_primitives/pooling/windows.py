@@ -96,8 +96,8 @@ def fixed_windows(lengths: Mapping[str, int], options: Sequence[Any], argument: 
         paddings = per_axis(padding, "padding", axes, _margins)
     rounds_up = flag(ceil_mode, "ceil_mode")
     return {
-        axis: _place(axis, Windows(lengths[axis], 0, *window), margins, rounds_up)
-        for axis, margins, *window in zip(axes, paddings, kernels, strides, dilations, strict=True)
+        axis: _place(axis, Windows(lengths[axis], 0, kernels[i], strides[i], dilations[i]), paddings[i], rounds_up)
+        for i, axis in enumerate(axes)
     }
 
 

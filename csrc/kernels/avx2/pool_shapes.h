@@ -1,0 +1,214 @@
+/* Kernels for the shapes of lw_window_shape, in float32 whatever the type, and the last steps of every average. */
+#pragma once
+#include "kernels/avx2/pool_sweep.h"
+
+/* The remainder of a product with the reciprocal is exact, and corrects it to the true quotient. */
+LW_INLINE vf quotient(vf sum, vf divisor, vf reciprocal, bool exact)
+{
+    const vf estimate = _mm256_mul_ps(sum, reciprocal);
+    if (!exact)
+        return estimate;
+    const vf corrected = _mm256_fmadd_ps(_mm256_fnmadd_ps(estimate, divisor, sum), reciprocal, estimate);
+    return v_select(v_ne(corrected, corrected, LANES), estimate, corrected, LANES);
+}
+
+LW_INLINE void store_vectors(const lw_windows *w, group g, int type, const vf *x)
+{
+    if (__builtin_constant_p(g.at_step) && g.at_step == LANES && g.vectors == 4)
+        v_store_four(type, w->dst, g.at, x);
+    else
+        EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
+}
+
+LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf reciprocal, vf *x)
+{
+    if (w->divisors) {
+        const float *divisors = w->divisors + g.along;
+        EACH_VECTOR x[j] = quotient(x[j], v_load(LW_F32, divisors, j * g.along_step, g.vl),
+                                    v_load(LW_F32, divisors + w->run, j * g.along_step, g.vl), w->exact);
+    } else {
+        EACH_VECTOR x[j] = quotient(x[j], _mm256_set1_ps(w->divisor), reciprocal, w->exact);
+    }
+    if (w->relu)
+        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
+    if (w->dst_type == LW_F32) {
+        store_vectors(w, g, LW_F32, x);
+        return;
+    }
+    switch (type == LW_F32 ? w->dst_type : type) {
+    case LW_F16: store_vectors(w, g, LW_F16, x); break;
+    case LW_BF16: store_vectors(w, g, LW_BF16, x); break;
+    case LW_I8: store_vectors(w, g, LW_I8, x); break;
+    case LW_U8: store_vectors(w, g, LW_U8, x); break;
+    case LW_I16: store_vectors(w, g, LW_I16, x); break;
+    default: store_vectors(w, g, LW_U16, x);
+    }
+}
+
+/* A plain maximum may drop a NaN. */
+enum combination { SUM, PLAIN_MAX, MAX_OR_NAN };
+
+LW_INLINE vf combine(vf a, vf b, enum combination how)
+{
+    if (how == SUM)
+        return _mm256_add_ps(a, b);
+    return how == PLAIN_MAX ? _mm256_max_ps(b, a)
+                            : _mm256_or_ps(_mm256_max_ps(b, a), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+
+LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination how, vf reciprocal, vf *x)
+{
+    if (how == SUM) {
+        finish_averages(w, g, type, reciprocal, x);
+        return;
+    }
+    if (type == LW_F32 && w->relu)
+        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
+    EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
+}
+
+LW_INLINE void take_row(vf *reduced, const char *src, ptrdiff_t pitch, size_t covered, int type, __m256i *unordered,
+                        enum combination how, bool is_first)
+{
+    vf previous = _mm256_setzero_ps();
+    LW_UNROLL for (size_t c = 0; c < covered; c++, src += pitch)
+    {
+        __asm__("" : "+r"(src)); /* or GCC keeps each column's offset, on the stack */
+        vf x = v_load(type, src, 0, LANES);
+        if (how != SUM) {
+            __asm__("" : "+x"(x)); /* or it loads this for each use */
+            if (c % 2 || c + 1 == covered)
+                *unordered |= (__m256i)_mm256_cmp_ps(x, previous, _CMP_UNORD_Q);
+            previous = x;
+        }
+        reduced[c] = is_first ? x : combine(reduced[c], x, how);
+    }
+}
+
+/* Four neighbouring windows from the columns that they cover, each loaded once. `carried` is a sum's reciprocal, or
+ * collects a maximum's signs of NaN. */
+LW_INLINE void slide(const lw_windows *w, group g, int type, __m256i *carried, enum combination how, size_t columns,
+                     size_t stride)
+{
+    const size_t covered = (3 * stride) + columns;
+    const ptrdiff_t pitch = w->taps[1] - w->taps[0];
+    vf reduced[9];
+    take_row(reduced, g.src + w->taps[0], pitch, covered, type, carried, how, true);
+    for (size_t t = columns; t < w->tap_count; t += columns)
+        take_row(reduced, g.src + w->taps[t], pitch, covered, type, carried, how, false);
+    vf x[4];
+    EACH_VECTOR
+    {
+        x[j] = reduced[j * stride];
+        LW_UNROLL for (size_t c = 1; c < columns; c++) x[j] = combine(x[j], reduced[(j * stride) + c], how);
+    }
+    finish(w, g, type, how, (vf)*carried, x);
+}
+
+/* Eight windows from sixteen adjacent columns, split into even and odd ones after their rows are reduced. */
+LW_INLINE vf reduce_pairs(const lw_windows *w, const char *src, int type, enum combination how, size_t columns)
+{
+    vf x[4];
+#define PART(t) v_load(type, src + w->taps[t], (j % 2 * LANES) + (j / 2), LANES)
+    LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = PART(0);
+    for (size_t t = columns; t < w->tap_count; t += columns)
+        LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = combine(x[j], PART(t), how);
+    vf result = combine(_mm256_shuffle_ps(x[0], x[1], 0x88), _mm256_shuffle_ps(x[0], x[1], 0xDD), how);
+    if (columns == 3)
+        result = combine(result, _mm256_shuffle_ps(x[2], x[3], 0xDD), how);
+    return (vf)_mm256_permute4x64_pd((__m256d)result, 0xD8);
+}
+
+LW_INLINE void sweep_pairs(lw_windows w, int type, enum combination how, size_t columns, size_t tap_count)
+{
+    const vf reciprocal = _mm256_set1_ps(1 / w.divisor);
+    const size_t last = w.pixels - LANES;
+    ptrdiff_t taps[4];
+    if (tap_count) { /* a constant, so the taps can stay in registers */
+        memcpy(taps, w.taps, tap_count * sizeof *taps);
+        w.taps = taps;
+        w.tap_count = tap_count;
+    }
+    w.divisors = NULL;
+    for (size_t r = 0; r < w.rows; r++, w.src += w.src_row) {
+        for (size_t p = 0;; p = lw_min(p + LANES, last)) {
+            vf x = reduce_pairs(&w, w.src + (2 * p << lw_type_shift(type)), type, how, columns);
+            finish(&w, (group){.at = (r * w.dst_row) + p, .vectors = 1, .vl = LANES}, type, how, reciprocal, &x);
+            if (p == last)
+                break;
+        }
+    }
+}
+
+/* Eight windows side by side; one tree of shuffles then reduces each one's vector to a lane. */
+LW_INLINE void sweep_contiguous(lw_windows w, int type, enum combination how)
+{
+    const vf reciprocal = _mm256_set1_ps(1 / w.divisor);
+    const size_t n = w.tap_count;
+    const __m256i lane = _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0);
+    const vf unseen = (vf)_mm256_cmpgt_epi32(_mm256_set1_epi32((int)(n % LANES)), lane); /* of the last vector */
+    w.divisors = NULL;
+    for (size_t next = 0; next < w.pixels; next += LANES) {
+        const size_t p = lw_min(next, w.pixels - LANES);
+        const char *src = w.src + ((ptrdiff_t)p * w.src_pixel) + w.taps[0];
+        vf x[8];
+        LW_UNROLL for (ptrdiff_t j = 0; j < 8; j++)
+        {
+            x[j] = v_load(type, src + (j * w.src_pixel), n - LANES, LANES);
+            if (how == SUM)
+                x[j] = v_select(unseen, x[j], _mm256_set1_ps(-0.0F), LANES);
+        }
+        for (size_t i = 0; i + LANES <= n; i += LANES)
+            LW_UNROLL for (ptrdiff_t j = 0; j < 8; j++) x[j] =
+                combine(x[j], v_load(type, src + (j * w.src_pixel), i, LANES), how);
+        LW_UNROLL for (size_t count = 4; count > 1; count /= 2)
+        {
+            LW_UNROLL for (size_t j = 0; j < count; j++) x[j] =
+                combine(_mm256_shuffle_ps(x[2 * j], x[(2 * j) + 1], 0x88),
+                        _mm256_shuffle_ps(x[2 * j], x[(2 * j) + 1], 0xDD), how);
+        }
+        x[0] = combine(_mm256_permute2f128_ps(x[0], x[1], 0x20), _mm256_permute2f128_ps(x[0], x[1], 0x31), how);
+        finish(&w, (group){.at = p, .vectors = 1, .vl = LANES}, type, how, reciprocal, x);
+    }
+}
+
+/* Returns false, having done nothing, unless the windows are paired or contiguous and there is a vector of them. */
+LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, enum combination how)
+{
+    if (w->pixels < LANES || w->dst_pixel != 1)
+        return false;
+    if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1)
+        sweep_contiguous(*w, type, how);
+    else if (w->shape != LW_PAIRED_WINDOWS || (type != LW_F32 && type != LW_F16))
+        return false;
+    else if (w->columns == 2 && w->tap_count == 4)
+        sweep_pairs(*w, type, how, 2, 4);
+    else if (w->columns == 3 && w->tap_count == 3)
+        sweep_pairs(*w, type, how, 3, 3);
+    else if (w->columns == 2)
+        sweep_pairs(*w, type, how, 2, 0);
+    else
+        sweep_pairs(*w, type, how, 3, 0);
+    return true;
+}
+
+#define SLIDE(name, type, how, columns, stride)                                                                        \
+    LW_INLINE void name##_step(const lw_windows *w, group g, int source_type, __m256i *carried)                        \
+    {                                                                                                                  \
+        slide(w, g, source_type, carried, how, columns, stride);                                                       \
+    }                                                                                                                  \
+    SWEEP(name, ACROSS, name##_step, type, LANES)
+
+/* Defines `sweeper *name(const lw_windows *)`, which gives NULL unless the windows slide. */
+#define SLIDES(name, type, how)                                                                                        \
+    SLIDE(name##_3_by_1, type, how, 3, 1)                                                                              \
+    SLIDE(name##_3_by_2, type, how, 3, 2)                                                                              \
+    SLIDE(name##_5_by_1, type, how, 5, 1)                                                                              \
+    static sweeper *name(const lw_windows *w)                                                                          \
+    {                                                                                                                  \
+        if (w->shape != LW_SLIDING_WINDOWS || w->pixels < 4 || w->run < LANES)                                         \
+            return NULL;                                                                                               \
+        if (w->columns == 5)                                                                                           \
+            return name##_5_by_1_ACROSS;                                                                               \
+        return w->src_pixel == w->taps[1] - w->taps[0] ? name##_3_by_1_ACROSS : name##_3_by_2_ACROSS;                  \
+    }
