@@ -206,8 +206,8 @@ class Chain:
             case "accumulate", _:
                 assert isinstance(operands[0], Tensor)
                 self.add_scaled(self.target, operands[0])
-            case name, _:
-                may_invert = name == "div" and not needs_true_division(later, self.target.type)
+            case name, option:
+                may_invert = name == "div" and option != "exact" and not needs_true_division(later, self.target.type)
                 self.arithmetic(name, operands[0], may_invert=may_invert)
 
     def _quantize(self, scale: Place, zero_point: Place, *, is_last: bool) -> None:
