@@ -35,8 +35,8 @@ def pool(x, **options):
 
 # NumPy's types and values.
 
-UNARY = """negative positive absolute square sqrt rint floor ceil trunc sign reciprocal exp log tanh sin isnan isinf
-    isfinite logical_not"""
+UNARY = """negative positive absolute square sqrt rint floor ceil trunc sign reciprocal exp log log1p expm1
+    tanh sin isnan isinf isfinite logical_not"""
 BINARY = """add subtract multiply divide maximum minimum fmax fmin power floor_divide equal less greater_equal
     logical_and logical_xor"""
 TYPES = ["float32", "float16", "float64", "uint8", "int8", "int16", "int32", "int64", "bool"]
@@ -107,6 +107,18 @@ def test_rounding_keeps_the_sign_of_zero(tier, function):
     assert_identical(lw.fuse(function)(edges("float32")), function(edges("float32")))
 
 
+@pytest.mark.parametrize("function", [np.log1p, np.expm1])
+def test_log1p_and_expm1_are_accurate_near_zero(tier, function):
+    x = np.outer([-0.0112, 1], np.geomspace(1e-40, 88, 20_000)).astype(F32)
+    assert lw.fuse(function).partitions(x)[0].pattern == "elementwise"
+    np.testing.assert_allclose(lw.fuse(function)(x), function(x.astype(float)), rtol=8 * 2.0**-24)
+
+
+def test_a_division_that_another_partition_truncates_is_exact(tier):
+    x = np.arange(1, 2000, dtype=F32) * 41
+    assert_same(lw.fuse(lambda x: (abs(x) / 41).astype(np.int64))(x), np.arange(1, 2000))
+
+
 def test_integer_results_round_and_saturate_within_a_partition(tier):
     def function(x):
         return pool(x, post_ops=[ops.mul(100)], dtype=np.uint8).astype(F32) / 2
@@ -151,6 +163,7 @@ def test_blocked_padding_is_computed_with_as_in_numpy():
         lambda x: np.flip(np.moveaxis(x + 1, 0, 1)).flatten(),
         lambda x: np.zeros_like(x) + np.shape(x)[0] + len(x) + x.size,
         lambda x: x[:0] * 2,
+        lambda x: x * x.itemsize if isinstance(x, np.ndarray) else x,
         lambda x: x[1, 2] * 2,
         lambda x: x - [1, 2, 3],
         lambda x: np.multiply(x.astype(np.int64), 0.5, dtype=F32),
@@ -440,6 +453,7 @@ def write_through_a_view(x):
         (lambda x: float(x[0]), "used as a number"),
         (lambda x: lw.weighted_sum([x] * 4, x), "used as a number or an option"),
         (lambda x: np.ascontiguousarray(x), r"x\.copy\(\)"),
+        (lambda x: x.tobytes(), "no attribute 'tobytes'"),
         (lambda x: x[x > 0], "np.where"),
         (lambda x: np.nonzero(x), "depends on the elements"),
         (lambda x: np.allclose(x, 0), "returns bool"),

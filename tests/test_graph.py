@@ -68,6 +68,8 @@ def two_anchors(a, b):
         (lambda a, b: lw.reorder(a, layout="nhwc", out_layout="chw") + 1, ["reorder_post_ops: reorder add"]),
         (lambda a, b: a * b + abs(a) * b, ["elementwise: multiply absolute multiply add"]),
         (lambda a, b: abs(0.5 * a - b * 2 + a), ["weighted_sum: multiply multiply subtract add absolute"]),
+        (lambda a, b: sum([a * 2, b * 4]), ["weighted_sum: multiply multiply add add"]),
+        (lambda a, b: a.astype(F32) * 2 + b, ["weighted_sum: astype multiply add"]),
         (lambda a, b: pool(a).T[None].astype(np.float16), ["pooling_post_ops: max_pool transpose index astype"]),
         (lambda a, b: pool(a).clip(0, 255).astype(np.uint8), ["pooling_post_ops: max_pool clip astype"]),
         (

@@ -20,6 +20,8 @@ EXACT = [
     lambda a, b, c: a / 4,
     lambda a, b, c: 2 / (abs(a) + 1) - b,
     lambda a, b, c: 0.5 * a + b * 2 - 0.25 * c,
+    lambda a, b, c: sum([a, b * 2, c.astype(F32) * 0.5]),
+    lambda a, b, c: c - (0 - a + b),
     lambda a, b, c: -a,
     lambda a, b, c: np.maximum(a, 0),
     lambda a, b, c: np.minimum(a, b),

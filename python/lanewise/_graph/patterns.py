@@ -38,6 +38,9 @@ def _is_stored(value: Any, shape: tuple[int, ...], subject: Subject) -> bool:
     if type(value) is not Value or value.shape != shape:
         return False
     reading = subject.reading(value.node)
+    if reading and reading.role == "cast" and type(reading.term) is Value and not reading.rounds:
+        value = reading.term  # the sum converts as it reads
+        reading = subject.reading(value.node)
     return reading is None or reading.role == "transpose" or value.node in subject.claimed
 
 
@@ -50,14 +53,16 @@ def _is_scaled(value: Any, shape: tuple[int, ...], subject: Subject) -> bool:
 
 def _sums_scaled_arrays(node: Node, subject: Subject) -> str | None:
     shape, args = node.result.shape, node.args
-    if subject.reading(node) is None or node.result.type not in FLOATS or len(node.inputs) != 2:
-        return "it is no sum of two float arrays"
+    if subject.reading(node) is None or node.result.type not in FLOATS:
+        return "it is no sum of floats"
+    if type(args[0]) is int and args[0] == 0:  # where Python's sum starts
+        args = args[1:]
     scaled = [_is_scaled(arg, shape, subject) for arg in args]
     if not all(is_scaled or _is_stored(arg, shape, subject) for arg, is_scaled in zip(args, scaled)):
         return "an operand is neither a stored array nor a multiple of one"
     readers = subject.readers[node.result]
     goes_on = len(readers) == 1 and readers[0].name in ("add", "subtract") and len(readers[0].inputs) == 2
-    return None if any(scaled) or goes_on else "it is a plain sum of two"
+    return None if goes_on or (any(scaled) and len(args) == 2) else "it is a plain sum of two"
 
 
 _UNARY, _BINARY, _CAST, _TRANSPOSE = (Operation((f"any {role}",)) for role in ("unary", "binary", "cast", "transpose"))

@@ -103,7 +103,7 @@ class Program:
 
     def _targets(self, out: Any) -> list[Array]:
         """The arrays of `out`, checked. None stands for an output that is to be new."""
-        given = leaves(out)
+        given = _listed(out)
         if len(given) != len(self._outputs):
             raise ValueError(f"out must hold an array for each of the {len(self._outputs)} results; got {len(given)}")
         targets: list[Any] = [item if item is None and len(given) > 1 else as_out(item) for item in given]
@@ -126,8 +126,12 @@ class Program:
         for target, result in zip(targets, results):
             if target is not None:
                 np.copyto(target.view(result.dtype) if target.dtype.names else target, result)
-        given = [result if item is None else item for item, result in zip(leaves(out), results)]
+        given = [result if item is None else item for item, result in zip(_listed(out), results)]
         return self._returned(given, as_given=True)
+
+
+def _listed(out: Any) -> Sequence[Any]:
+    return out if isinstance(out, tuple | list) else [out]
 
 
 def _is_scalar(value: Value) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise._graph.inference import without_elements
 from lanewise._graph.nodes import Node, Value
-from lanewise._graph.terms import Along, Range, Reading, Term, ceil, floor, range_after, term, trunc
+from lanewise._graph.terms import Along, Range, Reading, Term, ceil, expm1, floor, log1p, range_after, term, trunc
 from lanewise._layout import Layout, parse_layout, unnamed
 from lanewise._limits import MAX_POST_OPS
 from lanewise._lowering.chain import COMPARISONS
@@ -53,7 +53,8 @@ _POWERS: dict[float, Rule] = {2: partial(term, "square"), 0.5: partial(term, "sq
 _ARITHMETIC: dict[str, Rule] = {
     **_same("add", "square", "sqrt", "exp", "log", "tanh", subtract="sub", multiply="mul", divide="div"),
     **_same(negative="neg", absolute="abs", fabs="abs", rint="round"),
-    **{"floor": floor, "ceil": ceil, "trunc": trunc, "power": _power, "reciprocal": _POWERS[-1]},
+    **{"floor": floor, "ceil": ceil, "trunc": trunc, "log1p": log1p, "expm1": expm1},
+    **{"power": _power, "reciprocal": _POWERS[-1]},
     "round": lambda x, decimals: None if decimals else term("round", x),
     "sign": lambda x: term("select", term("sub", term("gt", x, 0.0), term("lt", x, 0.0)), term("eq", x, x), x),
     "fmax": lambda a, b: term("select", a, term("max", term("ge", a, b), term("ne", b, b)), b),

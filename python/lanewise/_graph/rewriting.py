@@ -48,6 +48,8 @@ class Kernel:
         terms = [term for term in expression.terms if term not in head.covered]
         axis = 0 if len(self.shape) == 1 else None
         steps = [step._replace(axis=axis) for step in chain(head.result, terms, SAVE_SLOTS)]
+        if self.outputs[0] in subject.readers:  # a later partition may truncate or compare the result
+            steps = [step._replace(option="exact") if step.name == "div" else step for step in steps]
         self._head, self._call = head, head.call._replace(steps=(*head.call.steps, *steps))
         self.inputs = [_value_of(leaf) for leaf in _arrays(self._call)]
 
@@ -133,7 +135,10 @@ def _sum(terms: list[Term], axes: set[int]) -> _Head | None:
         if term.name not in ("add", "sub") or (total and (total not in term.args or uses[total] > 1)):
             continue
         a, b = term.args[::-1] if term.name == "add" and term.args[1] is total else term.args
-        found = [summand(a, 1.0)] * (total is None) + [summand(b, 1.0 if term.name == "add" else -1.0)]
+        starts_at_zero = type(a) is float and a == 0  # as Python's sum does
+        found = [summand(a, 1.0)] * (total is None and not starts_at_zero) + [
+            summand(b, 1.0 if term.name == "add" else -1.0)
+        ]
         if all(found):
             summands += filter(None, found)
             covered += [term, *(arg for arg in (a, b) if type(arg) is Term)]

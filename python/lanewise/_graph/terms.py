@@ -51,6 +51,22 @@ def trunc(x: Any) -> Term:
     return term("select", floor(x), term("ge", x, 0.0), ceil(x))
 
 
+def log1p(x: Any) -> Term:
+    """log(1 + x), corrected by how 1 + x was rounded."""
+    rounded = term("add", x, 1.0)
+    seen = term("sub", rounded, 1.0)
+    is_usable = term("min", term("ne", seen, 0.0), term("lt", seen, math.inf))
+    return term("select", term("mul", term("log", rounded), term("div", x, seen)), is_usable, x)
+
+
+def expm1(x: Any) -> Term:
+    """exp(x) - 1, corrected near 0 by how exp(x) was rounded."""
+    rounded = term("exp", x)
+    plain = term("sub", rounded, 1.0)
+    near_zero = term("select", term("mul", plain, term("div", x, term("log", rounded))), term("ne", plain, 0.0), x)
+    return term("select", near_zero, term("lt", term("abs", x), 1.0), plain)
+
+
 class Range(NamedTuple):
     """What is known of the elements that are not NaN."""
 

@@ -1,5 +1,6 @@
 """The stand-in for an array while a graph is recorded: it behaves as NumPy's does, and computes nothing."""
 
+import array
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -28,6 +29,10 @@ _SHAPED_BY_VALUES = ("nonzero", "flatnonzero", "argwhere", "unique", "bincount",
 # These may return views, which run as copies; a write to one side must not go unnoticed on the other.
 _MAY_ALIAS = ("split", "array_split", "hsplit", "vsplit", "dsplit", "unstack", "real", "diagonal", "broadcast_arrays")
 _METHODS = ("sum", "mean", "max", "min", "std", "var", "prod", "any", "all", "argmax", "argmin", "cumsum", "cumprod")
+
+
+class _UntraceableAttribute(AttributeError, TypeError):
+    """One that arrays have. What cannot be traced raises TypeError, and `hasattr` must still work."""
 
 
 @dataclass
@@ -61,6 +66,15 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Code that asks `isinstance(x, np.ndarray)` must go the way that it would for the array."""
+        return np.ndarray
 
     def __len__(self) -> int:
         return len(stand_in(self))
@@ -169,6 +183,8 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         out = kwargs.pop("out", None)
         if function is np.where:
             return self._elementwise(name, function, *args)
+        if function is np.clip and len(args) == 3 and not kwargs:
+            return store(self._elementwise(name, function, *args), out)
         if args and isinstance(args[0], Traced):
             if method := _AS_METHODS.get(function):
                 return store(getattr(args[0], method)(*args[1:], **kwargs), out)
@@ -226,8 +242,10 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     def copy(self, order: str = "C") -> Any:
         return self._elementwise("copy", np.array, self, dtype=self.dtype, order=order.upper())
 
-    def __copy__(self) -> Any:
+    def __copy__(self, memo: Any = None) -> Any:
         return self.copy("K")
+
+    __deepcopy__ = __copy__
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None, *, a_min: Any = None, a_max: Any = None) -> Any:
         low, high = (a_min if min is None else min), (a_max if max is None else max)
@@ -238,7 +256,8 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in (*_METHODS, "take", "repeat", "dot"):
-            raise AttributeError(f"a traced value has no attribute {name!r}")
+            error = _UntraceableAttribute if hasattr(np.ndarray, name) else AttributeError
+            raise error(f"a traced value has no attribute {name!r}")
         return lambda *args, **kwargs: getattr(np, name)(self, *args, **kwargs)
 
 
@@ -255,7 +274,9 @@ def is_array(value: Any) -> bool:
     if isinstance(value, np.generic | type | Symbolic):
         return False
     protocols = ("__array__", "__dlpack__", "__array_interface__")
-    return isinstance(value, memoryview | bytearray) or any(hasattr(type(value), name) for name in protocols)
+    return isinstance(value, memoryview | bytearray | array.array) or any(
+        hasattr(type(value), name) for name in protocols
+    )
 
 
 def _sum(op: Op, out: Any) -> Step:
@@ -292,7 +313,7 @@ def store_all(results: Any, out: Any) -> Any:
     """`out=` of a fused function or a graph that is called within another."""
     if out is None:
         return results
-    targets = iter(leaves(out))
+    targets = iter(out if isinstance(out, tuple | list) else [out])
     return mapped(
         results, lambda result: store(result, next(targets, None), "equiv") if isinstance(result, Traced) else result
     )

@@ -25,10 +25,10 @@ def load(model: Any) -> "Model":
 class _ModelPartitions(Partitions):
     """Those of the latest call. Called with arrays, it gives those of a call with them."""
 
-    for_arrays: Callable[..., Partitions]
+    _for_arrays: Callable[..., Partitions]
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Partitions:
-        return self.for_arrays(*arrays, **named)
+        return self._for_arrays(*arrays, **named)
 
 
 class Model:
@@ -37,9 +37,8 @@ class Model:
     def __init__(self, proto: Any) -> None:
         self._proto, self._graph = proto, checked(proto)
         graph = self._graph
-        self._required = [
-            name for name in graph.inputs if name not in {tensor.name for tensor in proto.graph.initializer}
-        ]
+        initialized = {tensor.name for tensor in proto.graph.initializer}
+        self._required = [name for name in graph.inputs if name not in initialized]
         self._dtypes = {name: numpy_dtype(entry.type) for name, entry in graph.inputs.items()}
         self._fused = Fused(_Tracer(graph), watches=False)
         self._latest: Callable[[], Partitions] = Partitions
@@ -60,7 +59,7 @@ class Model:
     def partitions(self) -> _ModelPartitions:
         """One entry for each kernel launched by the latest call, or before any, for the declared shapes."""
         partitions = _ModelPartitions(self._latest())
-        partitions.for_arrays = lambda *arrays, **named: self._fused.partitions(*self._arguments(arrays, named))
+        partitions._for_arrays = lambda *arrays, **named: self._fused.partitions(*self._arguments(arrays, named))
         return partitions
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
@@ -125,7 +124,7 @@ class _Tracer:
                     results = node.operator.run(
                         *(values[name] if name else None for name in node.inputs), **node.attributes
                     )
-            except (ValueError, TypeError, OverflowError) as error:
+            except (ValueError, TypeError, IndexError, ArithmeticError) as error:
                 raise ValueError(f"{node.label}: {error}") from error
             for name, result in zip(node.outputs, results if isinstance(results, tuple) else [results]):
                 values[name] = result if isinstance(result, Traced) else np.asarray(result)
