@@ -29,12 +29,17 @@ cross_options() {
     cross=("-DCMAKE_TOOLCHAIN_FILE=$root/ci/cross.cmake" "-DLW_ARCH=$1" "-DLW_SYSROOT=$cache/$1" "-DCMAKE_C_COMPILER=$2")
 }
 
+# Installs what `pip install .` needs from the system, and creates .venv.
+make_venv() {
+    apt_install gcc libc6-dev git python3-dev python3-venv || echo "Going on with what this machine has" >&2
+    [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
+}
+
 # Creates .venv with the build tools and linters if need be, and activates it.
 use_venv() {
     if ! cmp -s "$root/pyproject.toml" "$root/.venv/installed-for.toml"; then
         say "Setting up .venv"
-        apt_install gcc libc6-dev git python3-dev python3-venv || echo "Going on with what this machine has" >&2
-        [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
+        make_venv
         "$root/.venv/bin/python" -m pip install --quiet 'pip>=25.1'
         "$root/.venv/bin/pip" install --quiet --group "$root/pyproject.toml:build" --group "$root/pyproject.toml:lint"
         cp "$root/pyproject.toml" "$root/.venv/installed-for.toml"
