@@ -15,7 +15,7 @@ for name, examples in {"emulated": 2, "quick": 15, "thorough": 200}.items():
         name,
         max_examples=examples,
         derandomize=True,
-        phases=[Phase.explicit, Phase.generate, Phase.shrink],
+        phases=[Phase.explicit, Phase.generate],  # a smaller seed is no smaller a problem
         database=None,
         deadline=None,
         report_multiple_bugs=False,

@@ -211,7 +211,6 @@ def test_caches_keep_no_array_alive(name):
     run(name, x, post_ops=[ops.add(operand, axis=0)], out=out)
     references = [weakref.ref(array) for array in (x, operand, out)]
     del x, operand, out
-    gc.collect()
     assert [reference() is None for reference in references] == [True] * 3
 
 
