@@ -11,16 +11,41 @@ import numpy as np
 T = TypeVar("T")
 
 
+class _Brief(reprlib.Repr):
+    def repr_int(self, value: int, level: int) -> str:
+        return repr(value) if value.bit_length() <= 128 else f"an integer of {value.bit_length()} bits"
+
+    def repr_ndarray(self, value: Any, level: int) -> str:
+        return f"an array of shape {value.shape}"
+
+    def repr_Unhashable(self, value: "Unhashable", level: int) -> str:
+        return value.text
+
+
 def shown(value: object) -> str:
     """A value as an error message quotes it: never long."""
-    if isinstance(value, int) and value.bit_length() > 128:
-        return f"an integer of {value.bit_length()} bits"
-    return reprlib.repr(value)
+    text = _Brief().repr(value)
+    return text if len(text) <= 120 else f"{text[:116]} ..."
+
+
+class Unhashable:
+    """Stands in a cache key for a value that no argument may have, so that its own parser refuses it by name."""
+
+    def __init__(self, value: object) -> None:
+        self.text = shown(value)
+
+
+def hashable(value: Any) -> Any:
+    try:
+        hash(value)
+    except (TypeError, ValueError):
+        return Unhashable(value)
+    return value
 
 
 def frozen(value: Any, depth: int = 3) -> Any:
     """The value with lists and arrays as tuples, so that it hashes and no later change reaches it."""
-    if hasattr(value, "tolist") and math.prod(getattr(value, "shape", ())) <= 64:
+    if hasattr(type(value), "tolist") and math.prod(getattr(value, "shape", ())) <= 64:
         value = value.tolist()
     if isinstance(value, list | tuple) and depth:
         return tuple(frozen(item, depth - 1) for item in value)

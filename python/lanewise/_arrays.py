@@ -22,11 +22,11 @@ def as_value(value: Any, argument: str) -> Any:
     """An exact ndarray, int or float. Specs and symbolic values pass through."""
     if type(value) in (np.ndarray, float) or isinstance(value, Spec | Symbolic):
         return value
-    if isinstance(value, numbers.Integral | np.bool_):
+    if isinstance(value, numbers.Integral | np.bool_) and not isinstance(value, np.timedelta64):
         number(value, argument)
         return int(value)
     if isinstance(value, numbers.Real) or (isinstance(value, np.generic) and value.dtype.name == "bfloat16"):
-        return float(value)
+        return number(value, argument)
     return as_array(value, argument)
 
 

@@ -2,6 +2,7 @@
 
 MAX_RANK = 32
 MAX_ELEMENTS = 1 << 44
+MAX_SPAN = 1 << 56  # bytes from the first element of an array to its last
 MAX_POST_OPS = 32
 MAX_SUMMANDS = 1 << 16
 MAX_POOLED_AXIS = (1 << 32) - 1  # also of a kernel, stride or padding; the product of two fits 64 bits

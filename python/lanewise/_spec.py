@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lanewise._arguments import frozen, integer, shown
-from lanewise._limits import MAX_ELEMENTS, MAX_RANK
+from lanewise._limits import MAX_ELEMENTS, MAX_RANK, MAX_SPAN
 from lanewise._stored import reduced
 from lanewise._types import DType, parse_dtype
 
@@ -28,7 +28,9 @@ class Spec:
             strides = frozen(strides)
             if not isinstance(strides, tuple) or len(strides) != len(shape):
                 raise ValueError(f"strides must have one entry for each axis of {shape}; got {shown(strides)}")
-            strides = tuple(integer(stride, "strides", -(1 << 63), 1 << 63) for stride in strides)
+            strides = tuple(integer(stride, "strides", -(1 << 63), (1 << 63) - 1) for stride in strides)
+            if sum(abs(s) * (n - 1) for n, s in zip(shape, strides, strict=True) if n) > MAX_SPAN:
+                raise ValueError(f"strides {strides} spread an array of shape {shape} over more than {MAX_SPAN} bytes")
         aligned = _aligned and all(s % dtype.alignment == 0 for n, s in zip(shape, strides, strict=True) if n > 1)
         vars(self).update(shape=shape, dtype=dtype, strides=strides, _aligned=aligned)
 

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from lanewise._arguments import shown
+
 DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = np.ndarray[Any, DType]
 
@@ -42,8 +44,8 @@ def parse_dtype(dtype: object, argument: str = "dtype") -> DType:
             return RAW_BFLOAT16
     try:
         return np.dtype(dtype)  # type: ignore[call-overload, no-any-return]
-    except (TypeError, ValueError, SyntaxError):
-        raise TypeError(f"{argument} must name one of {_CHOICES}; got {dtype!r}") from None
+    except (TypeError, ValueError, SyntaxError, RecursionError, OverflowError):
+        raise TypeError(f"{argument} must name one of {_CHOICES}; got {shown(dtype)}") from None
 
 
 def result_type_name(dtype: DType, argument: str) -> str:

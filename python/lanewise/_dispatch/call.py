@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from lanewise._arguments import frozen, shown
+from lanewise._arguments import frozen, hashable
 from lanewise._arrays import Symbolic, as_out, as_value
 from lanewise._dispatch.compiled import CACHE, Compiled, Key, compile_and_cache
 from lanewise._dispatch.cpu import current_isa
@@ -37,17 +37,12 @@ class Request(NamedTuple):
     def values(self) -> list[Any]:
         """Sources, constants and operands, in the order of their slots."""
         sources = [as_value(source, self.primitive.source_name(i)) for i, source in enumerate(self.sources)]
-        constants = [as_value(constant, f"an argument of {self.primitive.name}") for constant in self.constants]
+        constants = [as_value(constant, "fill") for constant in self.constants]  # the others are already floats
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
 
     def key(self, tier: str, values: list[Any], out: Array | Spec | None) -> Key:
         """The key that `call` builds inline, from values of any kind."""
-        options, dtype = tuple(map(frozen, self.options)), self.dtype
-        for value in (*options, dtype):
-            try:
-                hash(value)
-            except TypeError:
-                raise TypeError(f"{self.primitive.name} has no argument that may be {shown(value)}") from None
+        options, dtype = tuple(hashable(frozen(option)) for option in self.options), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
         out_signature = None if out is None else _signature(out)
         return self.primitive, tier, options, dtype, out_signature, len(self.sources), op_keys, *map(_signature, values)

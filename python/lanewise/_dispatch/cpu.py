@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from lanewise._arguments import shown
 from lanewise._dispatch.detection import Facts, Verdict, judge_riscv, judge_x86
 from lanewise._native import ffi, lib
 
@@ -80,7 +81,7 @@ def _up_to(cap: object, argument: str) -> tuple[str, ...]:
     name = cap.strip().lower()
     if name not in caps:
         foreign = ", a tier of another architecture" if name in (*TIERS, "avx512") else ""
-        raise ValueError(f"{argument} must be one of {choices} on {_ARCH}; got {cap!r}{foreign}")
+        raise ValueError(f"{argument} must be one of {choices} on {_ARCH}; got {shown(cap)}{foreign}")
     return LADDER[: caps.index(name) + 1]
 
 

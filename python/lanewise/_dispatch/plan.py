@@ -144,13 +144,11 @@ def _like(given: Any, planned: Any, argument: str) -> Any:
     return value
 
 
-def _described(argument: Any, sources: dict[int, Any]) -> Any:
-    """An argument of a planned call as it is pickled: sources lose their values."""
-    if id(argument) in sources:
-        return sources[id(argument)]
-    if isinstance(argument, list | tuple):
-        return tuple(_described(item, sources) for item in argument)
-    return argument
+def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
+    """The arguments as they are pickled: sources and `out` lose their values, and options can no longer change."""
+    described = {name: value if name == "fill" else frozen(value) for name, value in arguments.items()}
+    sources = {planned.primitive.source_name(i): source for i, source in enumerate(planned.sources)}
+    return described | ({"arrays": planned.sources} if "arrays" in arguments else sources) | {"out": planned.out}
 
 
 def plan(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
@@ -160,9 +158,8 @@ def plan(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
         raise TypeError(f"function must be a lanewise primitive, such as lanewise.max_pool; got {shown(function)}")
     request = function(*args, **kwargs | {"out": CAPTURE})._replace(out=kwargs.get("out"))
     result = Plan(request)
-    specs = dict(zip(map(id, request.sources), result._request.sources, strict=True))
-    keywords = {key: _described(value, specs) for key, value in kwargs.items()} | {"out": result._request.out}
-    result._call = (name, _described(args, specs), keywords)
+    arguments = dict(zip(function.__code__.co_varnames, args, strict=False)) | kwargs
+    result._call = (name, (), _described(arguments, result._request))
     return result
 
 

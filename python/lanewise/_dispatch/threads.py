@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from typing import SupportsIndex
 
+from lanewise._arguments import shown
 from lanewise._native import lib
 
 MAX_THREADS: int = lib.LW_MAX_THREADS
@@ -23,7 +24,7 @@ def set_num_threads(n: SupportsIndex) -> None:
     if count is None or isinstance(n, bool):
         raise TypeError(f"set_num_threads: n must be an integer from 1 to {MAX_THREADS}; got {type(n).__name__}")
     if not 1 <= count <= MAX_THREADS:
-        raise ValueError(f"set_num_threads: n must be from 1 to {MAX_THREADS}; got {count}")
+        raise ValueError(f"set_num_threads: n must be from 1 to {MAX_THREADS}; got {shown(count)}")
     lib.lw_set_num_threads(count)
 
 

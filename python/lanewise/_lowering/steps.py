@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from lanewise._arguments import shown
 from lanewise._layout import Layout
 from lanewise._lowering.tensor import Argument, Tensor, tensor_of
 from lanewise._postop import Saved
@@ -48,7 +49,7 @@ def _axis_index(op: PostOp, layout: Layout) -> int:
     if isinstance(op.axis, int) and -layout.rank <= op.axis < layout.rank:
         return op.axis % layout.rank
     named = f"a letter of layout '{layout}'" if letters else "a letter, if layout= is given"
-    raise ValueError(f"{op.name}: axis must be an index into {layout.rank} axes or {named}; got {op.axis!r}")
+    raise ValueError(f"{op.name}: axis must be an index into {layout.rank} axes or {named}; got {shown(op.axis)}")
 
 
 def _bind(

@@ -113,7 +113,7 @@ def eltwise(
 
 
 def _numbers(values: Any, argument: str, count: int) -> tuple[float, ...]:
-    if getattr(values, "shape", None) == (count,):
+    if hasattr(values, "tolist") and getattr(values, "shape", None) == (count,):
         values = values.tolist()
     if not isinstance(values, list | tuple):
         raise TypeError(f"{argument} must be {count} numbers, one for each source; got {shown(values)}")
@@ -239,6 +239,8 @@ def _describe_sum(signature: Signature) -> Elementwise:
         layouts = (layouts,) * count
     if len(layouts) != count:
         raise ValueError(f"layouts must be one name, or one for each of the {count} arrays; got {len(layouts)}")
+    for name in set(layouts) - {None}:
+        parse_layout(name, "layouts", spatial=False)
     return _relaid(signature, [f"arrays[{i}]" for i in range(count)], layouts, out_layout, channels, "sum")
 
 
