@@ -115,3 +115,31 @@ def test_without_layouts_it_copies(tier):
     copy = lw.reorder(x)
     assert_same(copy, x)
     assert not np.shares_memory(copy, x)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32])
+def test_views_of_narrow_pixels_are_copied_exactly(tier, dtype):
+    image = np.random.default_rng(0).integers(0, 250, (5, 67, 4)).astype(dtype)
+    packed = image[..., :3].copy()
+    views = [packed[..., ::-1], packed[:, ::-1], image[..., :3], image[..., 2::-1], image[..., 1], packed[::2, ::2]]
+    views += [np.broadcast_to(image[..., :1], packed.shape), np.broadcast_to(packed[:, :1], packed.shape)]
+    for view in views:
+        np.testing.assert_array_equal(lw.reorder(view, out=np.empty(view.shape, dtype)), view)
+        np.testing.assert_array_equal(lw.reorder(view, dtype=np.int16), view)
+    assert lw.plan(lw.reorder, views[0]).isa == ("rvv" if tier.startswith("rvv") else tier)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(("dtype", "zero_point"), [(np.int8, 0), (np.int8, -128), (np.uint8, 131), (np.int16, 0)])
+def test_quantisation_divides_truly_at_a_lone_near_tie(tier, dtype, zero_point):
+    rng = np.random.default_rng(0)
+    for scale in np.array([0.03, 1 / 255, 0.7, 63.9, 1e-17, 1e-30, 1e3, -0.3], np.float32):
+        x = (rng.uniform(-300, 300, (200, 64)) * scale).astype(np.float32)
+        ties = (rng.integers(-260, 260, 200) + np.float32(0.5)).astype(np.float32) * scale
+        x[:, 5] = (ties.view(np.int32) + rng.integers(-2, 3, 200, np.int32)).view(np.float32)
+        x[:5, 9] = np.nan, np.inf, -np.inf, 3e38, -3e38
+        with np.errstate(over="ignore"):
+            expected = ref.store(np.rint(x / scale) + zero_point, dtype)
+        got = lw.reorder(x, post_ops=[ops.quantize(float(scale), zero_point)], dtype=dtype)
+        np.testing.assert_array_equal(got, expected)

@@ -54,10 +54,7 @@ static void expand_period(const lw_work *work, const lw_binding *binding)
     if (binding->may_invert && invert_all((float *)buffer, binding->period))
         ((lw_instruction *)work->chain_scratch)[binding->instruction].code = LW_MUL;
     const int shift = lw_type_shift(binding->type);
-    const size_t total = (binding->period - 1 + work->chain->tile) << shift;
-    for (size_t filled = binding->period << shift; filled < total; filled *= 2)
-        work->kernels->copy_rows(
-            &(lw_block){.dst = buffer + filled, .src = buffer, .rows = 1, .columns = lw_min(filled, total - filled)});
+    lw_repeat(work->kernels, buffer, binding->period << shift, (binding->period - 1 + work->chain->tile) << shift);
 }
 
 void lw_chain_begin(const lw_work *work)

@@ -69,6 +69,9 @@ void lw_convert(const lw_kernels *kernels, void *dst, int dst_type, const void *
 /* Copies a block of elements of `1 << shift` bytes with the kernel that suits its strides. */
 void lw_move_block(const lw_kernels *kernels, lw_block block, int shift, bool unaligned, bool swap_bytes);
 
+/* Repeats the first `period` bytes of dst until it holds `bytes`. */
+void lw_repeat(const lw_kernels *kernels, char *dst, size_t period, size_t bytes);
+
 /* Makes the thread's fixed bindings; done before the driver starts. */
 void lw_chain_begin(const lw_work *work);
 

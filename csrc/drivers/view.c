@@ -24,6 +24,18 @@ static lw_block with_rows_reversed(lw_block b)
     return b;
 }
 
+/* The pieces grow until they are worth a kernel's loop. */
+void lw_repeat(const lw_kernels *kernels, char *dst, size_t period, size_t bytes)
+{
+    for (size_t filled = period, piece = period; filled < bytes;) {
+        piece = lw_min(piece < 256 ? filled : piece, bytes - filled);
+        const size_t rows = piece < 256 ? lw_min(7, (bytes - filled) / piece) : (bytes - filled) / piece;
+        kernels->copy_rows(
+            &(lw_block){.dst = dst + filled, .src = dst, .rows = rows, .columns = piece, .dst_row = (ptrdiff_t)piece});
+        filled += rows * piece;
+    }
+}
+
 void lw_move_block(const lw_kernels *kernels, lw_block block, int shift, bool unaligned, bool swap_bytes)
 {
     const ptrdiff_t size = (ptrdiff_t)1 << shift;
@@ -37,7 +49,12 @@ void lw_move_block(const lw_kernels *kernels, lw_block block, int shift, bool un
     const bool dense_dst = block.dst_column == size;
     if (dense_dst && block.src_column == size && !swap_bytes) {
         block.columns <<= shift;
+        const size_t rows = block.rows;
+        if (block.src_row == 0 && rows > 32 && block.dst_row == (ptrdiff_t)block.columns)
+            block.rows = 1;
         kernels->copy_rows(&block);
+        if (block.rows < rows)
+            lw_repeat(kernels, block.dst, block.columns, rows * block.columns);
     } else if (unaligned || swap_bytes) {
         move_bytewise(&block, size, swap_bytes);
     } else if (dense_dst && block.src_column == 0 && block.columns > 4) {

@@ -40,7 +40,7 @@ enum lw_opcode {
     LW_DIV,
     LW_DIV_SCALAR,
     /* LW_DIV_SCALAR for a divisor from 2^-60 to 2^6 and a quotient on its way into 8 or 16 bits: one below 2^-30 or
-     * above 2^17 may be a little off. That lets RVV do without a division. */
+     * above 2^17 may be a little off. That lets vector tiers do without a division. */
     LW_QUANTIZE_SCALAR,
     LW_RSUB,
     LW_RSUB_SCALAR,

@@ -3,6 +3,7 @@
  *   LOAD(type), STORE(type)  to move its block of values from or to the step's data;
  *   EACH(expression)         to replace each vector `x` of the block;
  *   DATA(type)               the operand for `x`, and VALUE, the step's value as a plain float;
+ *   QUANTIZE                 the statements of LW_QUANTIZE_SCALAR;
  *   CONDITION                the mask from the next step's data;
  * and the v_ operations of its vector.h. `vl` is in scope. */
 
@@ -44,7 +45,7 @@ STEP(LW_SUB_SCALAR, EACH(v_sub(x, SCALAR, vl)))
 STEP(LW_MUL_F16, EACH(PRODUCT(DATA(LW_F16))))
 BOTH_FORMS(LW_MUL, PRODUCT)
 BOTH_FORMS(LW_DIV, QUOTIENT)
-STEP(LW_QUANTIZE_SCALAR, EACH(v_quantized(x, VALUE, vl)))
+STEP(LW_QUANTIZE_SCALAR, QUANTIZE)
 STEP(LW_RSUB, EACH(v_sub(DATA(LW_F32), x, vl)))
 STEP(LW_RSUB_SCALAR, EACH(v_rsub(x, SCALAR, vl)))
 STEP(LW_RDIV, EACH(v_div(DATA(LW_F32), x, vl)))

@@ -46,13 +46,8 @@ static char *place(int shift, size_t rows, size_t columns, steps s)
     return start + (((down < 0 ? -down : 0) + (across < 0 ? -across : 0)) << shift);
 }
 
-static void check_block(move kind, int shift, size_t rows, size_t columns)
+static void check_steps(move kind, int shift, size_t rows, size_t columns, steps src, steps dst)
 {
-    const steps dst = kind == STRIDED ? any_steps(rows, columns) : by_rows(columns, 1);
-    const steps src = kind == COPY        ? by_rows(columns, 1)
-                      : kind == FILL      ? (steps){either_way((ptrdiff_t)draw(3)), 0}
-                      : kind == TRANSPOSE ? turned(by_rows(rows, 1))
-                                          : any_steps(rows, columns);
     CASE(kernels, "%s[%d] of %zu x %zu, from steps (%td, %td) to (%td, %td)", NAMES[kind], shift, rows, columns,
          src.row, src.column, dst.row, dst.column)
     {
@@ -65,11 +60,35 @@ static void check_block(move kind, int shift, size_t rows, size_t columns)
     }
 }
 
+static void check_block(move kind, int shift, size_t rows, size_t columns)
+{
+    const steps dst = kind == STRIDED ? any_steps(rows, columns) : by_rows(columns, 1);
+    const steps src = kind == COPY        ? by_rows(columns, 1)
+                      : kind == FILL      ? (steps){either_way((ptrdiff_t)draw(3)), 0}
+                      : kind == TRANSPOSE ? turned(by_rows(rows, 1))
+                                          : any_steps(rows, columns);
+    check_steps(kind, shift, rows, columns, src, dst);
+}
+
+/* Narrow pixels at every pitch into a dense result, which tiers may do as byte shuffles. */
+static void check_pixels(move kind, int shift)
+{
+    for (ptrdiff_t channels = 1; channels <= 6; channels++)
+        for (ptrdiff_t pitch = -17; pitch <= 17; pitch++)
+            for (ptrdiff_t step = kind == COPY ? 1 : -2; step <= 1; step++)
+                check_steps(kind, shift, 48 + draw(40), channels, (steps){pitch, step}, (steps){channels, 1});
+}
+
 static void check_move(move kind, int shift)
 {
     const size_t sides = sizeof SIDES / sizeof *SIDES;
     for (size_t i = 0; i < sides * sides; i++)
         check_block(kind, shift, SIDES[i / sides], SIDES[i % sides]);
+    for (ptrdiff_t pitch = 288; kind == TRANSPOSE && pitch < 2048; pitch += 736) /* rows that start alike */
+        for (size_t columns = 256; columns < 288; columns += 3)
+            check_steps(kind, shift, 19, columns, (steps){1, 19}, (steps){pitch, 1});
+    if (kind == COPY || kind == STRIDED)
+        check_pixels(kind, shift);
     for (const size_t *n = LENGTHS; *n; n++) {
         for (size_t few = 1; few <= (*n < 300 ? 8 : 4); few++) {
             check_block(kind, shift, few, *n);

@@ -1,5 +1,6 @@
 /* The slots of lw_kernels.pass: every opcode, the activations, and the operations in the elements' own type. */
 #include "harness.h"
+#include "kernels/portable/elements.h"
 
 #include <math.h>
 
@@ -55,19 +56,28 @@ static void run_program(const lw_kernels *kernels, int code, size_t count, size_
     kernels->pass[LW_PASS_REGISTERS](program, n);
 }
 
-/* Quotients a few ulps from a tie, among any others. */
+/* Quotients a few ulps from a tie, rare or common among others, with and without a zero point. */
 static void check_quantize(size_t n)
 {
     const float divisor = ldexpf(1 + ((float)draw(1 << 23) * 0x1p-23F), 5 - (int)draw(draw(2) ? 12 : 66));
-    CASE(kernels, "quantize by %a, n = %zu", divisor, n)
+    const int type = (const int[]){LW_I8, LW_U8, LW_I16}[draw(3)];
+    const size_t range = type == LW_I16 ? 65536 : 1024;
+    const float zero_point = (float)draw(521) - 260;
+    CASE(kernels, "quantize by %a to type %d, n = %zu", divisor, type, n)
     {
-        float *x = buffer(LW_F32, n, ANY);
-        for (size_t i = 0; i < n; i += 1 + draw(2))
-            x[i] = ((float)draw(65536) - 32767.5F) * divisor * (1 + (((float)draw(5) - 2) * 0x1p-23F));
-        const lw_instruction program[] = {{LW_LOAD_F32, 0, x},
-                                          {LW_QUANTIZE_SCALAR, divisor, NULL},
-                                          {LW_STORE_I16, 0, buffer(LW_I16, n, ANY)},
-                                          {LW_END, 0, NULL}};
+        const int source = draw(4) ? LW_F32 : LW_F16;
+        void *x = buffer(source, n, (values)draw(3));
+        for (size_t i = 0, apart = draw(2) ? 2 : 200; i < n; i += 1 + draw(apart)) {
+            const float tie = (float)draw(range) - ((float)(range - 1) / 2);
+            store_element(source, x, i, tie * divisor * (1 + (((float)draw(5) - 2) * 0x1p-23F)));
+        }
+        lw_instruction program[6] = {{LW_LOAD_F32 + source, 0, x},
+                                     {LW_QUANTIZE_SCALAR, divisor, NULL},
+                                     {LW_ROUND, 0, NULL},
+                                     {LW_ADD_SCALAR, zero_point, NULL}};
+        const size_t store = draw(2) ? 2 : 4;
+        program[store] = (lw_instruction){LW_STORE_F32 + type, 0, buffer(type, n, ANY)};
+        program[store + 1].code = LW_END;
         kernels->pass[LW_PASS_REGISTERS](program, n);
     }
 }
@@ -76,7 +86,7 @@ static void check_registers(void)
 {
     if (!CHECKS(pass[LW_PASS_REGISTERS]))
         return;
-    for (int round = 0; round < 10; round++)
+    for (int round = 0; round < 30; round++)
         EACH_LENGTH(n) check_quantize(n);
     for (int code = LW_END + 1; code < LW_OPCODE_COUNT; code++) {
         EACH_LENGTH(n)

@@ -1,10 +1,26 @@
 /* Copies, fills and transposes. The two sides never overlap, so an edge is one more whole vector, moved back. */
 #include "kernels/avx2/bytes.h"
-#include "kernels/portable/strided.h"
+#include "kernels/pixel_shuffle.h"
+
+LW_INLINE void shuffle_groups(char *dst, size_t dst_step, const char *src, ptrdiff_t src_step, const uint8_t *order,
+                              size_t count)
+{
+    const __m128i indices = load_16(order);
+    _Pragma("GCC unroll 4") for (; count; count--, dst += dst_step, src += src_step)
+        store_16(dst, _mm_shuffle_epi8(load_16(src), indices));
+}
+
+LW_INLINE void copy_strided(const lw_block *block, size_t size)
+{
+    if (!shuffle_pixels(block, size))
+        copy_elements(block, size);
+}
 
 static void lw_copy_rows_avx2(const lw_block *block)
 {
     const lw_block b = *block;
+    if (shuffle_short_rows(b))
+        return;
     for (ptrdiff_t r = 0; r < (ptrdiff_t)b.rows; r++) {
         char *dst = b.dst + (r * b.dst_row);
         const char *src = b.src + (r * b.src_row);
@@ -63,17 +79,39 @@ LW_INLINE __m256i regroup(const __m256i *pieces, int to, int channels, int size,
     return result;
 }
 
+LW_INLINE __m256i zip(__m256i a, __m256i b, int size, bool high)
+{
+    if (size == 1)
+        return high ? _mm256_unpackhi_epi8(a, b) : _mm256_unpacklo_epi8(a, b);
+    if (size == 2)
+        return high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b);
+    return high ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b);
+}
+
+/* Perfect shuffles of the `count` lines' halves, which turn them from `width` rows into `width` columns. */
+LW_INLINE void zip_lines(__m256i *lines, int count, int width, int size)
+{
+    LW_UNROLL for (int round = 1; round < width; round *= 2)
+    {
+        __m256i zipped[16];
+        LW_UNROLL for (int i = 0; i < count; i++) zipped[i] = zip(lines[i / 2], lines[(i + count) / 2], size, i % 2);
+        LW_UNROLL for (int i = 0; i < count; i++) lines[i] = zipped[i];
+    }
+}
+
 LW_INLINE void interleave(lw_block b, int channels, int size)
 {
     const size_t bytes = b.rows * size;
     for (size_t next = 0; next < bytes; next += 32) {
         const size_t i = lw_min(next, bytes - 32);
-        __m256i planes[4];
+        __m256i planes[8];
         LW_UNROLL for (int c = 0; c < channels; c++) planes[c] = load_32(b.src + (c * b.src_column) + i);
+        if (channels != 3)
+            zip_lines(planes, channels, channels, size);
         LW_UNROLL for (int c = 0; c < channels; c++)
         {
             char *dst = b.dst + (i * channels) + (16L * c);
-            store_halves(dst, dst + (16L * channels), regroup(planes, c, channels, size, true));
+            store_halves(dst, dst + (16L * channels), channels == 3 ? regroup(planes, c, 3, size, true) : planes[c]);
         }
     }
 }
@@ -83,24 +121,17 @@ LW_INLINE void deinterleave(lw_block b, int channels, int size)
     const size_t bytes = b.columns * size;
     for (size_t next = 0; next < bytes; next += 32) {
         const size_t i = lw_min(next, bytes - 32);
-        __m256i pieces[4];
+        __m256i pieces[8];
         LW_UNROLL for (int c = 0; c < channels; c++)
         {
             const char *src = b.src + (i * channels) + (16L * c);
             pieces[c] = load_halves(src, src + (16L * channels));
         }
+        if (channels != 3)
+            zip_lines(pieces, channels, 16 / size, size);
         LW_UNROLL for (int c = 0; c < channels; c++)
-            store_32(b.dst + (c * b.dst_row) + i, regroup(pieces, c, channels, size, false));
+            store_32(b.dst + (c * b.dst_row) + i, channels == 3 ? regroup(pieces, c, 3, size, false) : pieces[c]);
     }
-}
-
-LW_INLINE __m256i zip(__m256i a, __m256i b, int size, bool high)
-{
-    if (size == 1)
-        return high ? _mm256_unpackhi_epi8(a, b) : _mm256_unpacklo_epi8(a, b);
-    if (size == 2)
-        return high ? _mm256_unpackhi_epi16(a, b) : _mm256_unpacklo_epi16(a, b);
-    return high ? _mm256_unpackhi_epi32(a, b) : _mm256_unpacklo_epi32(a, b);
 }
 
 /* Transposes two squares of 16 bytes a side, one in each half of the registers, by log2(side) perfect shuffles. The
@@ -113,12 +144,7 @@ LW_INLINE void transpose_squares(const lw_block *b, size_t row, size_t column, p
     __m256i lines[16];
     LW_UNROLL for (int i = 0; i < side; i++) lines[i] =
         load_halves(src + (i * b->src_column), src + ((i + apart) * b->src_column));
-    LW_UNROLL for (int round = 1; round < side; round *= 2)
-    {
-        __m256i zipped[16];
-        LW_UNROLL for (int i = 0; i < side; i++) zipped[i] = zip(lines[i / 2], lines[(i + side) / 2], size, i % 2);
-        LW_UNROLL for (int i = 0; i < side; i++) lines[i] = zipped[i];
-    }
+    zip_lines(lines, side, side, size);
     LW_UNROLL for (int i = 0; i < side; i++)
     {
         if (__builtin_constant_p(apart))
@@ -137,10 +163,20 @@ LW_INLINE void transpose_large(lw_block b, int size)
             transpose_squares(&b, lw_min(row, last_row), 0, (ptrdiff_t)(b.columns - side), size);
         return;
     }
-    for (size_t left = 0; left < b.columns; left += 4 * side)
-        for (size_t row = 0; row < b.rows; row += side)
-            for (size_t column = left; column < lw_min(left + (4 * side), b.columns); column += 2 * side)
-                transpose_squares(&b, lw_min(row, last_row), lw_min(column, b.columns - (2 * side)), 16 / size, size);
+    /* Strips go down the block, aligned if the result's rows start alike. They are one vector wide, unless those rows
+     * share so few cache sets that a half-written line would be evicted before the next strip. */
+    const size_t last_column = b.columns - (2 * side);
+    const size_t width = b.dst_row % 1024 ? 2 * side : 4 * side;
+    const size_t skew = b.dst_row % 32 == 0 && b.columns >= 16 * side ? -(uintptr_t)b.dst / size % width : 0;
+    for (size_t left = 0, right = skew ? skew : width; left < b.columns; left = right, right += width) {
+        if (width == 2 * side)
+            for (size_t row = 0; row < b.rows; row += side)
+                transpose_squares(&b, lw_min(row, last_row), lw_min(left, last_column), 16 / size, size);
+        else
+            for (size_t row = 0; row < b.rows; row += side)
+                for (size_t column = left; column < lw_min(right, b.columns); column += 2 * side)
+                    transpose_squares(&b, lw_min(row, last_row), lw_min(column, last_column), 16 / size, size);
+    }
 }
 
 #define FOR_CHANNELS(function, channels)                                                                               \
@@ -148,6 +184,7 @@ LW_INLINE void transpose_large(lw_block b, int size)
     case 2: function(b, 2, size); return;                                                                              \
     case 3: function(b, 3, size); return;                                                                              \
     case 4: function(b, 4, size); return;                                                                              \
+    case 8: function(b, 8, size); return;                                                                              \
     default: break;                                                                                                    \
     }
 
@@ -163,7 +200,7 @@ LW_INLINE void transpose(const lw_block *block, int size)
     if (b.src_column == (ptrdiff_t)b.rows * size && b.columns * size >= 32)
         FOR_CHANNELS(deinterleave, b.rows)
     const lw_block turned = lw_block_turned(b);
-    copy_elements(b.rows > b.columns ? &turned : block, size);
+    copy_strided(b.rows > b.columns ? &turned : block, size);
 }
 
 static void lw_fill_rows_8_avx2(const lw_block *block)
@@ -190,6 +227,18 @@ static void lw_transpose_32_avx2(const lw_block *block)
 {
     transpose(block, 4);
 }
+static void lw_copy_strided_8_avx2(const lw_block *block)
+{
+    copy_strided(block, 1);
+}
+static void lw_copy_strided_16_avx2(const lw_block *block)
+{
+    copy_strided(block, 2);
+}
+static void lw_copy_strided_32_avx2(const lw_block *block)
+{
+    copy_strided(block, 4);
+}
 
 void lw_install_move_avx2(lw_kernels *kernels)
 {
@@ -200,4 +249,7 @@ void lw_install_move_avx2(lw_kernels *kernels)
     kernels->transpose[0] = lw_transpose_8_avx2;
     kernels->transpose[1] = lw_transpose_16_avx2;
     kernels->transpose[2] = lw_transpose_32_avx2;
+    kernels->copy_strided[0] = lw_copy_strided_8_avx2;
+    kernels->copy_strided[1] = lw_copy_strided_16_avx2;
+    kernels->copy_strided[2] = lw_copy_strided_32_avx2;
 }

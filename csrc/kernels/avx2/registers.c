@@ -1,6 +1,6 @@
 /* LW_PASS_REGISTERS. Eight vectors stay in registers from the load to the store, so a step costs its arithmetic and
  * one predictable jump, and the reads and writes of memory overlap as they would in one hand-fused loop. */
-#include "kernels/avx2/vector.h"
+#include "kernels/avx2/quantize.h"
 
 enum { VECTORS = 8 };
 
@@ -15,6 +15,7 @@ enum { VECTORS = 8 };
 #define CONDITION v_ne(v_load(LW_U8, AT(LW_U8, step[1].data), j *LANES, vl), _mm256_setzero_ps(), vl)
 #define LOAD(type) EACH(DATA(type))
 #define STORE(type) store_block(type, AT(type, step->data), block, vectors, vl);
+#define QUANTIZE EACH(QUOTIENT(SCALAR))
 #define VALUE (step->value)
 
 /* Hides how an address was made. GCC would otherwise keep every vector's offset, for every type, on the stack. */
@@ -44,18 +45,37 @@ static void run_tail(const lw_instruction *program, size_t at, size_t n)
     }
 }
 
+/* Whether running over some elements again gives them the same result: no step stores where an earlier one reads. */
+static bool may_repeat(const lw_instruction *program)
+{
+    for (const lw_instruction *step = program; step->code != LW_END; step++) {
+        if (step->code == LW_SELECT || step->code == LW_SELECT_SCALAR)
+            step++;
+        else if (step->code >= LW_STORE_F32 && step->code <= LW_STORE_BOOL)
+            for (const lw_instruction *earlier = program; earlier < step; earlier++)
+                if (earlier->data == step->data)
+                    return false;
+    }
+    return true;
+}
+
 static void lw_registers_avx2(const lw_instruction *program, size_t n)
 {
+    if (program[1].code == LW_QUANTIZE_SCALAR && n >= QUANTIZED_AT_ONCE && only_quantizes(program, n))
+        return;
     const size_t vectors = VECTORS;
     const size_t vl = LANES;
+    const size_t whole = vectors * vl;
+    /* One more block, moved back to end with the run, costs less than a tail of single vectors. */
+    const size_t end = n > whole && n % whole && may_repeat(program) ? n : n - (n % whole);
     vf block[VECTORS] = {0};
-    size_t at = 0;
-    for (; at + (vectors * vl) <= n; at += vectors * vl) {
+    for (size_t next = 0; next < end; next += whole) {
+        const size_t at = lw_min(next, end - whole);
         const lw_instruction *step = program;
 #include "kernels/threaded_steps.h"
     }
-    if (at < n)
-        run_tail(program, at, n);
+    if (end < n)
+        run_tail(program, end, n);
 }
 
 void lw_install_registers_avx2(lw_kernels *kernels)

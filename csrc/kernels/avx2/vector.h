@@ -28,7 +28,6 @@ enum { LANES = 8 };
 #define v_one_where(mask, vl) _mm256_and_ps(mask, _mm256_set1_ps(1))
 #define v_mul_where(mask, x, b, vl) _mm256_blendv_ps(x, _mm256_mul_ps(x, b), mask)
 #define v_add_scaled(x, scale, b, vl) _mm256_fmadd_ps(_mm256_set1_ps(scale), b, x)
-#define v_quantized(x, divisor, vl) _mm256_div_ps(x, _mm256_set1_ps(divisor))
 /* The instructions return their second operand on a tie or a NaN. */
 #define v_at_least(x, low, vl) _mm256_max_ps(_mm256_set1_ps(low), x)
 #define v_at_most(x, high, vl) _mm256_min_ps(_mm256_set1_ps(high), x)

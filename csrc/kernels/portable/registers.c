@@ -11,6 +11,7 @@ enum { BLOCK = 128 };
         block[j] = (expression);                                                                                       \
     }
 #define DATA(type) load_element(type, data, at + j)
+#define QUANTIZE EACH(x / value)
 #define VALUE value
 #define CONDITION ((const uint8_t *)step[1].data)[at + j]
 #define LOAD(type) EACH(DATA(type))

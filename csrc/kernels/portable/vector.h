@@ -31,8 +31,6 @@ typedef bool vm;
 #define v_mul_where(mask, x, b, vl) ((mask) ? (x) * (b) : (x))
 /* x + scale * b, for a scalar scale. */
 #define v_add_scaled(x, scale, b, vl) ((x) + ((scale) * (b)))
-/* LW_QUANTIZE_SCALAR. */
-#define v_quantized(x, divisor, vl) ((x) / (divisor))
 /* Clamps by a scalar that is not NaN; NaN in x stays. */
 #define v_at_least(x, low, vl) ((x) < (low) ? (low) : (x))
 #define v_at_most(x, high, vl) ((x) > (high) ? (high) : (x))

@@ -1,7 +1,16 @@
 /* Copies, fills and transposes. */
-#include "kernels/kernels.h"
+#include "kernels/pixel_shuffle.h"
 
 #include <riscv_vector.h>
+
+LW_INLINE void shuffle_groups(char *dst, size_t dst_step, const char *src, ptrdiff_t src_step, const uint8_t *order,
+                              size_t count)
+{
+    const size_t vl = SHUFFLE_BYTES;
+    const vuint8m1_t indices = __riscv_vle8_v_u8m1(order, vl);
+    for (; count; count--, dst += dst_step, src += src_step)
+        __riscv_vse8((uint8_t *)dst, __riscv_vrgather(__riscv_vle8_v_u8m1((const uint8_t *)src, vl), indices, vl), vl);
+}
 
 #define BITS 8
 #include "kernels/rvv/move_body.h"
@@ -24,6 +33,8 @@
 static void lw_copy_rows_rvv(const lw_block *block)
 {
     const lw_block b = *block;
+    if (shuffle_short_rows(b))
+        return;
     if (b.columns <= __riscv_vsetvlmax_e8m4()) {
         COPY_ROWS(m2)
     } else {

@@ -27,6 +27,8 @@ static void NAME(lw_copy_strided_, _rvv)(const lw_block *block)
 {
     const lw_block b = *block;
     CHECK_ALIGNMENT(b);
+    if (BITS == 8 && shuffle_pixels(block, 1)) /* wider elements are too few to a shuffle to beat strided access */
+        return;
     for (size_t r = 0; r < b.rows; r++) {
         for (size_t i = 0, vl; i < b.columns; i += vl) {
             vl = LANES(vsetvl_e, m2)(b.columns - i);

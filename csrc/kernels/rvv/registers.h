@@ -9,7 +9,17 @@
 #define CONDITION __riscv_vmsne(RV8(vle8_v_u8)((const uint8_t *)step[1].data + at, vl), 0, vl)
 #define LOAD(type) EACH(DATA(type))
 #define STORE(type) v_store(type, step->data, at, x, vl);
+#define QUANTIZE EACH(quotient_of(x, VALUE, vl))
 #define VALUE (step->value)
+
+/* A product with the reciprocal, corrected by its exact remainder, is the rounded quotient. Clearing the top bit of the
+ * remainder's exponent changes none below 2, and makes that of an infinite product finite. */
+LW_INLINE vf quotient_of(vf x, float divisor, size_t vl)
+{
+    const vf product = v_mul(x, 1 / divisor, vl);
+    const vu32 remainder = bits_of(__riscv_vfnmsac(x, divisor, product, vl));
+    return v_add_scaled(product, 1 / divisor, float_of(__riscv_vand(remainder, ~0x40000000U, vl)), vl);
+}
 
 static void KERNEL(const lw_instruction *program, size_t n)
 {

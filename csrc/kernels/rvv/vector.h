@@ -93,15 +93,6 @@ LW_INLINE vu32 bits_of(vf x)
     return RV32(vreinterpret_u32)(x);
 }
 
-/* A product with the reciprocal, corrected by its exact remainder, is the rounded quotient. Clearing the top bit of the
- * remainder's exponent changes none below 2, and makes that of an infinite product finite. */
-LW_INLINE vf v_quantized(vf x, float divisor, size_t vl)
-{
-    const vf product = v_mul(x, 1 / divisor, vl);
-    const vu32 remainder = bits_of(__riscv_vfnmsac(x, divisor, product, vl));
-    return v_add_scaled(product, 1 / divisor, float_of(__riscv_vand(remainder, ~0x40000000U, vl)), vl);
-}
-
 #if defined(__riscv_zvfhmin) || defined(__riscv_zvfh)
 LW_INLINE vf from_f16(vu16 half, size_t vl)
 {

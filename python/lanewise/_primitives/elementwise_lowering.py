@@ -7,12 +7,14 @@ from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation, 
 from lanewise._lowering.binding import SUFFIXES
 from lanewise._lowering.chain import COMPARISONS, Chain, Place, Produced
 from lanewise._lowering.program import Stage, chain_stage, chain_work
-from lanewise._lowering.tensor import Dim, Region, Tensor, in_memory_order, merged, regions
+from lanewise._lowering.tensor import Dim, Region, Tensor, View, in_memory_order, merged, regions
 from lanewise._spec import Spec
 from lanewise._types import CONVERTED, FLOATS, ITEMSIZES, integer_range
 
 _STREAMS = 8  # sources that one pass reads side by side; prefetchers follow few more
 _BLOCK_BYTES = 16 << 10  # of a block that is transposed into the first-level cache
+_TINY_BLOCK = 200  # elements that take no longer to copy than to find
+_SHUFFLED_STRIDE = 8  # bytes, up to which a byte shuffle picks several elements at once
 
 
 class Elementwise(NamedTuple):
@@ -58,16 +60,30 @@ def _paired(source: Tensor, target: Tensor, region: Region) -> Region:
     return region.with_dims([*in_memory_order(region.with_dims(region.dims[: -len(last)]), source).dims, *last])
 
 
+def _with_many_rows(views: list[View]) -> list[View]:
+    """A copy's views with the longest dim as the rows, if the blocks would otherwise be tiny."""
+    sizes = [size for size, _ in views[0].dims]
+    if len(sizes) < 3 or sizes[-1] * sizes[-2] >= _TINY_BLOCK or views[0].dims[-1][1] != views[1].dims[-1][1]:
+        return views
+    order = [*sorted(range(len(sizes) - 1), key=lambda d: sizes[d] == max(sizes[:-1])), -1]
+    return [view._replace(dims=tuple(view.dims[d] for d in order)) for view in views]
+
+
 def _reorder_stage(source: Tensor, chain: Chain, region: Region) -> Stage:
     region = _paired(source, chain.target, region)
     views = merged([source.unmerged_view(region), chain.target.unmerged_view(region)])
+    if chain.is_bare:
+        views = _with_many_rows(views)
     if len(views[0].dims) == 1:
         views = [view._replace(dims=((1, 0), *view.dims)) for view in views]
     (rows, _), (columns, _) = views[0].dims[-2:]
-    elements = (_BLOCK_BYTES * (4 if chain.is_bare else 1)) // source.itemsize
-    # Whole cache lines of the source, then as much of each row of the result as fits.
-    block_columns = min(columns, elements // min(rows, 64 // source.itemsize) // 64 * 64)
-    block_rows = min(rows, max(elements // block_columns // 16 * 16, 64 // source.itemsize))
+    # Whole cache lines of the source, then as much of each row of the result as fits. A transposition that needs no
+    # tile takes enough of them for the prefetchers to follow.
+    is_direct = chain.is_bare and abs(views[0].dims[-2][1]) == source.itemsize and min(rows, columns) >= 16
+    elements = _BLOCK_BYTES * (16 if is_direct else 4 if chain.is_bare else 1) // source.itemsize
+    least_rows = 256 if is_direct else 64 // source.itemsize
+    block_columns = min(columns, elements // min(rows, least_rows) // 64 * 64)
+    block_rows = min(rows, least_rows if is_direct else max(elements // block_columns // 16 * 16, least_rows))
     parameters = {"source": views[0], "target": views[1], "block_rows": block_rows, "block_columns": block_columns}
     units = region.size // (rows * columns) * -(-rows // block_rows) * -(-columns // block_columns)
     work = chain_work(chain, region) + 2 * source.itemsize * region.size
@@ -254,7 +270,7 @@ def _has_vector_moves(problem: Elementwise) -> str | None:
         if not all(view.is_native for view in views):
             return "an array is unaligned or byte-swapped; needs neither"
         dense_target = views[1].dims[-1][1] == target.itemsize
-        if not dense_target or not (views[0].dims[-1][1] in (0, source.itemsize) or _transposed_dim(source, region)):
+        if not dense_target or not (abs(views[0].dims[-1][1]) <= _SHUFFLED_STRIDE or _transposed_dim(source, region)):
             return "elements are not adjacent along any axis that both arrays could use"
         break  # the first region holds nearly all of a blocked array
     return None
