@@ -25,6 +25,8 @@ lw_driver lw_drive_reorder;
 lw_driver lw_drive_resize;
 lw_driver lw_drive_pool;
 lw_driver lw_drive_pool_large;
+lw_driver lw_drive_check_indices;
+lw_driver lw_drive_unpool;
 
 /* The address of the view's element 0. */
 LW_INLINE char *lw_view_base(const lw_work *work, const lw_view *view)

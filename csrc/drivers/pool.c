@@ -76,22 +76,40 @@ static source open_source(const state *s, size_t plane)
     return result;
 }
 
-/* Calls the kernel with the longest runs, and the most pixels, that the windows can be described by. */
-static bool launch(lw_window_kernel kernel, lw_windows *w, int shift)
+static void join_pixels(lw_windows *w, int shift)
 {
-    for (int level = 0; level < 2; level++) {
-        if (w->src_pixel == (ptrdiff_t)(w->run << shift) && w->dst_pixel == w->run && !w->divisors && !w->shape) {
-            w->run *= w->pixels;
-            w->pixels = 1;
-        }
-        if (w->pixels > 1 || w->rows == 1 || (w->shape && w->shape != LW_CONTIGUOUS_WINDOWS))
-            break;
-        w->pixels = w->rows;
-        w->src_pixel = w->src_row;
-        w->dst_pixel = w->dst_row;
-        w->rows = 1;
+    if (w->src_pixel == (ptrdiff_t)(w->run << shift) && w->dst_pixel == w->run && !w->divisors && !w->shape) {
+        w->run *= w->pixels;
+        w->pixels = 1;
+    }
+}
+
+static void exchange_rows_and_pixels(lw_windows *w)
+{
+    const lw_windows old = *w;
+    w->rows = old.pixels, w->src_row = old.src_pixel, w->dst_row = old.dst_pixel;
+    w->pixels = old.rows, w->src_pixel = old.src_row, w->dst_pixel = old.dst_row;
+}
+
+/* Calls the kernel with the longest runs, and the most pixels, that the windows can be described by. */
+static bool launch(lw_window_kernel kernel, lw_windows *w, int shift, size_t sliding)
+{
+    join_pixels(w, shift);
+    if (sliding) {
+        exchange_rows_and_pixels(w);
+        w->shape = LW_SLIDING_WINDOWS;
+        w->columns = sliding;
+    } else if (w->pixels == 1 && w->rows > 1 && (!w->shape || w->shape == LW_CONTIGUOUS_WINDOWS)) {
+        exchange_rows_and_pixels(w);
+        join_pixels(w, shift);
     }
     return kernel(w);
+}
+
+/* The height of these windows if they are to slide down, else 0. */
+static size_t sliding_rows(const state *s, const lw_windows *w, size_t rows)
+{
+    return s->job->slides_down && w->rows >= 4 && rows > 1 ? rows : 0;
 }
 
 static lw_window_kernel kernel_for(const state *s, int type)
@@ -111,7 +129,7 @@ static void pick(const state *s, const lw_windows *w, void *dst, const void *src
 }
 
 /* Computes the tile's results from row y and column x on; `w` gives the source side. */
-static void produce(const state *s, lw_windows w, int type, size_t y, size_t x)
+static void produce(const state *s, lw_windows w, int type, size_t y, size_t x, size_t sliding)
 {
     const lw_pool *pool = &s->job->pool;
     const size_t at = ((y - s->top) * s->pitch) + ((x - s->left) * pool->channels);
@@ -128,7 +146,7 @@ static void produce(const state *s, lw_windows w, int type, size_t y, size_t x)
     const size_t stride = pool->width.stride;
     w.columns = pool->width.kernel;
     if (!s->job->picks || w.shape || w.pixels == 1) {
-        launch(kernel_for(s, type), &w, shift);
+        launch(kernel_for(s, type), &w, shift, sliding);
         return;
     }
     lw_windows spread = w;
@@ -140,7 +158,7 @@ static void produce(const state *s, lw_windows w, int type, size_t y, size_t x)
         spread.winners = SCRATCH(s, spread_winners);
         spread.dst_row = run;
     }
-    launch(kernel_for(s, type), &spread, shift);
+    launch(kernel_for(s, type), &spread, shift, 0);
     if (stride == 1)
         return;
     pick(s, &w, w.dst, spread.dst, run, stride, s->result_shift);
@@ -148,17 +166,20 @@ static void produce(const state *s, lw_windows w, int type, size_t y, size_t x)
         pick(s, &w, w.winners, spread.winners, run, stride, 2);
 }
 
-/* Lists a box of taps in the order of their indices. */
-static size_t list_taps(const state *s, const source *from, size_t depths, size_t rows, size_t columns)
+/* Lists a box of taps in the order of their indices, or with each column's together. */
+static size_t list_taps(const state *s, const source *from, size_t depths, size_t rows, size_t columns, bool by_columns)
 {
     const lw_pool *pool = &s->job->pool;
     const ptrdiff_t row = (ptrdiff_t)pool->height.dilation * from->row;
     const ptrdiff_t column = (ptrdiff_t)pool->width.dilation * from->pixel;
-    ptrdiff_t *tap = SCRATCH(s, taps);
+    ptrdiff_t *taps = SCRATCH(s, taps);
+    const size_t down = by_columns ? 1 : columns;
+    const size_t across = by_columns ? rows : 1;
     for (ptrdiff_t d = 0; d < (ptrdiff_t)depths; d++)
         for (ptrdiff_t h = 0; h < (ptrdiff_t)rows; h++)
             for (ptrdiff_t w = 0; w < (ptrdiff_t)columns; w++)
-                *tap++ = (d * from->depth_tap) + (h * row) + (w * column);
+                taps[(d * rows * columns) + (h * down) + (w * across)] =
+                    (d * from->depth_tap) + (h * row) + (w * column);
     if (pool->operation == LW_POOL_ARGMAX) {
         int32_t *position = SCRATCH(s, positions);
         for (size_t d = 0; d < depths; d++)
@@ -178,15 +199,16 @@ static void reduce_columns(const state *s, lw_windows w, const source *from, int
     const lw_pool *pool = &s->job->pool;
     const char *line = w.src;
     const float divisor = w.divisor;
+    const size_t sliding = sliding_rows(s, &w, rows);
     w.src_pixel = (ptrdiff_t)pool->width.stride * from->pixel;
     for (size_t x = s->left; x < s->right; x += w.pixels) {
         const window columns = window_at(pool, &pool->width, x);
         w.src = line + ((ptrdiff_t)columns.first * from->pixel);
         w.pixels = windows_alike(&pool->width, x, s->right);
-        w.tap_count = list_taps(s, from, depths, rows, columns.count);
+        w.tap_count = list_taps(s, from, depths, rows, columns.count, sliding);
         w.divisor = divisor * (float)columns.divisor;
         w.shape = columns.count == pool->width.kernel ? s->job->shape : LW_ANY_WINDOWS;
-        produce(s, w, type, y, x);
+        produce(s, w, type, y, x, sliding);
     }
 }
 
@@ -271,14 +293,14 @@ static void reduce_separably(state *s, lw_windows w, const source *from, size_t 
     lw_windows down = w;
     down.src += (ptrdiff_t)s->first_column * from->pixel;
     down.src_pixel = from->pixel;
-    down.tap_count = list_taps(s, from, s->depth.count, rows, 1);
+    down.tap_count = list_taps(s, from, s->depth.count, rows, 1, false);
     down.pixels = s->end_column - s->first_column;
     down.run = down.dst_pixel = pool->channels;
     down.dst = buffer + s->buffer_lead;
     down.dst_row = s->buffer_row >> s->buffer_shift;
     down.dst_type = s->buffer_type;
     down.divisor = 1;
-    w.has_no_nan = !launch(kernel_for(s, pool->type), &down, s->shift);
+    w.has_no_nan = !launch(kernel_for(s, pool->type), &down, s->shift, sliding_rows(s, &w, rows));
 
     const source buffered = {.pixel = pixel};
     w.src_row = (ptrdiff_t)s->buffer_row;
@@ -291,10 +313,10 @@ static void reduce_separably(state *s, lw_windows w, const source *from, size_t 
     w.src_pixel = (ptrdiff_t)pool->width.stride * pixel;
     w.pixels = s->right - s->left;
     w.shape = s->job->shape;
-    w.tap_count = list_taps(s, &buffered, 1, 1, pool->width.kernel);
+    w.tap_count = list_taps(s, &buffered, 1, 1, pool->width.kernel, false);
     w.divisors = divisor_row(s, w.divisor);
     w.divisor *= (float)pool->width.kernel;
-    produce(s, w, s->buffer_type, y, s->left);
+    produce(s, w, s->buffer_type, y, s->left, 0);
 }
 
 static void write_indices(const state *s, size_t start, size_t line)
@@ -358,14 +380,15 @@ void lw_drive_pool(const lw_work *work, size_t begin, size_t end)
     s.result_shift = lw_type_shift(work->chain->produced_type);
     s.prepared_left = SIZE_MAX;
 
-    const size_t down = divide_up(pool->height.out, job->tile_rows);
+    const size_t down = divide_up(pool->height.out + job->missing_rows, job->tile_rows);
     const size_t across = divide_up(pool->width.out, job->tile_columns);
     for (size_t unit = begin; unit < end; unit++) {
         const size_t slice = unit / across / down;
         s.left = unit % across * job->tile_columns;
         s.right = lw_min(s.left + job->tile_columns, pool->width.out);
-        s.top = unit / across % down * job->tile_rows;
-        s.bottom = lw_min(s.top + job->tile_rows, pool->height.out);
+        const size_t top = unit / across % down * job->tile_rows;
+        s.top = lw_max(top, job->missing_rows) - job->missing_rows;
+        s.bottom = lw_min(top + job->tile_rows - job->missing_rows, pool->height.out);
         s.depth = window_at(pool, &pool->depth, slice % pool->depth.out);
         if (s.left != s.prepared_left)
             prepare_columns(&s);

@@ -34,7 +34,7 @@ enum lw_pool_method {
  * only a hint: the general loop gives the same result. */
 enum lw_window_shape {
     LW_ANY_WINDOWS,
-    LW_SLIDING_WINDOWS,   /* 3 columns at stride 1 or 2, or 5 at stride 1: neighbours share columns */
+    LW_SLIDING_WINDOWS,   /* 3 or more columns at stride 1, or 3 at stride 2: neighbours share columns */
     LW_PAIRED_WINDOWS,    /* one channel, 2 or 3 columns, stride 2 */
     LW_CONTIGUOUS_WINDOWS /* one channel and one row of at least 8 taps */
 };
@@ -43,12 +43,14 @@ enum lw_window_shape {
 typedef struct {
     lw_pool pool;
     int32_t method;
-    int32_t shape; /* of the windows that hold no padding along the width */
-    int32_t packs; /* the tile's source is first gathered into scratch */
+    int32_t shape;       /* of the windows that hold no padding along the width */
+    int32_t slides_down; /* windows that are one above the other are given to the kernel as LW_SLIDING_WINDOWS */
+    int32_t packs;       /* the tile's source is first gathered into scratch */
     int32_t picks; /* pixels are too narrow to fill a vector, so strided windows are computed at stride 1 and thinned */
     int32_t exact, relu; /* as in lw_windows */
     uint32_t identity;   /* the bits of a buffer element that changes no result */
     size_t tile_rows, tile_columns;
+    size_t missing_rows; /* from the first tile, so that the windows that slide down fill whole tiles */
     size_t divisor_rows; /* how many rows of divisors are remembered; 0 if all of a row's are equal */
     /* Offsets into scratch. */
     struct {
@@ -66,3 +68,13 @@ typedef struct {
         size_t taps, positions, packed, lanes, wide_lanes, winners, totals, values, indices;
     } at;
 } lw_pool_large;
+
+enum { LW_UNPOOL_CHUNK = 2048 }; /* gradients that are read at a time; also the most channels */
+
+/* LW_DRIVER_UNPOOL: the gradient is planes x windows x channels, and the result planes x positions x channels. A unit
+ * is `range` positions of one plane. LW_DRIVER_CHECK_INDICES comes first; its unit is a chunk of the `count` indices.
+ */
+typedef struct {
+    lw_view grad, indices;
+    size_t channels, windows, positions, range, count;
+} lw_unpool;

@@ -40,6 +40,29 @@ typedef bool (*lw_window_kernel)(const lw_windows *windows);
  * float64 otherwise. Partial sums in float32 are trees of 8, so integers and equal values add up exactly. */
 typedef void (*lw_total_kernel)(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run);
 
+/* For each of pixels x channels gradients in order, if its index less `first` is a position below `length`:
+ *     sums[position * channels + its channel] += the gradient */
+typedef struct {
+    float *sums;
+    const float *grad;
+    const int64_t *indices;
+    size_t pixels, channels, first, length;
+} lw_scatter;
+
+LW_INLINE void lw_scatter_in_turn(lw_scatter s)
+{
+    if (s.channels == 1) {
+        for (size_t i = 0; i < s.pixels; i++)
+            if ((size_t)s.indices[i] - s.first < s.length)
+                s.sums[s.indices[i] - s.first] += s.grad[i];
+        return;
+    }
+    for (size_t p = 0; p < s.pixels; p++, s.indices += s.channels, s.grad += s.channels)
+        for (size_t c = 0; c < s.channels; c++)
+            if ((size_t)s.indices[c] - s.first < s.length)
+                s.sums[((s.indices[c] - s.first) * s.channels) + c] += s.grad[c];
+}
+
 typedef struct {
     /* By source type, up to LW_I32. */
     lw_window_kernel max[LW_BOOL];     /* NaN propagates */
@@ -53,6 +76,10 @@ typedef struct {
 
     /* dst[i] = base + origins[i] + winners[i]. */
     void (*indices)(int64_t *dst, const int64_t *origins, const int32_t *winners, int64_t base, size_t n);
+
+    /* Of n >= 1 indices, taken as unsigned, so that a negative one is out of every range. */
+    uint64_t (*highest_index)(const int64_t *indices, size_t n);
+    void (*scatter)(const lw_scatter *scatter); /* AVX2 has no instruction for this, and keeps portable's */
 } lw_pool_kernels;
 
 #define LW_AVERAGED_TYPES(each)                                                                                        \

@@ -8,6 +8,7 @@ from lanewise._dispatch.cpu import cpu, max_isa
 from lanewise._dispatch.plan import explain, plan
 from lanewise._dispatch.threads import get_num_threads, set_num_threads
 from lanewise._primitives.elementwise import binary, eltwise, reorder, select, weighted_sum
+from lanewise._primitives.pooling.backward import adaptive_avg_pool_backward, avg_pool_backward, max_pool_backward
 from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
 from lanewise._spec import Spec
@@ -21,8 +22,10 @@ __all__ = [
     "Graph",
     "Spec",
     "adaptive_avg_pool",
+    "adaptive_avg_pool_backward",
     "adaptive_max_pool",
     "avg_pool",
+    "avg_pool_backward",
     "binary",
     "cpu",
     "eltwise",
@@ -31,6 +34,7 @@ __all__ = [
     "get_num_threads",
     "max_isa",
     "max_pool",
+    "max_pool_backward",
     "ops",
     "plan",
     "reorder",

@@ -46,7 +46,7 @@ static lw_windows special_shape(size_t length)
             .shape = shape, .columns = taps, .tap_count = taps, .rows = 1, .pixels = 1 + draw(40), .run = 1};
     }
     const bool slides = shape == LW_SLIDING_WINDOWS;
-    const size_t columns = draw(2) ? 3 : slides ? 5 : 2;
+    const size_t columns = draw(2) ? 3 : slides ? 4 + draw(4) : 2;
     return (lw_windows){.shape = shape,
                         .columns = columns,
                         .tap_count = columns * (draw(2) ? columns : 1 + draw(6)),
@@ -58,7 +58,7 @@ static lw_windows special_shape(size_t length)
 static size_t shape_stride(const lw_windows *w)
 {
     if (w->shape == LW_SLIDING_WINDOWS)
-        return w->columns == 5 ? 1 : 1 + draw(2);
+        return w->columns == 3 ? 1 + draw(2) : 1;
     return w->shape == LW_PAIRED_WINDOWS ? 2 : w->columns + draw(2);
 }
 
@@ -189,6 +189,33 @@ static void check_indices(size_t n)
     }
 }
 
+static void check_highest_index(size_t n)
+{
+    CASE(kernels, "highest index, n = %zu", n)
+    {
+        int64_t *indices = buffer(LW_I64, n, ANY);
+        for (size_t i = 0; i < n; i++)
+            indices[i] = (int64_t)draw(UINT32_MAX);
+        if (draw(2))
+            indices[draw(n)] = draw(2) ? -1 : (int64_t)1 << 32;
+        *(uint64_t *)buffer(LW_I64, 1, ANY) = kernels->pool.highest_index(indices, n);
+    }
+}
+
+static void check_scatter(size_t channels)
+{
+    const size_t pixels = 1 + draw(9);
+    CASE(kernels, "scatter of %zu x %zu", pixels, channels)
+    {
+        int64_t *indices = buffer(LW_I64, pixels * channels, ANY);
+        for (size_t i = 0; i < pixels * channels; i++)
+            indices[i] = (int64_t)draw(9);
+        const float *grad = buffer(LW_F32, pixels * channels, PLAIN);
+        kernels->pool.scatter(
+            &(lw_scatter){buffer(LW_F32, 5 * channels, PLAIN), grad, indices, pixels, channels, 2, 5});
+    }
+}
+
 void check_pooling(void)
 {
     for (int type = 0; type < LW_BOOL; type++) {
@@ -209,4 +236,8 @@ void check_pooling(void)
                 check_pick(shift, *n);
     for (const size_t *n = LENGTHS; CHECKS(pool.indices) && *n; n++)
         check_indices(*n);
+    for (const size_t *n = LENGTHS; CHECKS(pool.highest_index) && *n; n++)
+        check_highest_index(*n);
+    for (const size_t *n = LENGTHS; CHECKS(pool.scatter) && *n; n++)
+        check_scatter(*n);
 }

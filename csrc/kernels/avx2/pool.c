@@ -16,18 +16,6 @@ LW_INLINE void store_bytes(void *base, size_t at, int shift, __m256i v, size_t v
 
 /* Maxima. */
 
-LW_INLINE __m256i larger(__m256i a, __m256i b, int type)
-{
-    switch (type) {
-    case LW_F32: return (__m256i)_mm256_max_ps((vf)b, (vf)a);
-    case LW_I8: return _mm256_max_epi8(a, b);
-    case LW_U8: return _mm256_max_epu8(a, b);
-    case LW_U16: return _mm256_max_epu16(a, b);
-    case LW_I32: return _mm256_max_epi32(a, b);
-    default: return _mm256_max_epi16(a, b);
-    }
-}
-
 LW_INLINE void max_without_nan(const lw_windows *w, group g, int type, __m256i *carried)
 {
     const int shift = lw_type_shift(type);
@@ -41,7 +29,8 @@ LW_INLINE void max_without_nan(const lw_windows *w, group g, int type, __m256i *
     EACH_VECTOR store_bytes(w->dst, AT, shift, best[j], g.vl);
 }
 
-/* The plain maximum, which may drop a NaN, and one comparison for each two vectors to notice it. */
+/* The plain maximum, which may drop a NaN, and a test to notice it. Additions do half of that on other ports; opposite
+ * infinities set it off too, which only costs the careful pass. */
 LW_INLINE void max_noting_nan(const lw_windows *w, group g, int type, __m256i *carried)
 {
     vf best[4];
@@ -49,11 +38,10 @@ LW_INLINE void max_noting_nan(const lw_windows *w, group g, int type, __m256i *c
     EACH_VECTOR best[j] = _mm256_set1_ps(type == LW_F32 && w->relu ? 0 : -__builtin_inff());
     for (size_t t = 0; t < w->tap_count; t++) {
         EACH_VECTOR x[j] = v_load(type, SOURCE(t), 0, g.vl);
+        EACH_VECTOR __asm__("" : "+x"(x[j])); /* or GCC loads it for each use */
         EACH_VECTOR best[j] = _mm256_max_ps(x[j], best[j]);
-        const vf flags = g.vectors == 1 ? _mm256_cmp_ps(x[0], x[0], _CMP_UNORD_Q)
-                                        : _mm256_or_ps(_mm256_cmp_ps(x[0], x[1], _CMP_UNORD_Q),
-                                                       _mm256_cmp_ps(x[2], x[3], _CMP_UNORD_Q));
-        *carried |= (__m256i)flags;
+        *carried |=
+            (__m256i)(g.vectors == 1 ? v_ne(x[0], x[0], g.vl) : _mm256_cmp_ps(x[0] + x[1], x[2] + x[3], _CMP_UNORD_Q));
     }
     EACH_VECTOR v_store(type, w->dst, AT, best[j], g.vl);
 }
@@ -106,7 +94,9 @@ SWEEPS(max_halves_noting_nan, max_of_halves, LW_F16, 16)
 SWEEPS(max_f16_keeping_nan, max_keeping_nan, LW_F16, 8)
 SWEEPS(max_bf16_keeping_nan, max_keeping_nan, LW_BF16, 8)
 
-SLIDES(sliding_max_f32, LW_F32, PLAIN_MAX)
+SLIDES(sliding_max_f32, LW_F32, PLAIN_MAX, 8)
+SLIDES(sliding_max_i8, LW_I8, PLAIN_MAX, 32)
+SLIDES(sliding_max_u8, LW_U8, PLAIN_MAX, 32)
 
 #define NONE _mm256_setzero_si256()
 
@@ -129,9 +119,12 @@ LW_INLINE bool reduce_max(const lw_windows *w, int type)
     if (type != LW_I32 &&
         (may_have_nan ? reduce_narrow_shape(w, type, MAX_OR_NAN) : reduce_narrow_shape(w, type, PLAIN_MAX)))
         return may_have_nan;
-    sweeper *sliding = type == LW_F32 ? sliding_max_f32(w) : NULL;
-    if (!may_have_nan && !sliding) {
-        plain[type](w, NONE);
+    sweeper *sliding = type == LW_F32  ? sliding_max_f32(w)
+                       : type == LW_I8 ? sliding_max_i8(w)
+                       : type == LW_U8 ? sliding_max_u8(w)
+                                       : NULL;
+    if (!may_have_nan) {
+        (sliding ? sliding : plain[type])(w, NONE);
         return false;
     }
     const __m256i minus_infinity = _mm256_set1_epi16((int16_t)(type == LW_F16 ? 0xFC00 : 0xFF80));
@@ -248,8 +241,8 @@ SWEEPS(average_f32_to_f32, average_to_f32, LW_F32, LANES)
 SWEEPS(average_f32_to_f16, average_to_f16, LW_F32, LANES)
 SWEEPS(average_f16_to_f32, average_to_f32, LW_F16, LANES)
 SWEEPS(average_f16_to_f16, average_to_f16, LW_F16, LANES)
-SLIDES(sliding_average_f32, LW_F32, SUM)
-SLIDES(sliding_average_f16, LW_F16, SUM)
+SLIDES(sliding_average_f32, LW_F32, SUM, LANES)
+SLIDES(sliding_average_f16, LW_F16, SUM, LANES)
 SWEEP(average_i8_bytes, ALONG, average_bytes, LW_I8, 16)
 SWEEP(average_u8_bytes, ALONG, average_bytes, LW_U8, 16)
 SWEEP(average_i8_bytes, ACROSS, average_bytes, LW_I8, 16)
@@ -444,9 +437,27 @@ static void lw_indices_avx2(int64_t *dst, const int64_t *origins, const int32_t 
         dst[i] = base + origins[i] + winners[i];
 }
 
+/* There is no 64-bit maximum, but that of the low halves is right as long as the high halves are all zero. */
+static uint64_t lw_highest_index_avx2(const int64_t *indices, size_t n)
+{
+    __m256i halves = NONE;
+    size_t i = 0;
+    for (; i + 8 <= n; i += 8)
+        halves = _mm256_max_epu32(halves, _mm256_max_epu32(load_32(indices + i), load_32(indices + i + 4)));
+    uint64_t lanes[4];
+    store_32(lanes, halves);
+    uint64_t highest = lw_max(lw_max(lanes[0], lanes[1]), lw_max(lanes[2], lanes[3]));
+    if (highest >> 32)
+        highest = i = 0;
+    for (; i < n; i++)
+        highest = lw_max(highest, indices[i]);
+    return highest;
+}
+
 void lw_install_pool_avx2(lw_kernels *kernels)
 {
     install_pool_slots(&kernels->pool);
     kernels->pool.pick[0] = kernels->pool.pick[1] = kernels->pool.pick[2] = lw_pick_avx2;
     kernels->pool.indices = lw_indices_avx2;
+    kernels->pool.highest_index = lw_highest_index_avx2;
 }

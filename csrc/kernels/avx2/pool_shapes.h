@@ -67,42 +67,85 @@ LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination h
     EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
 }
 
-LW_INLINE void take_row(vf *reduced, const char *src, ptrdiff_t pitch, size_t covered, int type, __m256i *unordered,
-                        enum combination how, bool is_first)
+LW_INLINE __m256i larger(__m256i a, __m256i b, int type)
 {
-    vf previous = _mm256_setzero_ps();
-    LW_UNROLL for (size_t c = 0; c < covered; c++, src += pitch)
-    {
-        __asm__("" : "+r"(src)); /* or GCC keeps each column's offset, on the stack */
-        vf x = v_load(type, src, 0, LANES);
-        if (how != SUM) {
-            __asm__("" : "+x"(x)); /* or it loads this for each use */
-            if (c % 2 || c + 1 == covered)
-                *unordered |= (__m256i)_mm256_cmp_ps(x, previous, _CMP_UNORD_Q);
-            previous = x;
-        }
-        reduced[c] = is_first ? x : combine(reduced[c], x, how);
+    switch (type) {
+    case LW_F32: return (__m256i)_mm256_max_ps((vf)b, (vf)a);
+    case LW_I8: return _mm256_max_epi8(a, b);
+    case LW_U8: return _mm256_max_epu8(a, b);
+    case LW_U16: return _mm256_max_epu16(a, b);
+    case LW_I32: return _mm256_max_epi32(a, b);
+    default: return _mm256_max_epi16(a, b);
     }
 }
 
-/* Four neighbouring windows from the columns that they cover, each loaded once. `carried` is a sum's reciprocal, or
- * collects a maximum's signs of NaN. */
-LW_INLINE void slide(const lw_windows *w, group g, int type, __m256i *carried, enum combination how, size_t columns,
-                     size_t stride)
+/* Sliding windows are held as float32, but for the maxima of integers. */
+LW_INLINE bool slides_as_bits(int type, enum combination how)
 {
-    const size_t covered = (3 * stride) + columns;
-    const ptrdiff_t pitch = w->taps[1] - w->taps[0];
-    vf reduced[9];
-    take_row(reduced, g.src + w->taps[0], pitch, covered, type, carried, how, true);
-    for (size_t t = columns; t < w->tap_count; t += columns)
-        take_row(reduced, g.src + w->taps[t], pitch, covered, type, carried, how, false);
-    vf x[4];
-    EACH_VECTOR
+    return how != SUM && type != LW_F32;
+}
+
+LW_INLINE vf join(vf a, vf b, int type, enum combination how)
+{
+    return slides_as_bits(type, how) ? (vf)larger((__m256i)a, (__m256i)b, type) : combine(a, b, how);
+}
+
+/* Joins the next `count` columns of a row to their reductions. */
+LW_INLINE const char *take_columns(vf *reduced, size_t count, const char *src, ptrdiff_t pitch, int type,
+                                   __m256i *unordered, enum combination how, bool is_first)
+{
+    vf previous = _mm256_setzero_ps();
+    LW_UNROLL for (size_t c = 0; c < count; c++, src += pitch)
     {
-        x[j] = reduced[j * stride];
-        LW_UNROLL for (size_t c = 1; c < columns; c++) x[j] = combine(x[j], reduced[(j * stride) + c], how);
+        __asm__("" : "+r"(src)); /* or GCC keeps each column's offset, on the stack */
+        vf x = v_load(slides_as_bits(type, how) ? LW_F32 : type, src, 0, LANES);
+        if (how != SUM && type == LW_F32) {
+            __asm__("" : "+x"(x)); /* or it loads this for each use */
+            if (c + 1 == count)
+                *unordered |= (__m256i)_mm256_cmp_ps(x, previous, _CMP_UNORD_Q);
+            if (c)
+                previous = _mm256_add_ps(previous, x);
+            else
+                previous = x;
+        }
+        reduced[c] = is_first ? x : join(reduced[c], x, type, how);
     }
-    finish(w, g, type, how, (vf)*carried, x);
+    return src;
+}
+
+/* Four neighbouring windows cover three columns, those that all four share, and three more. */
+LW_INLINE void take_row(vf *reduced, const char *src, ptrdiff_t pitch, size_t shared, int type, __m256i *unordered,
+                        enum combination how, bool is_first)
+{
+    if (!shared) {
+        take_columns(reduced, 6, src, pitch, type, unordered, how, is_first);
+        return;
+    }
+    src = take_columns(reduced, 3, src, pitch, type, unordered, how, is_first);
+    src = take_columns(reduced + 6, 1, src, pitch, type, unordered, how, is_first);
+    for (size_t c = 1; c < shared; c++)
+        src = take_columns(reduced + 6, 1, src, pitch, type, unordered, how, false);
+    take_columns(reduced + 3, 3, src, pitch, type, unordered, how, is_first);
+}
+
+/* Four windows at stride 1, each column loaded once. `carried` is a sum's reciprocal, or collects signs of NaN. */
+LW_INLINE void slide(const lw_windows *w, group g, int type, __m256i *carried, enum combination how, bool is_wide)
+{
+    const size_t shared = is_wide ? w->columns - 3 : 0;
+    if (is_wide && !shared)
+        __builtin_unreachable();
+    vf r[7];
+    take_row(r, g.src + w->taps[0], g.src_step, shared, type, carried, how, true);
+    for (size_t t = shared + 3; t < w->tap_count; t += shared + 3)
+        take_row(r, g.src + w->taps[t], g.src_step, shared, type, carried, how, false);
+#define JOIN(a, b) join(a, b, type, how)
+    const vf before = JOIN(r[1], is_wide ? JOIN(r[2], r[6]) : r[2]);
+    const vf after = JOIN(is_wide ? JOIN(r[6], r[3]) : r[3], r[4]);
+    vf x[] = {JOIN(r[0], before), JOIN(before, r[3]), JOIN(r[2], after), JOIN(after, r[5])};
+    if (slides_as_bits(type, how))
+        EACH_VECTOR store_32((char *)w->dst + (AT << lw_type_shift(type)), (__m256i)x[j]);
+    else
+        finish(w, g, type, how, (vf)*carried, x);
 }
 
 /* Eight windows from sixteen adjacent columns, split into even and odd ones after their rows are reduced. */
@@ -192,23 +235,21 @@ LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, enum combinati
     return true;
 }
 
-#define SLIDE(name, type, how, columns, stride)                                                                        \
+#define SLIDE(name, type, how, lanes, is_wide)                                                                         \
     LW_INLINE void name##_step(const lw_windows *w, group g, int source_type, __m256i *carried)                        \
     {                                                                                                                  \
-        slide(w, g, source_type, carried, how, columns, stride);                                                       \
+        slide(w, g, source_type, carried, how, is_wide);                                                               \
     }                                                                                                                  \
-    SWEEP(name, ACROSS, name##_step, type, LANES)
+    SWEEP(name, ACROSS, name##_step, type, lanes)
 
-/* Defines `sweeper *name(const lw_windows *)`, which gives NULL unless the windows slide. */
-#define SLIDES(name, type, how)                                                                                        \
-    SLIDE(name##_3_by_1, type, how, 3, 1)                                                                              \
-    SLIDE(name##_3_by_2, type, how, 3, 2)                                                                              \
-    SLIDE(name##_5_by_1, type, how, 5, 1)                                                                              \
+/* Defines `sweeper *name(const lw_windows *)`, which gives NULL unless the windows slide at stride 1. */
+#define SLIDES(name, type, how, lanes)                                                                                 \
+    SLIDE(name##_3, type, how, lanes, false)                                                                           \
+    SLIDE(name##_wide, type, how, lanes, true)                                                                         \
     static sweeper *name(const lw_windows *w)                                                                          \
     {                                                                                                                  \
-        if (w->shape != LW_SLIDING_WINDOWS || w->pixels < 4 || w->run < LANES)                                         \
+        if (w->shape != LW_SLIDING_WINDOWS || w->pixels < 4 || w->run < (lanes) ||                                     \
+            w->src_pixel != w->taps[1] - w->taps[0])                                                                   \
             return NULL;                                                                                               \
-        if (w->columns == 5)                                                                                           \
-            return name##_5_by_1_ACROSS;                                                                               \
-        return w->src_pixel == w->taps[1] - w->taps[0] ? name##_3_by_1_ACROSS : name##_3_by_2_ACROSS;                  \
+        return w->columns == 3 ? name##_3_ACROSS : name##_wide_ACROSS;                                                 \
     }

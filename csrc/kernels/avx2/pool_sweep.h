@@ -66,12 +66,14 @@ LW_INLINE size_t spilling_pixels(const lw_windows *w, size_t lanes, size_t size)
 static __m256i sweep_best(const lw_windows *w, sweeper *const *sweeps, size_t lanes, size_t size, __m256i carried)
 {
     if (w->run >= lanes) {
-        /* The vectors that each loop would compute. */
+        /* The vectors that each loop would compute. Prefetchers follow one long run better than four far apart. */
         const size_t along = w->run < 4 * lanes ? SIZE_MAX : ((w->run + (4 * lanes) - 1) & -(4 * lanes)) * w->pixels;
         const size_t singly = ((w->run + lanes - 1) & -lanes) * w->pixels;
         const size_t across =
             w->pixels < 4 ? 2 * singly : ((w->run + lanes - 1) & -lanes) * ((w->pixels + 3) & ~(size_t)3);
-        return sweeps[along <= across + (across / 8) ? ALONG : w->pixels < 4 ? SINGLY : ACROSS](w, carried);
+        return sweeps[along <= across + (across / (w->src_pixel > 256 ? 3 : 8)) ? ALONG
+                      : w->pixels < 4                                           ? SINGLY
+                                                                                : ACROSS](w, carried);
     }
     lw_windows part = *w;
     const size_t spilling = part.pixels = spilling_pixels(w, lanes, size);

@@ -49,6 +49,8 @@ LW_INLINE vf v_load(int type, const void *data, size_t at, size_t vl)
 {
     const int shift = lw_type_shift(type);
     const char *p = (const char *)data + (at << shift);
+    if (type == LW_F32 && vl == LANES)
+        return _mm256_loadu_ps((const float *)p); /* GCC may take a cast from integers through the stack */
     if (shift == 2) {
         const __m256i whole = vl == LANES ? load_32(p) : lw_load_partial_avx2(p, vl * 4);
         return type == LW_F32 ? _mm256_castsi256_ps(whole) : _mm256_cvtepi32_ps(whole);

@@ -144,6 +144,19 @@ static void lw_indices_portable(int64_t *dst, const int64_t *origins, const int3
         dst[i] = base + origins[i] + winners[i];
 }
 
+static uint64_t lw_highest_index_portable(const int64_t *indices, size_t n)
+{
+    uint64_t highest = 0;
+    for (size_t i = 0; i < n; i++)
+        highest = lw_max(highest, indices[i]);
+    return highest;
+}
+
+static void lw_scatter_portable(const lw_scatter *scatter)
+{
+    lw_scatter_in_turn(*scatter);
+}
+
 void lw_install_pool_portable(lw_kernels *kernels)
 {
     install_pool_slots(&kernels->pool);
@@ -151,4 +164,6 @@ void lw_install_pool_portable(lw_kernels *kernels)
     kernels->pool.pick[1] = lw_pick_16_portable;
     kernels->pool.pick[2] = lw_pick_32_portable;
     kernels->pool.indices = lw_indices_portable;
+    kernels->pool.highest_index = lw_highest_index_portable;
+    kernels->pool.scatter = lw_scatter_portable;
 }

@@ -82,6 +82,41 @@ static void lw_indices_rvv(int64_t *dst, const int64_t *origins, const int32_t *
     }
 }
 
+static uint64_t lw_highest_index_rvv(const int64_t *indices, size_t n)
+{
+    const size_t all = __riscv_vsetvlmax_e64m8();
+    vuint64m8_t highest = __riscv_vmv_v_x_u64m8(0, all);
+    for (size_t i = 0, vl; i < n; i += vl) {
+        vl = __riscv_vsetvl_e64m8(n - i);
+        highest = __riscv_vmaxu_tu(highest, highest, __riscv_vle64_v_u64m8((const uint64_t *)indices + i, vl), vl);
+    }
+    return __riscv_vmv_x(__riscv_vredmaxu(highest, __riscv_vmv_s_x_u64m1(0, 1), all));
+}
+
+/* A pixel's channels never share a sum, so they go together. Neighbouring pixels may, so few channels go in turn. */
+static void lw_scatter_rvv(const lw_scatter *scatter)
+{
+    lw_scatter s = *scatter;
+    if (s.channels < 8) {
+        lw_scatter_in_turn(s);
+        return;
+    }
+    const size_t all = __riscv_vsetvlmax_e64m4();
+    const vuint64m4_t lane_bytes = __riscv_vsll(__riscv_vid_v_u64m4(all), 2, all);
+    for (size_t p = 0; p < s.pixels; p++, s.indices += s.channels, s.grad += s.channels) {
+        for (size_t c = 0, vl; c < s.channels; c += vl) {
+            vl = __riscv_vsetvl_e64m4(s.channels - c);
+            const vuint64m4_t positions =
+                __riscv_vsub(__riscv_vle64_v_u64m4((const uint64_t *)s.indices + c, vl), s.first, vl);
+            const vbool16_t inside = __riscv_vmsltu(positions, s.length, vl);
+            const vuint64m4_t offsets = __riscv_vmadd(positions, s.channels * sizeof(float), lane_bytes, vl);
+            const vfloat32m2_t sums = __riscv_vluxei64(inside, s.sums + c, offsets, vl);
+            __riscv_vsuxei64(inside, s.sums + c, offsets,
+                             __riscv_vfadd(sums, __riscv_vle32_v_f32m2(s.grad + c, vl), vl), vl);
+        }
+    }
+}
+
 void lw_install_pool_rvv(lw_kernels *kernels)
 {
     install_pool_slots(&kernels->pool);
@@ -89,4 +124,6 @@ void lw_install_pool_rvv(lw_kernels *kernels)
     kernels->pool.pick[1] = lw_pick_16_rvv;
     kernels->pool.pick[2] = lw_pick_32_rvv;
     kernels->pool.indices = lw_indices_rvv;
+    kernels->pool.highest_index = lw_highest_index_rvv;
+    kernels->pool.scatter = lw_scatter_rvv;
 }

@@ -7,7 +7,8 @@
 
 LW_INLINE bool is_sliding(const lw_windows *w)
 {
-    return w->shape == LW_SLIDING_WINDOWS && w->tap_count <= MOST_UNROLLED * w->columns && w->pixels > 1;
+    return w->shape == LW_SLIDING_WINDOWS && (w->columns == 3 || w->columns == 5) &&
+           w->tap_count <= MOST_UNROLLED * w->columns && w->pixels > 1;
 }
 
 #define BY_SLIDING_SHAPE(function, ...)                                                                                \

@@ -89,7 +89,7 @@ def _pooled_axes(problem: Pooling) -> list[str]:
     return sorted(axes, key=lambda axis: -abs(problem.source.strides[axis] or math.inf))
 
 
-def _split(region: Region, dim: Dim, most: int) -> Iterator[tuple[Region, tuple[Dim, ...], Dim]]:
+def split(region: Region, dim: Dim, most: int) -> Iterator[tuple[Region, tuple[Dim, ...], Dim]]:
     """Regions in which a dim is cut into pieces of up to `most`: each with the dim over the pieces, and a piece's."""
     pieces, rest = divmod(dim.size, most)
     if pieces:
@@ -120,7 +120,7 @@ def arrangements(problem: Pooling, *, gather_planes: bool = False) -> Iterator[A
                 break
             inner.insert(0, outer.pop())
         most = _GATHERED_PIXEL_BYTES // ITEMSIZES[problem.type] if gather_planes else _MAX_CHANNELS
-        for part, pieces, piece in _split(region, last, min(most, last.size)):
+        for part, pieces, piece in split(region, last, min(most, last.size)):
             pieces = tuple(dim for dim in pieces if dim.size > 1)
             yield _arranged(problem, part, pooled, (*outer, *pieces), (*inner, piece))
 

@@ -11,6 +11,7 @@ from lanewise._lowering.chain import Chain, Produced, needs_true_division
 from lanewise._lowering.program import Stage, chain_work, padding_stages
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
+from lanewise._primitives.pooling.windows import Windows
 from lanewise._types import FLOATS, ITEMSIZES
 
 _TILE_BYTES = 16 << 10  # of a tile's largest buffer; it shares the first-level cache with the rows being read
@@ -19,11 +20,7 @@ _MAX_LISTED_TAPS = 4096
 _MAX_SUMMED_TAPS = 256  # in one float32 sum, or one 16-bit sum of bytes
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
 _MAX_CONTIGUOUS_TAPS = 1024
-_SLIDING_TYPES = {
-    **{(tier, "average"): ("float32", "float16") for tier in VECTOR_TIERS},
-    **{(tier, "max"): ("float32",) for tier in VECTOR_TIERS},
-    ("rvv_zvfh", "max"): ("float32", "float16"),
-}
+_MAX_SLIDING_TILE_BYTES = 384 << 10
 _SMALL_PLANE = 600
 _LOWEST = {
     **{"float32": 0xFF800000, "float16": 0xFC00, "bfloat16": 0xFF80},
@@ -70,6 +67,27 @@ def _is_contiguous(arranged: Arrangement) -> bool:
     )
 
 
+def _slides(problem: Pooling, tier: str, along: Windows) -> bool:
+    """Whether the tier has a loop that shares loads between these windows."""
+    if problem.indices or along.dilation > 1 or len(along.whole) < 4 or tier == "portable":
+        return False
+    types = ["float32"]
+    if problem.algorithm == "average" or tier == "rvv_zvfh":
+        types.append("float16")
+    elif tier == "avx2":
+        types += ["int8", "uint8"]
+    if tier == "avx2":
+        return problem.type in types and along.stride == 1 and along.kernel >= 3
+    return problem.type in types and (along.kernel, along.stride) in ((3, 1), (3, 2), (5, 1))
+
+
+def _slides_down(arranged: Arrangement, tier: str) -> bool:
+    """AVX2 slides four windows at a time. Down four rows, it reads each row of the source from end to end."""
+    _, height, width = (axis.windows for axis in arranged.axes)
+    tile_bytes = 4 * max(width.length, width.reach(width.count)) * arranged.channels * 4
+    return tier == "avx2" and _slides(arranged.problem, tier, height) and tile_bytes <= _MAX_SLIDING_TILE_BYTES
+
+
 def _narrow_method(arranged: Arrangement) -> _Method:
     problem, width = arranged.problem, arranged.axes[2].windows
     if problem.indices:
@@ -104,18 +122,21 @@ def _method(arranged: Arrangement, tier: str) -> _Method:
         return _narrow_method(arranged)
     if problem.indices:
         return _Method(lib.LW_POOL_DIRECT)
-    if (
-        (width.kernel, width.stride, width.dilation) in ((3, 1, 1), (3, 2, 1), (5, 1, 1))
-        and problem.type in _SLIDING_TYPES.get((tier, problem.algorithm), ())
-        and (rows <= 9 and len(width.whole) >= 4 and channels >= (8 if tier == "avx2" else 24))
-    ):
+    slides_across = _slides(problem, tier, width) and channels * ITEMSIZES[problem.type] >= (
+        32 if tier == "avx2" else 96
+    )
+    if tier != "avx2" and slides_across and rows <= 9:
         return _Method(lib.LW_POOL_DIRECT, shape=lib.LW_SLIDING_WINDOWS)
+    if _slides_down(arranged, tier) and width.stride == 1 and problem.taps <= 9:
+        return _Method(lib.LW_POOL_DIRECT)
     # Loads for each result, with a store counted as two.
     conversion = 2 if is_average and problem.type != "float32" else 1
     direct = rows * width.most_taps * conversion
     separable = (rows * conversion + 2) * min(width.step, width.length) + width.most_taps + 2
     too_long = rows * width.most_taps > _MAX_SUMMED_TAPS
-    return _Method(lib.LW_POOL_SEPARABLE if too_long or separable < direct else lib.LW_POOL_DIRECT)
+    if too_long or separable < direct:
+        return _Method(lib.LW_POOL_SEPARABLE, shape=lib.LW_SLIDING_WINDOWS if slides_across else lib.LW_ANY_WINDOWS)
+    return _Method(lib.LW_POOL_DIRECT)
 
 
 def _largest(limit: int, fits: Callable[[int], bool]) -> int:
@@ -179,6 +200,12 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
 
     columns = _largest(width.count, lambda count: fits(1, count, 2))
     rows = _largest(height.count, lambda count: fits(count, columns, 1)) if columns == width.count else 1
+    missing_rows = 0
+    slides_down = _slides_down(arranged, tier) and not (picks and method == lib.LW_POOL_DIRECT)
+    slides_down = slides_down and sizes(4, width.count)["packed"] <= _MAX_PACKED_BYTES
+    if slides_down and (columns, rows) != (width.count, height.count):
+        columns, rows = width.count, max(rows // 4, 1) * 4
+        missing_rows = -height.whole.start % 4
 
     row_taps = depth.most_taps * height.most_taps
     column_taps = width.kernel if method == lib.LW_POOL_PADDED else width.most_taps
@@ -191,6 +218,8 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
         "pool": arranged.fields(),
         "method": method,
         "shape": shape,
+        "slides_down": slides_down,
+        "missing_rows": missing_rows,
         "packs": packs,
         "picks": picks,
         "exact": exact,
@@ -201,7 +230,7 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
         "divisor_rows": divisor_rows,
         "at": at,
     }
-    units = arranged.planes * depth.count * -(-height.count // rows) * -(-width.count // columns)
+    units = arranged.planes * depth.count * -(-(height.count + missing_rows) // rows) * -(-width.count // columns)
     loads = row_taps * column_taps if method == lib.LW_POOL_DIRECT else row_taps * width.step + column_taps
     work = arranged.region.size * loads * (4 if is_average else itemsize) / 2 + chain_work(chain, arranged.region)
     return Stage("POOL", "lw_pool_tiles", parameters, units, work, arranged.region, chain, scratch)

@@ -60,7 +60,7 @@ def identity(length: int) -> Windows:
     return Windows(length, length, 1)
 
 
-def _check_lengths(lengths: Mapping[str, int], argument: str) -> None:
+def check_lengths(lengths: Mapping[str, int], argument: str) -> None:
     for axis, length in lengths.items():
         if not 1 <= length <= MAX_POOLED_AXIS:
             raise ValueError(
@@ -70,7 +70,7 @@ def _check_lengths(lengths: Mapping[str, int], argument: str) -> None:
 
 def adaptive_windows(lengths: Mapping[str, int], size: Any, argument: str = "x") -> dict[str, Windows]:
     """None in `size` keeps an axis, as in PyTorch."""
-    _check_lengths(lengths, argument)
+    check_lengths(lengths, argument)
     if size is None:
         raise TypeError("size must be an integer, or one for each spatial axis; got None")
     counts = per_axis(size, "size", tuple(lengths), lambda value, name: value is not None and _positive(value, name))
@@ -83,7 +83,7 @@ def adaptive_windows(lengths: Mapping[str, int], size: Any, argument: str = "x")
 
 def fixed_windows(lengths: Mapping[str, int], options: Sequence[Any], argument: str = "x") -> dict[str, Windows]:
     """`options` are kernel, stride, padding, dilation and ceil_mode."""
-    _check_lengths(lengths, argument)
+    check_lengths(lengths, argument)
     kernel, stride, padding, dilation, ceil_mode = options
     axes = tuple(lengths)
     kernels = per_axis(kernel, "kernel", axes, _positive)
