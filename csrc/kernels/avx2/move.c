@@ -154,6 +154,23 @@ LW_INLINE void transpose_squares(const lw_block *b, size_t row, size_t column, p
     }
 }
 
+LW_INLINE void transpose_strip(lw_block b, size_t column, size_t vectors, int size)
+{
+    const size_t side = 16 / size;
+    b.src += (ptrdiff_t)column * b.src_column;
+    b.dst += column * size;
+    for (size_t rest = b.rows;;) {
+        LW_UNROLL for (size_t j = 0; j < vectors; j++) transpose_squares(&b, 0, 2 * side * j, 16 / size, size);
+        const size_t step = lw_min(rest - side, side);
+        if (!step)
+            return;
+        rest -= step;
+        b.src += step * size;
+        b.dst += (ptrdiff_t)step * b.dst_row;
+        __asm__("" : "+r"(b.src), "+r"(b.dst)); /* or GCC keeps a pointer for each line, on the stack */
+    }
+}
+
 LW_INLINE void transpose_large(lw_block b, int size)
 {
     const size_t side = 16 / size;
@@ -165,17 +182,15 @@ LW_INLINE void transpose_large(lw_block b, int size)
     }
     /* Strips go down the block, aligned if the result's rows start alike. They are one vector wide, unless those rows
      * share so few cache sets that a half-written line would be evicted before the next strip. */
-    const size_t last_column = b.columns - (2 * side);
-    const size_t width = b.dst_row % 1024 ? 2 * side : 4 * side;
+    const bool is_wide = b.dst_row % 1024 == 0 && b.columns >= 4 * side;
+    const size_t width = is_wide ? 4 * side : 2 * side;
     const size_t skew = b.dst_row % 32 == 0 && b.columns >= 16 * side ? -(uintptr_t)b.dst / size % width : 0;
-    for (size_t left = 0, right = skew ? skew : width; left < b.columns; left = right, right += width) {
-        if (width == 2 * side)
-            for (size_t row = 0; row < b.rows; row += side)
-                transpose_squares(&b, lw_min(row, last_row), lw_min(left, last_column), 16 / size, size);
+    for (size_t next = 0, step = skew ? skew : width; next < b.columns; next += step, step = width) {
+        const size_t column = lw_min(next, b.columns - width);
+        if (is_wide)
+            transpose_strip(b, column, 2, size);
         else
-            for (size_t row = 0; row < b.rows; row += side)
-                for (size_t column = left; column < lw_min(right, b.columns); column += 2 * side)
-                    transpose_squares(&b, lw_min(row, last_row), lw_min(column, last_column), 16 / size, size);
+            transpose_strip(b, column, 1, size);
     }
 }
 

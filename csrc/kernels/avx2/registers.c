@@ -45,18 +45,22 @@ static void run_tail(const lw_instruction *program, size_t at, size_t n)
     }
 }
 
-/* Whether running over some elements again gives them the same result: no step stores where an earlier one reads. */
-static bool may_repeat(const lw_instruction *program)
+/* The last store, if running over some elements again gives them the same result: that is, if no step stores where an
+ * earlier one reads. Else NULL. */
+static const lw_instruction *repeatable_store(const lw_instruction *program)
 {
+    const lw_instruction *store = NULL;
     for (const lw_instruction *step = program; step->code != LW_END; step++) {
-        if (step->code == LW_SELECT || step->code == LW_SELECT_SCALAR)
+        if (step->code == LW_SELECT || step->code == LW_SELECT_SCALAR) {
             step++;
-        else if (step->code >= LW_STORE_F32 && step->code <= LW_STORE_BOOL)
+        } else if (step->code >= LW_STORE_F32 && step->code <= LW_STORE_BOOL) {
+            store = step;
             for (const lw_instruction *earlier = program; earlier < step; earlier++)
                 if (earlier->data == step->data)
-                    return false;
+                    return NULL;
+        }
     }
-    return true;
+    return store;
 }
 
 static void lw_registers_avx2(const lw_instruction *program, size_t n)
@@ -66,10 +70,12 @@ static void lw_registers_avx2(const lw_instruction *program, size_t n)
     const size_t vectors = VECTORS;
     const size_t vl = LANES;
     const size_t whole = vectors * vl;
-    /* One more block, moved back to end with the run, costs less than a tail of single vectors. */
-    const size_t end = n > whole && n % whole && may_repeat(program) ? n : n - (n % whole);
+    /* Overlapping blocks cost less than a tail of single vectors, and than stores that straddle cache lines. */
+    const lw_instruction *store = n > whole ? repeatable_store(program) : NULL;
+    const size_t end = store ? n : n - (n % whole);
+    const size_t skew = store && store->code == LW_STORE_F32 && n > 4 * whole ? (uintptr_t)store->data % 32 / 4 : 0;
     vf block[VECTORS] = {0};
-    for (size_t next = 0; next < end; next += whole) {
+    for (size_t next = 0, advance = whole - skew; next < end; next += advance, advance = whole) {
         const size_t at = lw_min(next, end - whole);
         const lw_instruction *step = program;
 #include "kernels/threaded_steps.h"

@@ -171,6 +171,8 @@ class Chain:
                 self.emit("LOAD", operands[0])
             case "as_stored", type_:
                 self.emit("LOAD", self._store_as(type_, "stored"))
+            case "relu", _ if not later and self._place is None and self.target.type in ("uint8", "uint16"):
+                pass  # the store saturates
             case "relu", _:
                 self.emit("MAX", 0.0)
             case "neg", _:
