@@ -12,6 +12,7 @@ import lanewise as lw
 from lanewise._command import bench, cases, check, main
 from lanewise._lowering.program import _kernel_table
 from lanewise._native import ffi, lib
+from support.primitives import PRIMITIVES
 
 OPTIONAL = ("ml_dtypes", "threadpoolctl", "onnx", "torch", "pytest", "hypothesis")
 UNUSED_BY_PORTABLE = {"LW_PASS_MOVE", "LW_PASS_COUNT", "LW_PASS_BINARY_F16"}
@@ -47,7 +48,7 @@ def test_check_passes_with_only_the_run_time_dependencies():
 
 def test_check_covers_every_primitive():
     checked = {case.function for family in cases.FAMILIES.values() for case in family()}
-    assert checked == {name for name in lw._dispatch.plan._PLANNABLE if hasattr(lw, name)}
+    assert checked == set(PRIMITIVES)
 
 
 def test_check_fails_on_a_planted_fault():

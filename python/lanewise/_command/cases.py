@@ -127,6 +127,9 @@ def _backward() -> Iterator[Case]:
         keywords = {"layout": layout}
         _, indices = reference.max_pool(_values(shape, type_), 3, 2, 1, layout=layout, return_indices=True)
         grad = _values(indices.shape, type_, 1)
+        yield Case("max_pool_backward", (grad, indices, shape), keywords)
+        yield Case("avg_pool_backward", (grad, shape, 3, 2, 1), keywords)
+        yield Case("adaptive_avg_pool_backward", (grad, shape), keywords)
         yield Case("resize_backward", (grad, shape), keywords)
 
 
