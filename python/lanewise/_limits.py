@@ -11,3 +11,4 @@ MAX_RESIZED_LENGTH = (1 << 31) - 1  # of an axis of the source
 MAX_RESIZE_TABLE = 1 << 27  # for one axis: the result's length times the taps of the filter
 MAX_LANCZOS_LOBES = 64
 MAX_GRAPH_NODES = 200_000
+MAX_NESTING = 64  # of the tuples, lists and dicts in an argument of a fused function

@@ -109,11 +109,13 @@ def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | N
 
 def run(request: Request, tier: str) -> Any:
     values = request.values()
-    for value in (*values, request.out):
+    for index, value in enumerate((*values, request.out)):
         if isinstance(value, Symbolic):
             return value._record(request)
         if isinstance(value, Spec):
-            raise TypeError(f"a Spec has no values to compute with; use lanewise.plan({request.primitive.name}, ...)")
+            primitive = request.primitive
+            name = primitive.source_name(index) if index < len(request.sources) else "out, fill or an operand"
+            raise TypeError(f"{name} is a Spec, which has no values; use lanewise.plan({primitive.name}, ...)")
     out = None if request.out is None else as_out(request.out)
     compiled = lookup(request, tier, values, out)
     if out is None and compiled.needs_out:

@@ -20,6 +20,7 @@ from lanewise._graph.program import Program, remember
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.traced import Traced, is_array, store_all
 from lanewise._graph.trees import leaves, mapped
+from lanewise._limits import MAX_NESTING
 from lanewise._stored import reduced
 from lanewise._types import Array
 
@@ -140,7 +141,7 @@ def _signature(args: tuple[Any, ...], kwargs: dict[str, Any], arrays: list[Any])
     return (*key, ("keywords", *[(name, _key(arg, name, arrays)) for name, arg in kwargs.items()])) if kwargs else key
 
 
-def _key(arg: Any, name: int | str, arrays: list[Any]) -> Any:
+def _key(arg: Any, name: int | str, arrays: list[Any], depth: int = 0) -> Any:
     kind = type(arg)
     if kind is int or kind is str:
         return kind, arg
@@ -149,10 +150,12 @@ def _key(arg: Any, name: int | str, arrays: list[Any]) -> Any:
         return arrays[-1].shape, arrays[-1].dtype
     if isinstance(arg, float | complex | np.generic | slice):
         return kind, repr(arg)  # tells 0.0 from -0.0, and finds NaN again
+    if depth > MAX_NESTING:
+        raise ValueError(f"argument {name} may nest up to {MAX_NESTING} deep; got {shown(arg)}")
     if kind in (tuple, list) or (isinstance(arg, tuple) and hasattr(kind, "_make")):
-        return kind, tuple([_key(item, name, arrays) for item in arg])
+        return kind, tuple([_key(item, name, arrays, depth + 1) for item in arg])
     if isinstance(arg, dict):
-        return kind, tuple([(key, _key(item, name, arrays)) for key, item in arg.items()])
+        return kind, tuple([(key, _key(item, name, arrays, depth + 1)) for key, item in arg.items()])
     try:
         hash(arg)
     except TypeError:
