@@ -124,7 +124,7 @@ MAX_POOL_BACKWARD = Primitive(
     ("grad", "indices"),
     _describe_max,
     unpooling.IMPLEMENTATIONS,
-    rejection="indices holds a value out of range; each must be from 0 to below the product of input_shape's d, h and w",
+    rejection="indices holds a value out of range; each must be below the product of input_shape's spatial lengths",
 )
 AVG_POOL_BACKWARD = Primitive(
     "avg_pool_backward", ("grad",), partial(_describe_average, is_adaptive=False), spreading.IMPLEMENTATIONS

@@ -134,6 +134,8 @@ def _method(arranged: Arrangement, tier: str) -> _Method:
     direct = rows * width.most_taps * conversion
     separable = (rows * conversion + 2) * min(width.step, width.length) + width.most_taps + 2
     too_long = rows * width.most_taps > _MAX_SUMMED_TAPS
+    # Many taps that are far apart outrun the prefetchers and meet in the same cache sets.
+    too_long |= tier == "avx2" and min(rows, width.most_taps) > 4 and arranged.pixel_bytes >= 1024
     if too_long or separable < direct:
         return _Method(lib.LW_POOL_SEPARABLE, shape=lib.LW_SLIDING_WINDOWS if slides_across else lib.LW_ANY_WINDOWS)
     return _Method(lib.LW_POOL_DIRECT)
