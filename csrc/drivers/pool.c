@@ -10,10 +10,21 @@ typedef struct {
     ptrdiff_t depth_tap, row, pixel;
 } source;
 
+/* Rows of results whose windows are alike in depth and height. */
+typedef struct {
+    source from; /* from the first row of the first window */
+    ptrdiff_t row_step;
+    size_t top, rows;
+    size_t depth, height; /* in taps */
+    int type;
+    float divisor; /* so far */
+} band;
+
 typedef struct {
     const lw_work *work;
     const lw_pool_tiles *job;
     int shift, buffer_type, buffer_shift, result_shift;
+    lw_windows first_pass, windows;
 
     /* The tile at hand. */
     window depth;
@@ -84,11 +95,17 @@ static void join_pixels(lw_windows *w, int shift)
     }
 }
 
+#define EXCHANGE(Type, a, b)                                                                                           \
+    do {                                                                                                               \
+        const Type held = (a);                                                                                         \
+        (a) = (b), (b) = held;                                                                                         \
+    } while (0)
+
 static void exchange_rows_and_pixels(lw_windows *w)
 {
-    const lw_windows old = *w;
-    w->rows = old.pixels, w->src_row = old.src_pixel, w->dst_row = old.dst_pixel;
-    w->pixels = old.rows, w->src_pixel = old.src_row, w->dst_pixel = old.dst_row;
+    EXCHANGE(size_t, w->rows, w->pixels);
+    EXCHANGE(ptrdiff_t, w->src_row, w->src_pixel);
+    EXCHANGE(size_t, w->dst_row, w->dst_pixel);
 }
 
 /* Calls the kernel with the longest runs, and the most pixels, that the windows can be described by. */
@@ -106,10 +123,10 @@ static bool launch(lw_window_kernel kernel, lw_windows *w, int shift, size_t sli
     return kernel(w);
 }
 
-/* The height of these windows if they are to slide down, else 0. */
-static size_t sliding_rows(const state *s, const lw_windows *w, size_t rows)
+/* The height of the band's windows if they are to slide down, else 0. */
+static size_t sliding_rows(const state *s, const band *b)
 {
-    return s->job->slides_down && w->rows >= 4 && rows > 1 ? rows : 0;
+    return s->job->slides_down && b->rows >= 4 && b->height > 1 ? b->height : 0;
 }
 
 static lw_window_kernel kernel_for(const state *s, int type)
@@ -121,54 +138,53 @@ static lw_window_kernel kernel_for(const state *s, int type)
                                          : kernels->argmax)[type];
 }
 
-static void pick(const state *s, const lw_windows *w, void *dst, const void *src, size_t run, size_t stride, int shift)
+static void pick(const state *s, const band *b, size_t pixels, void *dst, const void *src, int shift)
 {
-    const ptrdiff_t pixel = (ptrdiff_t)(w->run << shift);
-    const lw_block block = {dst, src, w->rows, w->pixels, w->dst_row << shift, pixel, run << shift, stride * pixel};
-    s->work->kernels->pool.pick[shift](&block);
+    const size_t stride = s->job->pool.width.stride;
+    const size_t pixel = s->job->pool.channels << shift;
+    const size_t spread = (((pixels - 1) * stride) + 1) * pixel;
+    s->work->kernels->pool.pick[shift](
+        &(lw_block){dst, src, b->rows, pixels, s->pitch << shift, pixel, spread, stride * pixel});
 }
 
-/* Computes the tile's results from row y and column x on; `w` gives the source side. */
-static void produce(const state *s, lw_windows w, int type, size_t y, size_t x, size_t sliding)
+/* Computes `pixels` columns of the band's results from x on. The caller has set the taps, shape and divisors of the
+ * state's windows. They are changed in place, since copying them costs as much as a small plane's work. */
+static void produce(state *s, const band *b, const char *src, size_t x, size_t pixels)
 {
     const lw_pool *pool = &s->job->pool;
-    const size_t at = ((y - s->top) * s->pitch) + ((x - s->left) * pool->channels);
-    const int shift = lw_type_shift(type);
-    w.dst = s->values + (at << s->result_shift);
-    w.winners = (int32_t *)SCRATCH(s, winners) + at;
-    w.positions = SCRATCH(s, positions);
-    w.run = w.dst_pixel = pool->channels;
-    w.dst_row = s->pitch;
-    w.dst_type = s->work->chain->produced_type;
-    w.relu = s->job->relu;
-    w.exact = s->job->exact;
-
     const size_t stride = pool->width.stride;
-    w.columns = pool->width.kernel;
-    if (!s->job->picks || w.shape || w.pixels == 1) {
-        launch(kernel_for(s, type), &w, shift, sliding);
-        return;
-    }
-    lw_windows spread = w;
-    spread.run = (((w.pixels - 1) * stride) + 1) * pool->channels;
-    spread.pixels = 1;
-    const size_t run = spread.run;
-    if (stride > 1) {
-        spread.dst = SCRATCH(s, spread);
-        spread.winners = SCRATCH(s, spread_winners);
-        spread.dst_row = run;
-    }
-    launch(kernel_for(s, type), &spread, shift, 0);
-    if (stride == 1)
-        return;
-    pick(s, &w, w.dst, spread.dst, run, stride, s->result_shift);
-    if (pool->operation == LW_POOL_ARGMAX)
-        pick(s, &w, w.winners, spread.winners, run, stride, 2);
+    const size_t at = ((b->top - s->top) * s->pitch) + ((x - s->left) * pool->channels);
+    char *values = s->values + (at << s->result_shift);
+    int32_t *winners = (int32_t *)SCRATCH(s, winners) + at;
+
+    lw_windows *w = &s->windows;
+    const bool spreads = s->job->picks && !w->shape && pixels > 1;
+    const bool thins = spreads && stride > 1;
+    w->src = src;
+    w->rows = b->rows;
+    w->src_row = b->row_step;
+    w->pixels = spreads ? 1 : pixels;
+    w->src_pixel = (ptrdiff_t)stride * b->from.pixel;
+    w->run = (spreads ? ((pixels - 1) * stride) + 1 : 1) * pool->channels;
+    w->columns = pool->width.kernel;
+    w->dst = thins ? SCRATCH(s, spread) : values;
+    w->winners = thins ? SCRATCH(s, spread_winners) : winners;
+    w->dst_row = thins ? w->run : s->pitch;
+    w->dst_pixel = pool->channels;
+    launch(kernel_for(s, b->type), w, lw_type_shift(b->type), sliding_rows(s, b));
+    if (thins)
+        pick(s, b, pixels, values, SCRATCH(s, spread), s->result_shift);
+    if (thins && pool->operation == LW_POOL_ARGMAX)
+        pick(s, b, pixels, winners, SCRATCH(s, spread_winners), 2);
 }
 
-/* Lists a box of taps in the order of their indices, or with each column's together. */
-static size_t list_taps(const state *s, const source *from, size_t depths, size_t rows, size_t columns, bool by_columns)
+/* Lists a box of taps in the order of their indices or, to slide down, with each column's together. */
+static size_t list_taps(const state *s, const band *b, size_t columns)
 {
+    const source *from = &b->from;
+    const size_t depths = b->depth;
+    const size_t rows = b->height;
+    const bool by_columns = sliding_rows(s, b);
     const lw_pool *pool = &s->job->pool;
     const ptrdiff_t row = (ptrdiff_t)pool->height.dilation * from->row;
     const ptrdiff_t column = (ptrdiff_t)pool->width.dilation * from->pixel;
@@ -192,23 +208,17 @@ static size_t list_taps(const state *s, const source *from, size_t depths, size_
     return depths * rows * columns;
 }
 
-/* Finishes the windows `w`, which start at result row y and are depths x rows taps so far, along the width. */
-static void reduce_columns(const state *s, lw_windows w, const source *from, int type, size_t y, size_t depths,
-                           size_t rows)
+/* Finishes the band's windows along the width. */
+static void reduce_columns(state *s, const band *b)
 {
     const lw_pool *pool = &s->job->pool;
-    const char *line = w.src;
-    const float divisor = w.divisor;
-    const size_t sliding = sliding_rows(s, &w, rows);
-    w.src_pixel = (ptrdiff_t)pool->width.stride * from->pixel;
-    for (size_t x = s->left; x < s->right; x += w.pixels) {
+    for (size_t x = s->left, pixels; x < s->right; x += pixels) {
         const window columns = window_at(pool, &pool->width, x);
-        w.src = line + ((ptrdiff_t)columns.first * from->pixel);
-        w.pixels = windows_alike(&pool->width, x, s->right);
-        w.tap_count = list_taps(s, from, depths, rows, columns.count, sliding);
-        w.divisor = divisor * (float)columns.divisor;
-        w.shape = columns.count == pool->width.kernel ? s->job->shape : LW_ANY_WINDOWS;
-        produce(s, w, type, y, x, sliding);
+        pixels = windows_alike(&pool->width, x, s->right);
+        s->windows.tap_count = list_taps(s, b, columns.count);
+        s->windows.divisor = b->divisor * (float)columns.divisor;
+        s->windows.shape = columns.count == pool->width.kernel ? s->job->shape : LW_ANY_WINDOWS;
+        produce(s, b, b->from.origin + ((ptrdiff_t)columns.first * b->from.pixel), x, pixels);
     }
 }
 
@@ -283,40 +293,37 @@ static void prepare_columns(state *s)
         lay_out_buffer(s);
 }
 
-/* Reduces the rows of the windows `w` into the buffer, and then the buffer's columns. */
-static void reduce_separably(state *s, lw_windows w, const source *from, size_t y, size_t rows)
+/* Reduces the band's rows into the buffer, and then the buffer's columns. */
+static void reduce_separably(state *s, band *b)
 {
     const lw_pool *pool = &s->job->pool;
-    char *buffer = s->buffer;
-    const ptrdiff_t pixel = (ptrdiff_t)(pool->channels << s->buffer_shift);
+    lw_windows *down = &s->first_pass;
+    down->src = b->from.origin + ((ptrdiff_t)s->first_column * b->from.pixel);
+    down->tap_count = list_taps(s, b, 1);
+    down->shape = LW_ANY_WINDOWS;
+    down->rows = b->rows;
+    down->src_row = b->row_step;
+    down->pixels = s->end_column - s->first_column;
+    down->src_pixel = b->from.pixel;
+    down->run = down->dst_pixel = pool->channels;
+    down->dst = s->buffer + s->buffer_lead;
+    down->dst_row = s->buffer_row >> s->buffer_shift;
+    s->windows.has_no_nan = !launch(kernel_for(s, pool->type), down, s->shift, sliding_rows(s, b));
 
-    lw_windows down = w;
-    down.src += (ptrdiff_t)s->first_column * from->pixel;
-    down.src_pixel = from->pixel;
-    down.tap_count = list_taps(s, from, s->depth.count, rows, 1, false);
-    down.pixels = s->end_column - s->first_column;
-    down.run = down.dst_pixel = pool->channels;
-    down.dst = buffer + s->buffer_lead;
-    down.dst_row = s->buffer_row >> s->buffer_shift;
-    down.dst_type = s->buffer_type;
-    down.divisor = 1;
-    w.has_no_nan = !launch(kernel_for(s, pool->type), &down, s->shift, sliding_rows(s, &w, rows));
-
-    const source buffered = {.pixel = pixel};
-    w.src_row = (ptrdiff_t)s->buffer_row;
+    b->from.pixel = (ptrdiff_t)(pool->channels << s->buffer_shift);
+    b->row_step = (ptrdiff_t)s->buffer_row;
+    b->type = s->buffer_type;
+    b->depth = b->height = 1;
     if (s->job->method == LW_POOL_SEPARABLE) {
-        w.src = buffer - (s->first_column * pixel);
-        reduce_columns(s, w, &buffered, s->buffer_type, y, 1, 1);
+        b->from.origin = s->buffer - (s->first_column * b->from.pixel);
+        reduce_columns(s, b);
         return;
     }
-    w.src = buffer;
-    w.src_pixel = (ptrdiff_t)pool->width.stride * pixel;
-    w.pixels = s->right - s->left;
-    w.shape = s->job->shape;
-    w.tap_count = list_taps(s, &buffered, 1, 1, pool->width.kernel, false);
-    w.divisors = divisor_row(s, w.divisor);
-    w.divisor *= (float)pool->width.kernel;
-    produce(s, w, s->buffer_type, y, s->left, 0);
+    s->windows.tap_count = list_taps(s, b, pool->width.kernel);
+    s->windows.shape = s->job->shape;
+    s->windows.divisors = divisor_row(s, b->divisor);
+    s->windows.divisor = b->divisor * (float)pool->width.kernel;
+    produce(s, b, s->buffer, s->left, s->right - s->left);
 }
 
 static void write_indices(const state *s, size_t start, size_t line)
@@ -349,16 +356,23 @@ static void pool_tile(state *s, size_t plane, size_t start)
     s->pitch = run;
 
     const source from = open_source(s, plane);
-    lw_windows w = {.taps = SCRATCH(s, taps), .src_row = (ptrdiff_t)pool->height.stride * from.row};
-    for (size_t y = s->top; y < s->bottom; y += w.rows) {
+    for (size_t y = s->top; y < s->bottom;) {
         const window height = window_at(pool, &pool->height, y);
-        w.src = from.origin + ((ptrdiff_t)height.first * from.row);
-        w.rows = windows_alike(&pool->height, y, s->bottom);
-        w.divisor = (float)s->depth.divisor * (float)height.divisor;
+        band b = {
+            .from = {from.origin + ((ptrdiff_t)height.first * from.row), from.depth_tap, from.row, from.pixel},
+            .row_step = (ptrdiff_t)pool->height.stride * from.row,
+            .top = y,
+            .rows = windows_alike(&pool->height, y, s->bottom),
+            .depth = s->depth.count,
+            .height = height.count,
+            .type = pool->type,
+            .divisor = (float)s->depth.divisor * (float)height.divisor,
+        };
+        y += b.rows;
         if (s->job->method == LW_POOL_DIRECT)
-            reduce_columns(s, w, &from, pool->type, y, s->depth.count, height.count);
+            reduce_columns(s, &b);
         else
-            reduce_separably(s, w, &from, y, height.count);
+            reduce_separably(s, &b);
     }
     if (!direct)
         lw_chain_run(s->work, s->values, start, rows * run);
@@ -379,6 +393,13 @@ void lw_drive_pool(const lw_work *work, size_t begin, size_t end)
     s.buffer_shift = lw_type_shift(s.buffer_type);
     s.result_shift = lw_type_shift(work->chain->produced_type);
     s.prepared_left = SIZE_MAX;
+    s.windows = (lw_windows){.taps = SCRATCH(&s, taps),
+                             .positions = SCRATCH(&s, positions),
+                             .dst_type = work->chain->produced_type,
+                             .relu = job->relu,
+                             .exact = job->exact};
+    if (job->method != LW_POOL_DIRECT)
+        s.first_pass = (lw_windows){.taps = SCRATCH(&s, taps), .dst_type = s.buffer_type, .divisor = 1};
 
     const size_t down = divide_up(pool->height.out + job->missing_rows, job->tile_rows);
     const size_t across = divide_up(pool->width.out, job->tile_columns);

@@ -100,3 +100,9 @@ int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const dou
     lw_float_mode_leave(callers_mode);
     return rejected ? LW_REJECTED : LW_DONE;
 }
+
+int lw_run_plain(const lw_program *program, uintptr_t result, uintptr_t first, uintptr_t last)
+{
+    uintptr_t arrays[] = {result, first, last};
+    return lw_run(program, arrays, lw_min(program->array_count, 3), NULL, LW_TRUST_NOTHING);
+}

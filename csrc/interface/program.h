@@ -68,5 +68,8 @@ enum lw_trust { LW_TRUST_NOTHING, LW_TRUST_SIGNATURES, LW_TRUST_DISJOINT };
 /* `arrays` holds the addresses of NumPy array objects, and is overwritten. Writes nothing unless it returns LW_DONE. */
 int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const double *scalars, int trust);
 
+/* lw_run, trusting nothing, for a program of one or two arrays and no numbers. Python pays for a list of addresses. */
+int lw_run_plain(const lw_program *program, uintptr_t result, uintptr_t first, uintptr_t last);
+
 /* A new kernel table for a tier that this CPU can run, or NULL without memory. */
 void *lw_new_kernels(int tier);

@@ -13,12 +13,16 @@ from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.problem import Primitive
 from lanewise._native import lib
 from lanewise._postop import Op, Saved, as_chain
-from lanewise._spec import Spec, number_of
+from lanewise._spec import ANY_FLOAT, Spec, number_of
 from lanewise._types import Array
 
 CAPTURE = object()  # as `out`, makes a call return its Request
 
-_run, _cached = lib.lw_run, CACHE.get
+_NOTHING = ()
+_MAX_SMALL_CALLS = 128
+_SMALL_CALLS: dict[Key, Compiled] = {}  # the latest for each short key
+
+_run, _run_plain, _cached, _small_call = lib.lw_run, lib.lw_run_plain, CACHE.get, _SMALL_CALLS.get
 _TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
 _OVERLAP_EFFORT = 10_000  # exact overlap is NP-hard; past this, assume it
 
@@ -41,7 +45,7 @@ class Request(NamedTuple):
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
 
     def key(self, tier: str, values: list[Any], out: Array | Spec | None) -> Key:
-        """The key that `call` builds inline, from values of any kind."""
+        """The key that `_call_by_signature` builds inline, from values of any kind."""
         options, dtype = tuple(hashable(frozen(option)) for option in self.options), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
         out_signature = None if out is None else _signature(out)
@@ -65,7 +69,33 @@ def call(
     out: Any,
     constants: tuple[Any, ...] = (),
 ) -> Any:
-    """Run a primitive. This handles plain arrays and numbers seen before, in few bytecodes; `run` handles the rest."""
+    """Run a primitive. A small call seen before takes the fewest bytecodes, since C checks what its key leaves out."""
+    if post_ops is not _NOTHING or constants:
+        return _call_by_signature(primitive, sources, options, post_ops, dtype, out, constants, None)
+    first = sources[0]
+    try:
+        key = primitive, current_isa(), options, dtype, out is None, len(sources), first.shape
+        compiled = _small_call(key)
+    except (AttributeError, TypeError, ValueError):  # not an array, or an option is a list or an array
+        key = compiled = None
+    if compiled is not None:
+        result = compiled.allocate() if out is None else out
+        if not _run_plain(compiled.pointer, id(result), id(first), id(sources[-1])):
+            return result
+    return _call_by_signature(primitive, sources, options, post_ops, dtype, out, constants, key)
+
+
+def _call_by_signature(
+    primitive: Primitive,
+    sources: tuple[Any, ...],
+    options: tuple[Any, ...],
+    post_ops: Any,
+    dtype: Any,
+    out: Any,
+    constants: tuple[Any, ...],
+    short_key: Key | None,
+) -> Any:
+    """This handles plain arrays and numbers seen before; `run` handles the rest."""
     values, op_keys = sources + constants, ()
     if type(post_ops) is not tuple or post_ops:
         post_ops = as_chain(post_ops)
@@ -80,6 +110,9 @@ def call(
             if type(value) is ndarray:
                 key.append((value.shape, value.strides, value.dtype, True))  # C checks the alignment
                 addresses.append(id(value))
+            elif type(value) is float and value != 0.0 and value != 1.0:
+                key.append(ANY_FLOAT)
+                scalars.append(value)
             elif type(value) is float or (type(value) is int and value.bit_length() < 64):
                 key.append(number_of(value))
                 scalars.append(value)
@@ -89,8 +122,12 @@ def call(
             compiled = _cached(tuple(key))
         except (TypeError, ValueError):  # an option is a list or an array
             compiled = None
-        if compiled is not None and not (compiled.extra_allocations or compiled.needs_out or _VERBOSE):
-            result = ndarray(*compiled.allocation) if out is None else out
+        if compiled is not None and not (compiled.extra_allocators or compiled.needs_out or _VERBOSE):
+            if short_key and compiled.is_small and compiled.is_plain:
+                if len(_SMALL_CALLS) >= _MAX_SMALL_CALLS:
+                    _SMALL_CALLS.clear()
+                _SMALL_CALLS[short_key] = compiled
+            result = compiled.allocate() if out is None else out
             addresses[0] = id(result)
             if not _run(compiled.pointer, addresses, len(addresses), scalars, _TRUST_SIGNATURES):
                 return result
@@ -120,8 +157,8 @@ def run(request: Request, tier: str) -> Any:
     compiled = lookup(request, tier, values, out)
     if out is None and compiled.needs_out:
         raise ValueError("accumulate adds to what out holds; pass out=")
-    result = ndarray(*compiled.allocation) if out is None else out
-    extras = [ndarray(*allocation) for allocation in compiled.extra_allocations]
+    result = compiled.allocate() if out is None else out
+    extras = [allocate() for allocate in compiled.extra_allocators]
 
     status = _execute(compiled, result, values, extras, _TRUST_SIGNATURES)
     if status == lib.LW_OVERLAP:

@@ -1,8 +1,10 @@
 """Compiling a signature, and the bounded cache of what has been compiled."""
 
+import math
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,8 +16,8 @@ from lanewise._lowering.program import Program, Stage, padding_stages
 from lanewise._lowering.steps import PostOp
 from lanewise._lowering.tensor import SCALARS_SLOT, Argument, Tensor
 from lanewise._postop import Saved
-from lanewise._spec import Number, Spec
-from lanewise._types import type_name
+from lanewise._spec import Number, Spec, dense_strides
+from lanewise._types import Array, type_name
 
 MAX_CACHED_CALLS = 512
 MAX_CACHED_BYTES = 32 << 20
@@ -24,6 +26,9 @@ MAX_CACHED_BYTES = 32 << 20
 # signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned).
 Key = tuple[Any, ...]
 
+_FIRST_VALUE = 7
+
+_SMALL = 1 << 16  # past this, the cost of the call itself is lost in the work
 _NUMBER = Spec((), np.float64)
 
 
@@ -65,6 +70,12 @@ def _may_be_result(tensor: Tensor, target: Tensor) -> bool:
     return tensor.itemsize == target.itemsize and tensor[1:] == target[1:] and tensor.argument.number is None
 
 
+def _allocator(spec: Spec) -> Callable[[], Array]:
+    if spec.strides == dense_strides(spec.shape, spec.dtype.itemsize, range(len(spec.shape))):
+        return partial(np.empty, spec.shape, spec.dtype)
+    return partial(np.ndarray, spec.shape, spec.dtype, None, 0, spec.strides)
+
+
 class Compiled:
     """Everything that a call with one signature needs."""
 
@@ -75,10 +86,7 @@ class Compiled:
         self.choice = select(self.primitive, self.signature, self.problem, key[1])
         result = self.problem.result
         self.needs_out = any(step.name == "accumulate" for step in result.steps)
-        # The arguments of np.ndarray that make each result.
-        self.allocation, *self.extra_allocations = [
-            (spec.shape, spec.dtype, None, 0, spec.strides) for spec in (result.spec, *self.problem.extra_results)
-        ]
+        self.allocate, *self.extra_allocators = map(_allocator, (result.spec, *self.problem.extra_results))
 
         stages: list[Stage] = []
         if 0 not in result.spec.shape:
@@ -89,6 +97,11 @@ class Compiled:
         arrays = [result.spec, *_array_specs(self.signature), *self.problem.extra_results]
         self.program = Program(self.choice.tier, arrays, in_place, stages)
         self.pointer = self.program.pointer
+        sources = self.signature.sources
+        # Whether `lw_run_plain` can run it: the sources are one or two arrays, and there is nothing else to pass.
+        self.is_plain = len(key) == _FIRST_VALUE + len(sources) and len(arrays) == 1 + len(sources) <= 3
+        self.is_plain &= not self.extra_allocators and not any(source.number for source in sources)
+        self.is_small = math.prod(result.spec.shape) + self.program.nbytes <= _SMALL
 
 
 # Each step below is one atomic dictionary operation, so threads and forks need no lock.

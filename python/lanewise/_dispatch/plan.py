@@ -13,11 +13,11 @@ from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.selection import candidates
 from lanewise._native import lib
 from lanewise._postop import Op
-from lanewise._spec import Spec
+from lanewise._spec import Number, Spec, number_of
 from lanewise._stored import reduced
 from lanewise._types import type_name
 
-_run = lib.lw_run
+_run, _run_plain = lib.lw_run, lib.lw_run_plain
 _PLANNABLE = (
     *("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool", "resize"),
     *("binary", "select", "weighted_sum", "reorder", "eltwise"),
@@ -47,10 +47,24 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, ndarray | Spec)
 
 
+def _kind(value: Any) -> Number | None:
+    return number_of(value) if type(value) is float or (type(value) is int and value.bit_length() < 64) else None
+
+
 class Plan:
     """A call that has been checked and dispatched once. Call it with its sources, by position."""
 
-    __slots__ = ("_call", "_compiled", "_operands", "_pointer", "_request", "_scalars", "_source_count", "_tier")
+    __slots__ = (
+        "_call",
+        "_compiled",
+        "_kinds",
+        "_operands",
+        "_pointer",
+        "_request",
+        "_scalars",
+        "_source_count",
+        "_tier",
+    )
 
     def __init__(self, request: Request, call: tuple[Any, ...] = ()) -> None:
         values = request.values()
@@ -65,8 +79,9 @@ class Plan:
         self._pointer = self._compiled.pointer
         self._scalars = [value for value in values if type(value) in (int, float)]
         self._operands = [id(value) for value in values[len(sources) :] if _is_array(value)]
-        # The quick path takes exactly the sources that are arrays.
-        self._source_count = -1 if self._compiled.extra_allocations else sum(map(_is_array, sources))
+        self._kinds = list(map(_kind, sources))
+        # The quick path takes the sources that are arrays, with or without those that are numbers.
+        self._source_count = -1 if self._compiled.extra_allocators else sum(map(_is_array, sources))
 
     @property
     def implementation(self) -> str:
@@ -86,12 +101,21 @@ class Plan:
 
     def __call__(self, *sources: Any, out: Any = None, operands: Any = None) -> Any:
         """Run it. `operands` replaces the post-ops' arrays, in order, for this call."""
-        if operands is None and len(sources) == self._source_count:
+        arrays, scalars = sources, self._scalars
+        if len(sources) != self._source_count and list(map(_kind, sources)) == self._kinds:
+            numbers = [source for source, kind in zip(sources, self._kinds, strict=True) if kind]
+            arrays = tuple(source for source, kind in zip(sources, self._kinds, strict=True) if not kind)
+            scalars = numbers + scalars[len(numbers) :]
+        if operands is None and len(arrays) == self._source_count:
             result = out
             if out is None and not self._compiled.needs_out:
-                result = ndarray(*self._compiled.allocation)
-            addresses = [id(result), *map(id, sources), *self._operands]
-            if not _run(self._pointer, addresses, len(addresses), self._scalars, 0):  # C checks every array
+                result = self._compiled.allocate()
+            if self._compiled.is_plain:  # either way, C checks every array
+                status = _run_plain(self._pointer, id(result), id(sources[0]), id(sources[-1]))
+            else:
+                addresses = [id(result), *map(id, arrays), *self._operands]
+                status = _run(self._pointer, addresses, len(addresses), scalars, 0)
+            if not status:
                 return result
         request = self._request
         dtype = request.dtype
