@@ -15,6 +15,7 @@ from lanewise._dispatch.selection import select
 from lanewise._lowering.program import Program, Stage, padding_stages
 from lanewise._lowering.steps import PostOp
 from lanewise._lowering.tensor import SCALARS_SLOT, Argument, Tensor
+from lanewise._native import lib
 from lanewise._postop import Saved
 from lanewise._spec import Number, Spec, dense_strides
 from lanewise._types import Array, type_name
@@ -109,7 +110,13 @@ CACHE: OrderedDict[Key, Compiled] = OrderedDict()
 
 
 def compile_and_cache(key: Key) -> Compiled:
-    compiled = CACHE[key] = Compiled(key)
+    # Weights and reciprocals are worked out here and then cached, so the caller's settings must not reach them.
+    callers_mode = lib.lw_set_default_float_mode()
+    try:
+        with np.errstate(all="ignore"):
+            compiled = CACHE[key] = Compiled(key)
+    finally:
+        lib.lw_restore_float_mode(callers_mode)
     with suppress(KeyError, RuntimeError):  # another thread got there first
         # OrderedDict's own `values` hashes every key again, which would cost more than compiling.
         excess = sum(entry.program.nbytes for entry in list(dict.values(CACHE))) - MAX_CACHED_BYTES
