@@ -1,5 +1,6 @@
 /* Runs a chain: binds each pass's instructions to the tile at hand, and calls its kernel. */
 #include "drivers/driver.h"
+#include "kernels/portable/elements.h"
 
 #include <math.h>
 
@@ -15,8 +16,8 @@ static void bind_value(const lw_work *work, const lw_binding *binding, size_t in
     float value;
     if (view->slot == LW_SCALARS_SLOT)
         value = (float)*(const double *)lw_view_base(work, view);
-    else if (view->type == LW_F32 && !view->swapped && !view->unaligned)
-        value = *(const float *)lw_view_locate(work, view, index);
+    else if (view->type < LW_F64 && !view->swapped && !view->unaligned)
+        value = load_element(view->type, lw_view_locate(work, view, index), 0);
     else
         lw_view_gather(work, view, LW_F32, index, 1, &value);
 

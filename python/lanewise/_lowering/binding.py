@@ -9,7 +9,7 @@ from lanewise._native import ffi, lib
 from lanewise._types import CODES, CONVERTED, ITEMSIZES
 
 TILE = 2048  # a few tiles of float32 share the first-level cache
-_LONG_ROW = 384  # from here on, stopping at each row's end costs less than gathering across it
+_LONG_ROW = 320  # from here on, stopping at each row's end costs less than gathering across it
 _MAX_PERIOD = 2048
 _MAX_PERIODIC_OPERANDS = 64
 _UNTILED = 1 << 40
