@@ -62,6 +62,14 @@ def test_memory_mapped_file(name, tmp_path):
     assert_same(got, run(name, sample()))
 
 
+@each_primitive
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+def test_any_nonzero_byte_is_true(tier, name, dtype):
+    """Pillow's bilevel images hold 255."""
+    x = sample(np.uint8) % 2
+    assert_same(run(name, (x * 255).view(bool), dtype=dtype), run(name, x.view(bool), dtype=dtype))
+
+
 def test_buffers_of_the_standard_library():
     assert_same(lw.max_pool(array.array("h", [1, -2, 3, 4]), 2, layout="w"), np.array([1, 4], np.int16))
     assert_same(lw.max_pool(bytearray([1, 200, 3, 4]), 2, layout="w"), np.array([200, 4], np.uint8))

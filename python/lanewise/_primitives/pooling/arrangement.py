@@ -37,7 +37,9 @@ class Pooling(NamedTuple):
         if self.source.type in CONVERTED:
             keeps_integers = self.source.type not in FLOATS and self.result.tensor.type not in FLOATS
             return "int32" if keeps_integers else "float32"
-        return "uint8" if self.source.type == "bool" else self.source.type
+        if self.source.type == "bool":  # True may be any nonzero byte, which a maximum tolerates and a sum does not
+            return "float32" if self.algorithm == "average" else "uint8"
+        return self.source.type
 
     @property
     def taps(self) -> int:
