@@ -106,6 +106,15 @@ def test_a_result_may_be_changed_in_place(torch, lwt):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (got, want)))
 
 
+@each_pair
+def test_inside_torch_compile(torch, lwt, name, ours, theirs):
+    x = torch.randn(1, 2, 9, 10, requires_grad=True)
+    torch.compiler.reset()
+    got = torch.compile(lambda x: getattr(lwt, name)(x + 1, **ours, layout="nchw") * 2, backend="eager")(x)
+    want = by_torch(torch, name, x + 1, theirs) * 2
+    torch.testing.assert_close(*((y, *torch.autograd.grad(y.sum(), x)) for y in (got, want)))
+
+
 def test_refusals(torch, lwt):
     x = torch.ones(4, 4)
     for bad, message in (x.numpy(), "x must be a torch tensor"), (x.double(), r"x\.float"), (x.to("meta"), "CPU"):

@@ -32,9 +32,9 @@ def as_value(value: Any, argument: str) -> Any:
 
 def as_array(value: Any, argument: str) -> Array:
     if _is_instance(value, "numpy.ma", "MaskedArray"):
-        raise TypeError(f"{argument} is a masked array, whose mask would be ignored; pass {argument}.filled(value)")
+        raise TypeError(f"{argument} is a masked array, whose mask would be ignored; call its filled(value) first")
     if _is_instance(value, "PIL.Image", "Image") and value.mode in ("P", "PA"):
-        raise TypeError(f"{argument} is a palette image, whose values are not colours; pass {argument}.convert('RGB')")
+        raise TypeError(f"{argument} is a palette image, whose values are not colours; call its convert('RGB') first")
     array = (_from_torch if _is_instance(value, "torch", "Tensor") else _from_protocols)(value, argument)
     type_name(array.dtype, argument)
     return array
@@ -57,7 +57,7 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 
 def _from_torch(tensor: Any, argument: str) -> Array:
     if tensor.requires_grad:
-        raise TypeError(f"{argument} requires gradients; pass {argument}.detach(), or use lanewise.torch")
+        raise TypeError(f"{argument} requires gradients; call its detach() first, or use lanewise.torch")
     torch = sys.modules["torch"]
     try:
         array: Array = (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

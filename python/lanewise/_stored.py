@@ -26,7 +26,7 @@ def reduced(kind: str, *description: Any) -> tuple[Any, ...]:
 
 
 def restore(version: int, kind: str, description: tuple[Any, ...]) -> Any:
-    if version > VERSION:
+    if version > VERSION or kind not in _MAKERS:
         raise ValueError(f"this {kind} was pickled by a newer lanewise (format {version}); upgrade to load it")
     module, maker = _MAKERS[kind]
     return getattr(importlib.import_module(module), maker)(*description)

@@ -6,15 +6,21 @@ Each function has the arguments of its namesake in `lanewise`, without `post_ops
 from collections.abc import Callable as _Callable
 from functools import partial as _partial
 from typing import Any as _Any
+from typing import TypeVar as _TypeVar
 
 import numpy as _np
 import torch as _torch
 
 import lanewise as _lw
+from lanewise._arguments import flag as _flag
 
 __all__ = ["adaptive_avg_pool", "adaptive_max_pool", "avg_pool", "max_pool", "resize"]
 
 _Map = _Callable[[_torch.Tensor], _Any]
+_Function = _TypeVar("_Function", bound=_Callable[..., _Any])
+
+# torch.compile cannot trace into the dispatcher, so it must break its graph here.
+_eager: _Callable[[_Function], _Function] = _torch.compiler.disable
 
 
 def _checked(x: _Any) -> _torch.Tensor:
@@ -73,9 +79,10 @@ def _maximum(x: _Any, pool: _Callable[..., _Map], return_indices: bool, **axes: 
     if not (_checked(x).requires_grad and _torch.is_grad_enabled()):
         return pool(**axes, return_indices=return_indices)(x)
     values, indices = _Maximum.apply(x, pool(**axes, return_indices=True), axes)
-    return (values, indices) if return_indices else values
+    return (values, indices) if _flag(return_indices, "return_indices") else values
 
 
+@_eager
 def max_pool(
     x: _torch.Tensor,
     kernel: _Any,
@@ -93,6 +100,7 @@ def max_pool(
     return _maximum(x, pool, return_indices, layout=layout, channels=channels)
 
 
+@_eager
 def adaptive_max_pool(
     x: _torch.Tensor, size: _Any, *, layout: str, return_indices: bool = False, channels: int | None = None
 ) -> _Any:
@@ -101,6 +109,7 @@ def adaptive_max_pool(
     return _maximum(x, pool, return_indices, layout=layout, channels=channels)
 
 
+@_eager
 def avg_pool(
     x: _torch.Tensor,
     kernel: _Any,
@@ -121,6 +130,7 @@ def avg_pool(
     return _Affine.apply(x, pool, pool, spread)
 
 
+@_eager
 def adaptive_avg_pool(x: _torch.Tensor, size: _Any, *, layout: str, channels: int | None = None) -> _torch.Tensor:
     """`lanewise.adaptive_avg_pool`."""
     pool = _on_tensors(_lw.adaptive_avg_pool, size, layout=layout, channels=channels)
@@ -128,6 +138,7 @@ def adaptive_avg_pool(x: _torch.Tensor, size: _Any, *, layout: str, channels: in
     return _Affine.apply(x, pool, pool, spread)
 
 
+@_eager
 def resize(x: _torch.Tensor, size: _Any = None, *, layout: str, **options: _Any) -> _torch.Tensor:
     """`lanewise.resize`, with its options. Pass like="torch" for the pixels of `interpolate`."""
     if refused := sorted(options.keys() & {"post_ops", "dtype", "out"}):
