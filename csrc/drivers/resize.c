@@ -17,17 +17,29 @@ static void run_planes(const lw_strip *strip, size_t start, size_t rows)
 {
     const lw_work *work = strip->work;
     const lw_resize *job = strip->job;
-    const int shift = lw_type_shift(work->chain->produced_type);
-    const lw_block block = {
+    const int shift = lw_type_shift(strip->ending.type);
+    const ptrdiff_t row_bytes = (ptrdiff_t)(strip->pixels << shift);
+    lw_block block = {
         .dst = work->scratch + job->planes_at,
         .src = work->scratch + job->tile_at,
         .rows = job->along.pixel,
         .columns = rows * strip->pixels,
-        .dst_row = (ptrdiff_t)((rows * strip->pixels) << shift),
+        .dst_row = (ptrdiff_t)rows * row_bytes,
         .dst_column = (ptrdiff_t)1 << shift,
         .src_row = (ptrdiff_t)1 << shift,
         .src_column = (ptrdiff_t)(job->along.pixel << shift),
     };
+    if (strip->ending.outlet == LW_OUTLET_PLANES) {
+        const size_t together = job->result_pitch == row_bytes ? rows : 1;
+        char *top = lw_view_locate(work, &work->chain->result, start);
+        block.dst_row = job->channel_pitch;
+        block.columns = together * strip->pixels;
+        for (size_t r = 0; r < rows; r += together, block.src += block.columns * block.src_column) {
+            block.dst = top + ((ptrdiff_t)r * job->result_pitch);
+            work->kernels->transpose[shift](&block);
+        }
+        return;
+    }
     work->kernels->transpose[shift](&block);
     const size_t plane = job->outer_size * job->rows.size * job->along.width;
     for (size_t c = 0; c < block.rows; c++)
@@ -38,20 +50,23 @@ static void run_strip(lw_strip *strip, size_t plane, size_t outer, size_t y, siz
 {
     const lw_work *work = strip->work;
     const lw_resize *job = strip->job;
+    const int outlet = strip->ending.outlet;
+    const bool is_planar = outlet == LW_OUTLET_PLANES || outlet == LW_OUTLET_PLANES_CHAIN;
     const size_t pixel = job->along.pixel;
     const size_t width = job->along.width;
-    const size_t top = (((plane * (job->is_planar ? pixel : 1)) * job->outer_size) + outer) * job->rows.size;
-    lw_blend to = {.n = strip->pixels * pixel, .relu = job->has_relu, .addend_pitch = job->addend_pitch};
+    const size_t top = (((plane * (is_planar ? pixel : 1)) * job->outer_size) + outer) * job->rows.size;
+    lw_blend to = {.n = strip->pixels * pixel, .relu = job->has_relu, .affine = strip->affine, .ahead = job->ahead};
     for (; y < end; y += to.outputs) {
         to.outputs = lw_min(job->band, end - y);
         const size_t first_pixel = ((top + y) * width) + strip->x;
-        if (job->is_direct) {
+        if (outlet == LW_OUTLET_RESULT) {
             to.dst = lw_view_locate(work, &work->chain->result, first_pixel * pixel);
             to.dst_pitch = job->result_pitch;
             to.addend = job->has_addend ? lw_view_locate(work, &job->addend, first_pixel * pixel) : NULL;
+            to.addend_pitch = job->addend_pitch;
         } else {
             to.dst = work->scratch + job->tile_at;
-            to.dst_pitch = (ptrdiff_t)(to.n << lw_type_shift(work->chain->produced_type));
+            to.dst_pitch = (ptrdiff_t)(to.n << lw_type_shift(strip->ending.type));
         }
 
         if (job->is_nearest)
@@ -59,9 +74,9 @@ static void run_strip(lw_strip *strip, size_t plane, size_t outer, size_t y, siz
         else
             lw_resize_filter_band(strip, y, &to);
 
-        if (job->is_planar)
+        if (is_planar)
             run_planes(strip, first_pixel, to.outputs);
-        else if (!job->is_direct)
+        else if (outlet == LW_OUTLET_CHAIN)
             run_rows(work, to.dst, first_pixel * pixel, width * pixel, to.outputs, to.n);
     }
 }
@@ -89,7 +104,10 @@ void lw_drive_resize(const lw_work *work, size_t begin, size_t end)
     size_t outer = begin / height / strips % job->outer_size;
     size_t plane = begin / height / strips / job->outer_size;
 
-    lw_strip strip = {.work = work, .job = job};
+    lw_affine_table affine;
+    const bool is_folded = job->affine.count && lw_resize_fold(work, job, &affine);
+    lw_strip strip = {.work = work, .job = job, .ending = is_folded ? job->affine.ending : job->ending};
+    strip.affine = is_folded ? &affine : NULL;
     for (size_t left = end - begin; left; y = 0) {
         strip.x = index * along->strip;
         strip.pixels = lw_min(along->strip, along->width - strip.x);

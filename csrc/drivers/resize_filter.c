@@ -85,9 +85,9 @@ static void stage_rows(const lw_strip *strip, size_t row, size_t count, char *bu
     }
 }
 
-static void filter(const lw_strip *strip, char *const *dst, const char *const *src, size_t rows)
+static void filter(const lw_strip *strip, char *const *dst, const char *const *src, size_t rows, ptrdiff_t ahead)
 {
-    const lw_filter arguments = {dst, src, rows, strip->pixels * strip->job->along.pixel, strip->windows};
+    const lw_filter arguments = {dst, src, rows, strip->pixels * strip->job->along.pixel, strip->windows, ahead};
     strip->work->kernels->resize.filter[strip->job->along.kernel](&arguments);
 }
 
@@ -117,6 +117,7 @@ static void prepare(const lw_strip *strip, size_t first, size_t end)
 
     const bool filters = job->along.method != LW_ALONG_NOTHING && !job->along.comes_last;
     const char *src[LW_RESIZE_MAX_ROWS];
+    ptrdiff_t ahead = 0;
     if (job->is_staged) {
         char *staged = strip->work->scratch + job->staged_at;
         for (size_t r = 0, from = 0; r < count; r++) {
@@ -130,10 +131,12 @@ static void prepare(const lw_strip *strip, size_t first, size_t end)
         const char *top = lw_view_locate(strip->work, &job->source, strip->origin);
         for (size_t r = 0; r < count; r++)
             src[r] = top + (rows[r] * job->rows.stride);
+        if (end < job->ring.row_count)
+            ahead = (rows[count] - rows[(count - 1) / 2 * 2]) * job->rows.stride;
     }
 
     if (filters && job->along.method == LW_ALONG_FILTER)
-        filter(strip, dst, src, count);
+        filter(strip, dst, src, count, ahead);
     else if (filters)
         for (size_t r = 0; r < count; r++)
             blend_pixels(strip, job->along.kernel, (lw_blend){.dst = dst[r], .src = src[r]}, job->row_type, LW_F32);
@@ -163,17 +166,23 @@ static void blend_rows(lw_strip *strip, size_t y, int kernel, lw_blend to)
     blend(strip, kernel, &to);
 }
 
+static lw_blend row_of(const lw_blend *band, size_t r)
+{
+    lw_blend row = *band;
+    row.dst += (ptrdiff_t)r * band->dst_pitch;
+    row.addend = band->addend ? band->addend + ((ptrdiff_t)r * band->addend_pitch) : NULL;
+    return row;
+}
+
 /* Ends with the pass along the rows at `to.src`, which are of `type`. */
 static void finish_along(const lw_strip *strip, lw_blend to, int type)
 {
     const lw_resize *job = strip->job;
     if (job->along.method == LW_ALONG_BLEND) {
-        for (ptrdiff_t r = 0; r < (ptrdiff_t)to.outputs; r++) {
-            lw_blend row = to;
-            row.dst += r * to.dst_pitch;
-            row.src += r * to.src_pitch;
-            row.addend = to.addend ? to.addend + (r * to.addend_pitch) : NULL;
-            blend_pixels(strip, job->last_kernel, row, type, strip->work->chain->produced_type);
+        for (size_t r = 0; r < to.outputs; r++) {
+            lw_blend row = row_of(&to, r);
+            row.src += (ptrdiff_t)r * to.src_pitch;
+            blend_pixels(strip, strip->ending.kernel, row, type, strip->ending.type);
         }
         return;
     }
@@ -185,19 +194,41 @@ static void finish_along(const lw_strip *strip, lw_blend to, int type)
             src[r] = to.src + ((ptrdiff_t)r * to.src_pitch);
             dst[r] = filtered + (r * job->filtered_pitch);
         }
-        filter(strip, dst, src, to.outputs);
+        filter(strip, dst, src, to.outputs, 0);
         to.src = filtered;
         to.src_pitch = (ptrdiff_t)job->filtered_pitch;
     }
     to.taps = job->identity;
-    blend(strip, job->last_kernel, &to);
+    blend(strip, strip->ending.kernel, &to);
+}
+
+static void blend_cells(const lw_strip *strip, size_t y, const lw_blend *to)
+{
+    const lw_resize *job = strip->job;
+    const lw_taps *taps = &job->rows.taps;
+    const float *weights = taps->weights;
+    const char *top = lw_view_locate(strip->work, &job->source, strip->origin);
+    for (size_t r = 0; r < to->outputs; r++) {
+        const int32_t first = taps->starts[y + r];
+        const int32_t last = taps->starts[y + r + 1] - 1;
+        lw_blend row = row_of(to, r);
+        row.src = top + (taps->indices[first] * job->rows.stride);
+        row.below = (taps->indices[last] - taps->indices[first]) * job->rows.stride;
+        row.row_weights[0] = weights[first];
+        row.row_weights[1] = last > first ? weights[last] : 0;
+        blend_pixels(strip, strip->ending.kernel, row, job->row_type, job->row_type);
+    }
 }
 
 void lw_resize_filter_band(lw_strip *strip, size_t y, const lw_blend *to)
 {
     const lw_resize *job = strip->job;
+    if (job->along.method == LW_ALONG_CELLS) {
+        blend_cells(strip, y, to);
+        return;
+    }
     if (!job->along.comes_last) {
-        blend_rows(strip, y, job->last_kernel, *to);
+        blend_rows(strip, y, strip->ending.kernel, *to);
         return;
     }
     lw_blend last = *to;

@@ -33,7 +33,7 @@ void lw_resize_nearest_band(const lw_strip *strip, size_t y, const lw_blend *to)
         const size_t n = job->along.kernel == LW_PICK_SHUFFLE  ? to->n << shift
                          : job->along.kernel == LW_PICK_PIXELS ? strip->pixels
                                                                : to->n;
-        work->kernels->resize.filter[job->along.kernel](&(lw_filter){dst, src, to->outputs, n, strip->windows});
+        work->kernels->resize.filter[job->along.kernel](&(lw_filter){dst, src, to->outputs, n, strip->windows, 0});
         return;
     }
     for (size_t r = 0; r < to->outputs; r++)

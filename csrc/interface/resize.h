@@ -21,6 +21,12 @@ enum lw_blend_id {
     LW_BLEND_MERGE_F32, /* from float32; adds the addend and applies relu, if asked */
     LW_BLEND_MERGE_F16,
     LW_BLEND_STREAM_F32, /* LW_BLEND_F32_F32 for a result that the caches cannot hold */
+    LW_BLEND_CELLS_F32,  /* take their taps from two rows, and merge */
+    LW_BLEND_CELLS_F16,
+    LW_BLEND_AFFINE_F32_F32, /* scale and shift the sums */
+    LW_BLEND_AFFINE_F32_F16,
+    LW_BLEND_AFFINE_I16_F32,
+    LW_BLEND_AFFINE_I16_F16,
     /* With fixed-point weights. */
     LW_BLEND_FIXED_U8_F32,
     LW_BLEND_FIXED_I16_I8,
@@ -79,7 +85,7 @@ typedef struct {
     const void *weights;
 } lw_filter_tables;
 
-enum lw_along { LW_ALONG_NOTHING, LW_ALONG_BLEND, LW_ALONG_FILTER };
+enum lw_along { LW_ALONG_NOTHING, LW_ALONG_BLEND, LW_ALONG_FILTER, LW_ALONG_CELLS /* with the rows' pass */ };
 
 /* The pass along the row. */
 typedef struct {
@@ -90,7 +96,7 @@ typedef struct {
     size_t pixel;             /* elements */
     size_t span;              /* each strip reads this many elements of a source row, */
     const int64_t *begins;    /* from here */
-    lw_taps taps;             /* LW_ALONG_BLEND: indices count pixels from the strip's beginning */
+    lw_taps taps;             /* LW_ALONG_BLEND and _CELLS: indices count pixels from the strip's beginning */
     lw_filter_tables windows; /* LW_ALONG_FILTER: the first strip's; the others follow at these distances */
     size_t offset_count, pick_count, weight_bytes;
 } lw_resize_row;
@@ -102,26 +108,52 @@ typedef struct {
     const int32_t *rows, *lows, *highs;
 } lw_resize_ring;
 
+/* How a band leaves the last kernel. With planes, the stage numbers a pixel's elements outside the spatial axes. */
+enum lw_outlet {
+    LW_OUTLET_RESULT,       /* it is written in place */
+    LW_OUTLET_CHAIN,        /* through a tile */
+    LW_OUTLET_PLANES,       /* through a tile, which is deinterleaved into the result */
+    LW_OUTLET_PLANES_CHAIN, /* through a tile, which is deinterleaved for the chain */
+};
+
+typedef struct {
+    int32_t kernel; /* the last blend */
+    int32_t type;   /* that it writes */
+    int32_t outlet;
+} lw_resize_ending;
+
+typedef struct {
+    int32_t code;    /* an lw_operator: add, sub, mul or div */
+    lw_view operand; /* over a pixel */
+} lw_affine_step;
+
+/* The post-ops, if they are all affine, and the ending that does without the chain where their operands allow. */
+typedef struct {
+    int32_t count;
+    const lw_affine_step *steps;
+    lw_resize_ending ending;
+} lw_resize_affine;
+
 typedef struct {
     lw_view source, addend;
     int32_t is_nearest;
     int32_t is_dense;   /* a row's elements are native and adjacent */
     int32_t is_staged;  /* rows are read through a buffer, as `row_type` */
     int32_t joins_rows; /* consecutive rows may be read as one run */
-    int32_t is_direct;  /* the last kernel writes the result itself */
-    int32_t is_planar;  /* the stage numbers a pixel's elements outside the spatial axes */
     int32_t has_addend, has_relu;
     int32_t row_type;
     int32_t outer_count;
-    /* Blends: of the source along the last outer axis, of rows where the pass along the row follows, and the last. */
-    int32_t outer_kernel, rows_kernel, last_kernel;
+    /* Blends: of the source along the last outer axis, and of rows where the pass along them follows. */
+    int32_t outer_kernel, rows_kernel;
+    lw_resize_ending ending;
+    lw_resize_affine affine;
     size_t plane_step, outer_size, band;
     lw_resize_axis outer[LW_RESIZE_MAX_OUTER];
     lw_resize_axis rows; /* without indices, they map one to one */
     lw_resize_ring ring;
     lw_resize_row along;
-    lw_taps identity; /* for `last_kernel`, and as long as a band */
-    ptrdiff_t result_pitch, addend_pitch;
+    lw_taps identity; /* for the last blend, and as long as a band */
+    ptrdiff_t result_pitch, channel_pitch, addend_pitch, ahead;
     size_t filtered_pitch;
     size_t staged_at, ring_at, blended_at, filtered_at, tile_at, planes_at, sums_at; /* in the scratch */
 } lw_resize;

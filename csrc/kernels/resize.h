@@ -7,19 +7,34 @@
 /* Longer sums are taken in blocks of this many terms, so that their error stops growing. */
 enum { LW_SUM_BLOCK = 32 };
 
+/* Scales and shifts repeat with this period, and a kernel reads at most a run of them at a time. */
+enum { LW_AFFINE_PERIOD = 96, LW_AFFINE_RUN = 128 };
+
+typedef struct {
+    _Alignas(32) float scales[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
+    float shifts[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
+} lw_affine_table;
+
 /* For each output j and i < n: dst[j][i] = the sum over j's taps of weight * src[index][i], or 0 without taps.
  * Runs are a pitch apart. dst overlaps no source, but may be exactly the addend, which has dst's type.
  *
- * Fixed-point weights have LW_WEIGHT_BITS. From int16, each product is rounded to LW_ROW_BITS - 1 bits after the point
+ * CELLS reads each tap at src and `below` it, with `row_weights`; the second is 0 if there is no row below. It needs
+ * n >= 8, one or two taps, and the outputs and their addends side by side.
+ *
+ * Fixed-point weights have LW_WEIGHT_BITS, and an output has at most LW_SUM_BLOCK of them. From int16, each product is rounded to LW_ROW_BITS - 1 bits after the point
  * and must sum without overflow; the sum is rounded half up and saturated, and runs are read to at least 32 elements.
  */
 typedef struct {
     char *dst;
     const char *src, *addend;
     ptrdiff_t dst_pitch, src_pitch, addend_pitch;
+    ptrdiff_t ahead;
     size_t outputs, n;
     lw_taps taps;
     bool relu;
+    const lw_affine_table *affine;
+    ptrdiff_t below;
+    float row_weights[2];
 } lw_blend;
 
 /* Makes n outputs from each of `rows` rows. Offsets, picks and `tap_step` count source elements, and a float source is
@@ -46,6 +61,7 @@ typedef struct {
     const char *const *src;
     size_t rows, n;
     lw_filter_tables windows;
+    ptrdiff_t ahead; /* a hint: the next call's first row is this far on from this call's last two */
 } lw_filter;
 
 typedef void (*lw_blend_kernel)(const lw_blend *blend);
@@ -58,6 +74,7 @@ typedef struct {
 
 void lw_install_resize_portable(lw_resize_kernels *kernels);
 void lw_install_resize_blend_avx2(lw_resize_kernels *kernels);
+void lw_install_resize_cells_avx2(lw_resize_kernels *kernels);
 void lw_install_resize_filter_avx2(lw_resize_kernels *kernels);
 void lw_install_resize_blend_rvv(lw_resize_kernels *kernels);
 void lw_install_resize_filter_rvv(lw_resize_kernels *kernels);

@@ -40,6 +40,12 @@ LW_INLINE void store_halves(void *low, void *high, __m256i v)
     store_16(high, _mm256_extracti128_si256(v, 1));
 }
 
+/* Asks for the line that is `ahead` bytes on from p, wherever that is. */
+LW_INLINE void prefetch_line(const void *p, ptrdiff_t ahead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)p + (uintptr_t)ahead));
+}
+
 /* Asks for the lines that a loop will reach a little after p. A prefetch past the end of an array is harmless. */
 LW_INLINE void prefetch(const void *p, size_t bytes)
 {

@@ -3,12 +3,13 @@
 #include "kernels/avx2/vector.h"
 
 enum { ANY_TAPS = 0, VECTORS = 4, BLOCK = VECTORS * LANES };
-enum ending { PLAIN, MERGE, STREAM };
+enum ending { PLAIN, MERGE, AFFINE, STREAM };
 
 /* What one output needs. */
 typedef struct {
     char *dst;
     const char *src, *addend, *rows[2];
+    const lw_affine_table *affine;
     ptrdiff_t pitch;
     const int32_t *indices;
     const float *weights;
@@ -49,6 +50,11 @@ LW_INLINE void compute(const output *o, int from, int to, enum ending ending, si
                        size_t vl, vf *x)
 {
     weigh(o, from, taps, at, vectors, vl, false, x);
+    if (ending == AFFINE) {
+        const size_t phase = at % LW_AFFINE_PERIOD;
+        EACH x[v] = _mm256_fmadd_ps(x[v], _mm256_loadu_ps(o->affine->scales + phase + (v * LANES)),
+                                    _mm256_loadu_ps(o->affine->shifts + phase + (v * LANES)));
+    }
     if (ending != MERGE)
         return;
     if (o->addend)
@@ -99,6 +105,7 @@ LW_INLINE output output_of(const lw_blend *b, enum ending ending, size_t j)
         .src = b->src,
         .addend = ending == MERGE && b->addend ? b->addend + ((ptrdiff_t)j * b->addend_pitch) : NULL,
         .pitch = b->src_pitch,
+        .affine = b->affine,
         .indices = b->taps.indices + start,
         .weights = (const float *)b->taps.weights + start,
         .taps = (size_t)(b->taps.starts[j + 1] - start),
@@ -111,7 +118,7 @@ LW_INLINE void blend_short(const lw_blend *b, int from, int to, enum ending endi
     for (size_t j = 0; j < b->outputs; j++) {
         const output o = output_of(b, ending, j);
         vf x;
-        if (from == LW_F32 && to == LW_F32 && ending != MERGE && b->n >= 4) {
+        if (from == LW_F32 && to == LW_F32 && ending != MERGE && ending != AFFINE && b->n >= 4) {
             weigh(&o, from, ANY_TAPS, 0, 1, b->n, true, &x);
             store_halves(o.dst, o.dst + (4 * (b->n - 4)), _mm256_castps_si256(x));
         } else {
@@ -164,6 +171,10 @@ BLEND(lw_blend_u8_f32_avx2, LW_U8, LW_F32, PLAIN)
 BLEND(lw_blend_i16_f32_avx2, LW_I16, LW_F32, PLAIN)
 BLEND(lw_blend_merge_f32_avx2, LW_F32, LW_F32, MERGE)
 BLEND(lw_blend_merge_f16_avx2, LW_F32, LW_F16, MERGE)
+BLEND(lw_blend_affine_f32_f32_avx2, LW_F32, LW_F32, AFFINE)
+BLEND(lw_blend_affine_f32_f16_avx2, LW_F32, LW_F16, AFFINE)
+BLEND(lw_blend_affine_i16_f32_avx2, LW_I16, LW_F32, AFFINE)
+BLEND(lw_blend_affine_i16_f16_avx2, LW_I16, LW_F16, AFFINE)
 
 /* Streams half vectors, since NumPy aligns large arrays to 16 bytes only. */
 static void lw_blend_stream_f32_avx2(const lw_blend *b)
@@ -176,20 +187,24 @@ static void lw_blend_stream_f32_avx2(const lw_blend *b)
     _mm_sfence();
 }
 
-/* Interleaves two rows of bytes, so that one multiplication takes both taps. */
-LW_INLINE void sum_bytes(const lw_blend *b, size_t j, size_t at, size_t n, __m256i *x)
+/* The taps of one output, in pairs. */
+typedef struct {
+    size_t count;
+    const char *rows[LW_SUM_BLOCK];
+    int16_t weights[LW_SUM_BLOCK];
+} tap_pairs;
+
+/* Interleaves two rows of bytes, so that one multiplication takes both taps. Gives floats 0 to 3 and 16 to 19 in x[0],
+ * the next fours in x[1], and so on. */
+LW_INLINE void sum_bytes(const tap_pairs *taps, size_t at, size_t n, ptrdiff_t ahead, __m256i *x)
 {
-    const int16_t *weights = b->taps.weights;
     const __m256i zero = _mm256_setzero_si256();
     __m256i sum[4] = {zero, zero, zero, zero};
-    for (int32_t k = b->taps.starts[j], end = b->taps.starts[j + 1]; k < end; k += 2) {
-        const bool is_pair = k + 1 < end;
-        const char *upper = b->src + (b->taps.indices[k] * b->src_pitch) + at;
-        const char *lower = b->src + (b->taps.indices[k + is_pair] * b->src_pitch) + at;
-        int32_t pair = (uint16_t)weights[k];
-        if (is_pair)
-            memcpy(&pair, weights + k, sizeof pair);
-        const __m256i both = _mm256_set1_epi32(pair);
+    for (size_t k = 0; k < taps->count; k += 2) {
+        const char *upper = taps->rows[k] + at;
+        const char *lower = taps->rows[k + 1] + at;
+        prefetch_line(at % 64 ? lower : upper, ahead);
+        const __m256i both = _mm256_broadcastd_epi32(_mm_loadu_si32(taps->weights + k));
         const __m256i p = n < BLOCK ? lw_load_partial_avx2(upper, n) : load_32(upper);
         const __m256i q = n < BLOCK ? lw_load_partial_avx2(lower, n) : load_32(lower);
         const __m256i mixed[] = {_mm256_unpacklo_epi8(p, q), _mm256_unpackhi_epi8(p, q)};
@@ -200,30 +215,35 @@ LW_INLINE void sum_bytes(const lw_blend *b, size_t j, size_t at, size_t n, __m25
             sum[v] = _mm256_add_epi32(sum[v], _mm256_madd_epi16(wide, both));
         }
     }
-    LW_UNROLL for (size_t v = 0; v < 4; v++) x[v] =
-        _mm256_castps_si256(_mm256_mul_ps(_mm256_cvtepi32_ps(sum[v]), _mm256_set1_ps(1.0F / (1 << LW_WEIGHT_BITS))));
+    const vf unit = _mm256_set1_ps(1.0F / (1 << LW_WEIGHT_BITS));
+    LW_UNROLL for (size_t v = 0; v < 4; v++) x[v] = _mm256_castps_si256(v_mul(_mm256_cvtepi32_ps(sum[v]), unit, LANES));
 }
 
 static void lw_blend_fixed_u8_f32_avx2(const lw_blend *arguments)
 {
     const lw_blend b = *arguments;
     for (size_t j = 0; j < b.outputs; j++) {
+        const size_t start = b.taps.starts[j];
+        tap_pairs taps;
+        taps.count = b.taps.starts[j + 1] - start;
+        assert(taps.count <= LW_SUM_BLOCK);
+        for (size_t k = 0; k < taps.count + (taps.count % 2); k++) {
+            taps.rows[k] = b.src + (b.taps.indices[start + lw_min(k, taps.count - 1)] * b.src_pitch);
+            taps.weights[k] = (int16_t)(k < taps.count ? ((const int16_t *)b.taps.weights)[start + k] : 0);
+        }
         float *dst = (float *)(b.dst + ((ptrdiff_t)j * b.dst_pitch));
         __m256i x[4];
         if (b.n < BLOCK) {
             float all[BLOCK];
-            sum_bytes(&b, j, 0, b.n, x);
+            sum_bytes(&taps, 0, b.n, 0, x);
             LW_UNROLL for (size_t v = 0; v < 4; v++) store_halves(all + (4 * v), all + 16 + (4 * v), x[v]);
             memcpy(dst, all, b.n * sizeof(float));
             continue;
         }
         for (size_t next = 0; next < b.n; next += BLOCK) {
             const size_t at = lw_min(next, b.n - BLOCK);
-            sum_bytes(&b, j, at, BLOCK, x);
-            store_32(dst + at, _mm256_permute2x128_si256(x[0], x[1], 0x20));
-            store_32(dst + at + 8, _mm256_permute2x128_si256(x[2], x[3], 0x20));
-            store_32(dst + at + 16, _mm256_permute2x128_si256(x[0], x[1], 0x31));
-            store_32(dst + at + 24, _mm256_permute2x128_si256(x[2], x[3], 0x31));
+            sum_bytes(&taps, at, BLOCK, (ptrdiff_t)taps.count / 2 * b.src_pitch, x);
+            LW_UNROLL for (size_t v = 0; v < 4; v++) store_halves(dst + at + (4 * v), dst + at + 16 + (4 * v), x[v]);
         }
     }
 }
@@ -303,6 +323,10 @@ void lw_install_resize_blend_avx2(lw_resize_kernels *kernels)
     kernels->blend[LW_BLEND_MERGE_F32] = lw_blend_merge_f32_avx2;
     kernels->blend[LW_BLEND_MERGE_F16] = lw_blend_merge_f16_avx2;
     kernels->blend[LW_BLEND_STREAM_F32] = lw_blend_stream_f32_avx2;
+    kernels->blend[LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_avx2;
+    kernels->blend[LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_avx2;
+    kernels->blend[LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_avx2;
+    kernels->blend[LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_avx2;
     kernels->blend[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_avx2;
     kernels->blend[LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_avx2;
     kernels->blend[LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_avx2;

@@ -6,15 +6,28 @@ enum { ANY_TAPS = 0 };
 
 #define EACH_ROW LW_UNROLL for (size_t r = 0; r < rows; r++)
 
-/* Calls `body(windows, dst, src, rows, n, arguments...)` on pairs of rows, and then on the odd one. */
+/* One or two rows, and how far on the next are. */
+typedef struct {
+    char *dst[2];
+    const char *src[2];
+    ptrdiff_t ahead;
+} row_pair;
+
+LW_INLINE row_pair pair_at(const lw_filter *f, size_t at, size_t rows)
+{
+    const size_t last = at + rows - 1;
+    const ptrdiff_t ahead = at + 2 < f->rows ? (ptrdiff_t)((uintptr_t)f->src[at + 2] - (uintptr_t)f->src[at]) : f->ahead;
+    return (row_pair){{f->dst[at], f->dst[last]}, {f->src[at], f->src[last]}, ahead};
+}
+
+/* Calls `body(tables, pair, rows, n, arguments...)` on pairs of rows, and then on the odd one. */
 #define BY_PAIRS(body, ...)                                                                                            \
     do {                                                                                                               \
         size_t at = 0;                                                                                                 \
         for (; at + 2 <= f->rows; at += 2)                                                                             \
-            body(f->windows, (char *[]){f->dst[at], f->dst[at + 1]}, (const char *[]){f->src[at], f->src[at + 1]}, 2,  \
-                 f->n, __VA_ARGS__);                                                                                   \
+            body(f->windows, pair_at(f, at, 2), 2, f->n, __VA_ARGS__); \
         if (at < f->rows)                                                                                              \
-            body(f->windows, (char *[]){f->dst[at]}, (const char *[]){f->src[at]}, 1, f->n, __VA_ARGS__);              \
+            body(f->windows, pair_at(f, at, 1), 1, f->n, __VA_ARGS__); \
     } while (0)
 
 /* sum + weights * x, where a weight of 0 leaves out even a NaN. */
@@ -31,7 +44,7 @@ LW_INLINE __m256 load_window(const char *src, const int32_t *offsets, size_t ski
                     : _mm256_permutevar8x32_ps(_mm256_loadu_ps(p + offsets[0]), picks);
 }
 
-LW_INLINE void filter_floats(lw_filter_tables w, char **dst, const char **src, size_t rows, size_t n, size_t fixed_taps,
+LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps,
                              bool is_quads)
 {
     const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
@@ -40,6 +53,7 @@ LW_INLINE void filter_floats(lw_filter_tables w, char **dst, const char **src, s
     for (size_t i = 0; i < n; i += windows * w.group, w.offsets += windows, w.picks += 8, weights += 8 * taps) {
         const __m256i picks = _mm256_cvtepu8_epi32(load_8(w.picks));
         const int32_t offsets[] = {w.offsets[0], w.offsets[windows - 1]};
+        EACH_ROW prefetch_line((const float *)io.src[r] + offsets[0], io.ahead);
         __m256 total[2] = {0};
         for (size_t k = 0; k < taps;) {
             __m256 sum[] = {_mm256_setzero_ps(), _mm256_setzero_ps()};
@@ -47,13 +61,13 @@ LW_INLINE void filter_floats(lw_filter_tables w, char **dst, const char **src, s
             for (const size_t end = lw_min(taps, k + LW_SUM_BLOCK); k < end; k++) {
                 const __m256 weight = _mm256_loadu_ps(weights + (8 * k));
                 EACH_ROW sum[r] =
-                    add_weighted(sum[r], weight, load_window(src[r], offsets, k * w.tap_step, picks, is_quads));
+                    add_weighted(sum[r], weight, load_window(io.src[r], offsets, k * w.tap_step, picks, is_quads));
             }
             EACH_ROW total[r] = is_first ? sum[r] : _mm256_add_ps(total[r], sum[r]);
         }
         EACH_ROW
         {
-            float *out = (float *)dst[r] + i;
+            float *out = (float *)io.dst[r] + i;
             if (is_quads)
                 store_halves(out, out + w.group, _mm256_castps_si256(_mm256_permutevar_ps(total[r], picks)));
             else
@@ -106,7 +120,7 @@ static void lw_filter_dots_avx2(const lw_filter *f)
 }
 
 /* int8 is widened into the high byte, which keeps its sign. */
-LW_INLINE void shuffle(lw_filter_tables w, char **dst, const char **src, size_t rows, size_t n, size_t fixed_taps,
+LW_INLINE void shuffle(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps,
                        int type, bool is_full)
 {
     const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
@@ -114,6 +128,7 @@ LW_INLINE void shuffle(lw_filter_tables w, char **dst, const char **src, size_t 
     const int shift = LW_WEIGHT_BITS - LW_ROW_BITS + (type == LW_I8 ? 8 : 0);
     const int16_t *weights = w.weights;
     for (size_t i = 0; i < n; i += 4 * group, w.offsets += 4, w.picks += 64, weights += 16 * taps) {
+        EACH_ROW prefetch_line(io.src[r] + w.offsets[0], io.ahead);
         __m256i sum[2][2] = {0};
         LW_UNROLL for (size_t half = 0; half < 2; half++)
         {
@@ -124,7 +139,7 @@ LW_INLINE void shuffle(lw_filter_tables w, char **dst, const char **src, size_t 
                 const __m256i pair = load_32(weights + (16 * (k + half)));
                 EACH_ROW
                 {
-                    const char *p = src[r] + (k * w.tap_step);
+                    const char *p = io.src[r] + (k * w.tap_step);
                     const __m256i wide = _mm256_shuffle_epi8(load_halves(p + low, p + high), picks);
                     sum[r][half] = _mm256_add_epi32(sum[r][half], _mm256_madd_epi16(wide, pair));
                 }
@@ -132,7 +147,7 @@ LW_INLINE void shuffle(lw_filter_tables w, char **dst, const char **src, size_t 
         }
         EACH_ROW
         {
-            int16_t *out = (int16_t *)dst[r] + i;
+            int16_t *out = (int16_t *)io.dst[r] + i;
             const __m256i x =
                 _mm256_packs_epi32(_mm256_srai_epi32(sum[r][0], shift), _mm256_srai_epi32(sum[r][1], shift));
             if (is_full) {
@@ -174,7 +189,7 @@ static void lw_filter_shuffle_u8_avx2(const lw_filter *f)
     filter_shuffle(f, LW_U8);
 }
 
-LW_INLINE void coarse(lw_filter_tables w, char **dst, const char **src, size_t rows, size_t n, int type)
+LW_INLINE void coarse(lw_filter_tables w, row_pair io, size_t rows, size_t n, int type)
 {
     const char *weights = w.weights;
     for (size_t i = 0; i < n; i += 2 * w.group, w.offsets += 2, w.picks += 32, weights += 32) {
@@ -184,9 +199,10 @@ LW_INLINE void coarse(lw_filter_tables w, char **dst, const char **src, size_t r
         const ptrdiff_t high = w.offsets[1];
         EACH_ROW
         {
-            const __m256i bytes = _mm256_shuffle_epi8(load_halves(src[r] + low, src[r] + high), picks);
+            prefetch_line(io.src[r] + low, io.ahead);
+            const __m256i bytes = _mm256_shuffle_epi8(load_halves(io.src[r] + low, io.src[r] + high), picks);
             const __m256i x = type == LW_U8 ? _mm256_maddubs_epi16(bytes, pair) : _mm256_maddubs_epi16(pair, bytes);
-            int16_t *out = (int16_t *)dst[r] + i;
+            int16_t *out = (int16_t *)io.dst[r] + i;
             if (w.group == 8)
                 store_32(out, x);
             else

@@ -1,9 +1,16 @@
 #include "kernels/portable/elements.h"
 
 enum { BLEND_RUN = 64 };
+enum kind { PLAIN, MERGE, CELLS, AFFINE, FIXED };
+
+LW_INLINE float between_rows(const lw_blend *b, int type, const char *row, size_t i)
+{
+    const float upper = b->row_weights[0] * load_element(type, row, i);
+    return b->row_weights[1] == 0 ? upper : upper + (b->row_weights[1] * load_element(type, row + b->below, i));
+}
 
 /* Taps go outside a short run of elements, so that the inner loops are simple. */
-LW_INLINE void blend_run(const lw_blend *b, int from, bool is_fixed, size_t j, size_t at, size_t n, float *total)
+LW_INLINE void blend_run(const lw_blend *b, int from, enum kind kind, size_t j, size_t at, size_t n, float *total)
 {
     float sum[BLEND_RUN];
     const int32_t end = b->taps.starts[j + 1];
@@ -14,26 +21,29 @@ LW_INLINE void blend_run(const lw_blend *b, int from, bool is_fixed, size_t j, s
             sum[i] = -0.0F;
         for (int32_t k = block; k < end && k < block + LW_SUM_BLOCK; k++) {
             const char *row = b->src + (b->taps.indices[k] * b->src_pitch);
-            const float weight = is_fixed ? (float)((const int16_t *)b->taps.weights)[k] / (1 << LW_WEIGHT_BITS)
+            const float weight = kind == FIXED ? (float)((const int16_t *)b->taps.weights)[k] / (1 << LW_WEIGHT_BITS)
                                           : ((const float *)b->taps.weights)[k];
             for (size_t i = 0; i < n; i++)
-                sum[i] += weight * load_element(from, row, at + i);
+                sum[i] += weight * (kind == CELLS ? between_rows(b, from, row, at + i) : load_element(from, row, at + i));
         }
         for (size_t i = 0; i < n; i++)
             total[i] += sum[i];
     }
 }
 
-LW_INLINE void blend(const lw_blend *b, int from, int to, bool merges, bool is_fixed)
+LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
 {
+    const bool merges = kind == MERGE || kind == CELLS;
     float total[BLEND_RUN];
     for (size_t j = 0; j < b->outputs; j++) {
         char *dst = b->dst + ((ptrdiff_t)j * b->dst_pitch);
         for (size_t at = 0; at < b->n; at += BLEND_RUN) {
             const size_t n = lw_min(b->n - at, BLEND_RUN);
-            blend_run(b, from, is_fixed, j, at, n, total);
+            blend_run(b, from, kind, j, at, n, total);
             for (size_t i = 0; i < n; i++) {
                 float x = total[i];
+                if (kind == AFFINE)
+                    x = (x * b->affine->scales[(at % LW_AFFINE_PERIOD) + i]) + b->affine->shifts[(at % LW_AFFINE_PERIOD) + i];
                 if (merges && b->addend)
                     x += load_element(to, b->addend + ((ptrdiff_t)j * b->addend_pitch), at + i);
                 store_element(to, dst, at + i, merges && b->relu && x < 0 ? 0 : x);
@@ -63,20 +73,26 @@ LW_INLINE void blend_fixed(const lw_blend *b, int low, int high)
     {                                                                                                                  \
         call;                                                                                                          \
     }
-BLEND(lw_blend_f32_f32_portable, blend(b, LW_F32, LW_F32, false, false))
-BLEND(lw_blend_f32_f16_portable, blend(b, LW_F32, LW_F16, false, false))
-BLEND(lw_blend_f32_bf16_portable, blend(b, LW_F32, LW_BF16, false, false))
-BLEND(lw_blend_f32_i8_portable, blend(b, LW_F32, LW_I8, false, false))
-BLEND(lw_blend_f32_u8_portable, blend(b, LW_F32, LW_U8, false, false))
-BLEND(lw_blend_f16_f32_portable, blend(b, LW_F16, LW_F32, false, false))
-BLEND(lw_blend_f16_f16_portable, blend(b, LW_F16, LW_F16, false, false))
-BLEND(lw_blend_bf16_f32_portable, blend(b, LW_BF16, LW_F32, false, false))
-BLEND(lw_blend_i8_f32_portable, blend(b, LW_I8, LW_F32, false, false))
-BLEND(lw_blend_u8_f32_portable, blend(b, LW_U8, LW_F32, false, false))
-BLEND(lw_blend_i16_f32_portable, blend(b, LW_I16, LW_F32, false, false))
-BLEND(lw_blend_merge_f32_portable, blend(b, LW_F32, LW_F32, true, false))
-BLEND(lw_blend_merge_f16_portable, blend(b, LW_F32, LW_F16, true, false))
-BLEND(lw_blend_fixed_u8_f32_portable, blend(b, LW_U8, LW_F32, false, true))
+BLEND(lw_blend_f32_f32_portable, blend(b, LW_F32, LW_F32, PLAIN))
+BLEND(lw_blend_f32_f16_portable, blend(b, LW_F32, LW_F16, PLAIN))
+BLEND(lw_blend_f32_bf16_portable, blend(b, LW_F32, LW_BF16, PLAIN))
+BLEND(lw_blend_f32_i8_portable, blend(b, LW_F32, LW_I8, PLAIN))
+BLEND(lw_blend_f32_u8_portable, blend(b, LW_F32, LW_U8, PLAIN))
+BLEND(lw_blend_f16_f32_portable, blend(b, LW_F16, LW_F32, PLAIN))
+BLEND(lw_blend_f16_f16_portable, blend(b, LW_F16, LW_F16, PLAIN))
+BLEND(lw_blend_bf16_f32_portable, blend(b, LW_BF16, LW_F32, PLAIN))
+BLEND(lw_blend_i8_f32_portable, blend(b, LW_I8, LW_F32, PLAIN))
+BLEND(lw_blend_u8_f32_portable, blend(b, LW_U8, LW_F32, PLAIN))
+BLEND(lw_blend_i16_f32_portable, blend(b, LW_I16, LW_F32, PLAIN))
+BLEND(lw_blend_merge_f32_portable, blend(b, LW_F32, LW_F32, MERGE))
+BLEND(lw_blend_merge_f16_portable, blend(b, LW_F32, LW_F16, MERGE))
+BLEND(lw_blend_cells_f32_portable, blend(b, LW_F32, LW_F32, CELLS))
+BLEND(lw_blend_cells_f16_portable, blend(b, LW_F16, LW_F16, CELLS))
+BLEND(lw_blend_affine_f32_f32_portable, blend(b, LW_F32, LW_F32, AFFINE))
+BLEND(lw_blend_affine_f32_f16_portable, blend(b, LW_F32, LW_F16, AFFINE))
+BLEND(lw_blend_affine_i16_f32_portable, blend(b, LW_I16, LW_F32, AFFINE))
+BLEND(lw_blend_affine_i16_f16_portable, blend(b, LW_I16, LW_F16, AFFINE))
+BLEND(lw_blend_fixed_u8_f32_portable, blend(b, LW_U8, LW_F32, FIXED))
 BLEND(lw_blend_fixed_i16_i8_portable, blend_fixed(b, INT8_MIN, INT8_MAX))
 BLEND(lw_blend_fixed_i16_u8_portable, blend_fixed(b, 0, UINT8_MAX))
 
@@ -202,7 +218,13 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_BLEND_MERGE_F32] = lw_blend_merge_f32_portable,
                 [LW_BLEND_MERGE_F16] = lw_blend_merge_f16_portable,
                 [LW_BLEND_STREAM_F32] = lw_blend_f32_f32_portable,
-                [LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_portable,
+                [LW_BLEND_CELLS_F32] = lw_blend_cells_f32_portable,
+[LW_BLEND_CELLS_F16] = lw_blend_cells_f16_portable,
+[LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_portable,
+[LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_portable,
+[LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_portable,
+[LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_portable,
+[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_portable,
                 [LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_portable,
                 [LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_portable,
             },

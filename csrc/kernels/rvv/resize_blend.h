@@ -6,11 +6,22 @@
 void lw_blend_short_rvv(const lw_blend *b, int id);
 void lw_blend_short_rvv_zvfhmin(const lw_blend *b, int id);
 
-LW_INLINE void finish(int to, bool merges, char *dst, const char *addend, bool relu, size_t at, vf x, size_t vl)
+enum ending { PLAIN, MERGE, AFFINE };
+
+LW_INLINE size_t length(enum ending ending, size_t left)
 {
-    if (merges && addend)
+    return v_length(ending == AFFINE ? lw_min(left, LW_AFFINE_RUN) : left);
+}
+
+LW_INLINE void finish(const lw_blend *b, int to, enum ending ending, char *dst, const char *addend, size_t at, vf x, size_t vl)
+{
+    if (ending == AFFINE) {
+        const size_t phase = at % LW_AFFINE_PERIOD;
+        x = __riscv_vfmadd(x, v_load(LW_F32, b->affine->scales, phase, vl), v_load(LW_F32, b->affine->shifts, phase, vl), vl);
+    }
+    if (ending == MERGE && addend)
         x = v_add(x, v_load(to, addend, at, vl), vl);
-    if (merges && relu)
+    if (ending == MERGE && b->relu)
         x = v_at_least(x, 0, vl);
     v_store(to, dst, at, x, vl);
 }
@@ -24,7 +35,7 @@ LW_INLINE vf sum_block(const lw_blend *b, int from, int32_t k, int32_t end, size
     return sum;
 }
 
-LW_INLINE void blend(const lw_blend *arguments, int from, int to, bool merges)
+LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending ending)
 {
     const lw_blend b = *arguments;
     const float *weights = b.taps.weights;
@@ -39,25 +50,25 @@ LW_INLINE void blend(const lw_blend *arguments, int from, int to, bool merges)
             const float first = weights[start];
             const float second = weights[start + 1];
             for (size_t at = 0, vl; at < b.n; at += vl) {
-                vl = v_length(b.n - at);
+                vl = length(ending, b.n - at);
                 const vf x = v_mul(v_load(from, upper, at, vl), first, vl);
-                finish(to, merges, dst, addend, b.relu, at, v_add_scaled(x, second, v_load(from, lower, at, vl), vl),
+                finish(&b, to, ending, dst, addend, at, v_add_scaled(x, second, v_load(from, lower, at, vl), vl),
                        vl);
             }
         } else if (end - start == 1 && weights[start] == 1) {
             const char *row = b.src + (b.taps.indices[start] * b.src_pitch);
             for (size_t at = 0, vl; at < b.n; at += vl) {
-                vl = v_length(b.n - at);
-                finish(to, merges, dst, addend, b.relu, at, v_load(from, row, at, vl), vl);
+                vl = length(ending, b.n - at);
+                finish(&b, to, ending, dst, addend, at, v_load(from, row, at, vl), vl);
             }
         } else {
             for (size_t at = 0, vl; at < b.n; at += vl) {
-                vl = v_length(b.n - at);
+                vl = length(ending, b.n - at);
                 const int32_t split = end - start > LW_SUM_BLOCK ? start + LW_SUM_BLOCK : end;
                 vf x = start < end ? sum_block(&b, from, start, split, at, vl) : v_splat(0, vl);
                 for (int32_t k = split; k < end; k += LW_SUM_BLOCK)
                     x = v_add(x, sum_block(&b, from, k, end - k > LW_SUM_BLOCK ? k + LW_SUM_BLOCK : end, at, vl), vl);
-                finish(to, merges, dst, addend, b.relu, at, x, vl);
+                finish(&b, to, ending, dst, addend, at, x, vl);
             }
         }
     }
@@ -65,21 +76,25 @@ LW_INLINE void blend(const lw_blend *arguments, int from, int to, bool merges)
 
 /* Each row: the kernel's name without its tier, its slot, and the arguments of `blend`. */
 #define FLOAT16_BLENDS(X)                                                                                              \
-    X(lw_blend_f32_f16, LW_BLEND_F32_F16, LW_F32, LW_F16, false)                                                       \
-    X(lw_blend_f16_f32, LW_BLEND_F16_F32, LW_F16, LW_F32, false)                                                       \
-    X(lw_blend_f16_f16, LW_BLEND_F16_F16, LW_F16, LW_F16, false)                                                       \
-    X(lw_blend_merge_f16, LW_BLEND_MERGE_F16, LW_F32, LW_F16, true)
+    X(lw_blend_f32_f16, LW_BLEND_F32_F16, LW_F32, LW_F16, PLAIN)                                                       \
+    X(lw_blend_f16_f32, LW_BLEND_F16_F32, LW_F16, LW_F32, PLAIN)                                                       \
+    X(lw_blend_f16_f16, LW_BLEND_F16_F16, LW_F16, LW_F16, PLAIN)                                                       \
+    X(lw_blend_affine_f32_f16, LW_BLEND_AFFINE_F32_F16, LW_F32, LW_F16, AFFINE) \
+    X(lw_blend_affine_i16_f16, LW_BLEND_AFFINE_I16_F16, LW_I16, LW_F16, AFFINE) \
+    X(lw_blend_merge_f16, LW_BLEND_MERGE_F16, LW_F32, LW_F16, MERGE)
 #define ALL_BLENDS(X)                                                                                                  \
     FLOAT16_BLENDS(X)                                                                                                  \
-    X(lw_blend_f32_f32, LW_BLEND_F32_F32, LW_F32, LW_F32, false)                                                       \
-    X(lw_blend_f32_bf16, LW_BLEND_F32_BF16, LW_F32, LW_BF16, false)                                                    \
-    X(lw_blend_f32_i8, LW_BLEND_F32_I8, LW_F32, LW_I8, false)                                                          \
-    X(lw_blend_f32_u8, LW_BLEND_F32_U8, LW_F32, LW_U8, false)                                                          \
-    X(lw_blend_bf16_f32, LW_BLEND_BF16_F32, LW_BF16, LW_F32, false)                                                    \
-    X(lw_blend_i8_f32, LW_BLEND_I8_F32, LW_I8, LW_F32, false)                                                          \
-    X(lw_blend_u8_f32, LW_BLEND_U8_F32, LW_U8, LW_F32, false)                                                          \
-    X(lw_blend_i16_f32, LW_BLEND_I16_F32, LW_I16, LW_F32, false)                                                       \
-    X(lw_blend_merge_f32, LW_BLEND_MERGE_F32, LW_F32, LW_F32, true)
+    X(lw_blend_f32_f32, LW_BLEND_F32_F32, LW_F32, LW_F32, PLAIN)                                                       \
+    X(lw_blend_f32_bf16, LW_BLEND_F32_BF16, LW_F32, LW_BF16, PLAIN)                                                    \
+    X(lw_blend_f32_i8, LW_BLEND_F32_I8, LW_F32, LW_I8, PLAIN)                                                          \
+    X(lw_blend_f32_u8, LW_BLEND_F32_U8, LW_F32, LW_U8, PLAIN)                                                          \
+    X(lw_blend_bf16_f32, LW_BLEND_BF16_F32, LW_BF16, LW_F32, PLAIN)                                                    \
+    X(lw_blend_i8_f32, LW_BLEND_I8_F32, LW_I8, LW_F32, PLAIN)                                                          \
+    X(lw_blend_u8_f32, LW_BLEND_U8_F32, LW_U8, LW_F32, PLAIN)                                                          \
+    X(lw_blend_i16_f32, LW_BLEND_I16_F32, LW_I16, LW_F32, PLAIN)                                                       \
+    X(lw_blend_affine_f32_f32, LW_BLEND_AFFINE_F32_F32, LW_F32, LW_F32, AFFINE) \
+    X(lw_blend_affine_i16_f32, LW_BLEND_AFFINE_I16_F32, LW_I16, LW_F32, AFFINE) \
+    X(lw_blend_merge_f32, LW_BLEND_MERGE_F32, LW_F32, LW_F32, MERGE)
 
 /* The including file defines TIER as the suffix of its names. */
 #define SHORT_CASE(name, id, ...)                                                                                      \

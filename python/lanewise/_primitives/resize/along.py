@@ -31,7 +31,7 @@ class Along(NamedTuple):
         strips = self.strips
         return {
             "method": getattr(lib, f"LW_ALONG_{self.method}"),
-            "kernel": getattr(lib, f"LW_{self.kernel}") if self.kernel else 0,
+            **({"kernel": getattr(lib, f"LW_{self.kernel}")} if self.kernel else {}),
             "width": strips.width,
             "strip": strips.size,
             "pixel": strips.pixels.size,
@@ -147,11 +147,11 @@ def unchanged(width: int, pixels: Pixels, elements: int) -> Along:
     return Along("NOTHING", Strips(None, width, pixels, elements), 0)
 
 
-def _blended(table: Table, pixels: Pixels, elements: int, cost: float) -> Along:
+def blended(table: Table, pixels: Pixels, elements: int, cost: float, method: str = "BLEND") -> Along:
     width = len(table.first)
     strips = Strips(table, width, pixels, elements)
     return Along(
-        "BLEND", strips, cost, "", lambda: {"taps": sparse_taps(table, strips.first.ravel()[:width] // pixels.step)}
+        method, strips, cost, "", lambda: {"taps": sparse_taps(table, strips.first.ravel()[:width] // pixels.step)}
     )
 
 
@@ -235,7 +235,7 @@ def float_passes(table: Table, pixels: Pixels, elements: int, tier: str) -> Iter
         yield _float_windows(table, pixels, elements, 4)
     elif pixels.is_plain and pixels.size > 1:
         vectors = -(-pixels.size // 8)
-        yield _blended(
+        yield blended(
             table, pixels, elements, len(table.first) * (5 + table.taps * (1 + vectors * 0.5) + vectors * 0.6)
         )
 

@@ -39,6 +39,7 @@ class Arrangement(NamedTuple):
     outer: tuple[Dim, ...]
     rows: Dim
     columns: tuple[Dim, ...]  # one dim, if it has a table
+    pixel: tuple[Dim, ...]
     tables: Mapping[str, Table]
     pixels: Pixels
     is_planar: bool
@@ -148,6 +149,6 @@ def arrange(
     is_planar = bool(pixel) and abs(target.stride(column)) == target.itemsize
     order = (*planes, *pixel, *resized, rows, *columns) if is_planar else (*planes, *resized, rows, *columns, *pixel)
     return Arrangement(
-        *(tuple(planes), tuple(resized), rows, tuple(columns), tables, pixels, is_planar, region.with_dims(order)),
+        *(tuple(planes), tuple(resized), rows, tuple(columns), tuple(pixel), tables, pixels, is_planar, region.with_dims(order)),
         *(len(columns) + len(pixel) * (not is_planar), merged([view])[0], is_dense, strides),
     )

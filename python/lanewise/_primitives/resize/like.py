@@ -38,6 +38,13 @@ def _boxes(axis: Axis, bounds: Callable[[Array], tuple[Array, Array]]) -> Table:
     return weighing(weigh, axis.drawn, axis.length, width, excludes_outside=True)
 
 
+def _by_running_sum(axis: Axis, start: float, step: float) -> Table:
+    """Nearest, with each centre found by adding a step to the one before."""
+    steps = np.full(axis.drawn, step)
+    steps[0] = start + step / 2
+    return picking(np.floor(np.cumsum(steps)), axis.length)
+
+
 def _torch_nearest(axis: Axis, *, is_centred: bool) -> Table:
     if not is_centred and _is_whole(axis) and axis.drawn in (axis.length, 2 * axis.length):
         axis = _as_if_sized(axis)
@@ -73,9 +80,8 @@ def _opencv(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     rule = sampling.coordinates, sampling.rounding
     if sampling.mode == "nearest" and rule == _ASYMMETRIC:
         return picking(np.floor(start + indices * (1 / scale)), axis.length)
-    if sampling.mode == "nearest" and rule == _CENTRED and _is_whole(axis):
-        step = ((axis.length << 16) + axis.drawn // 2) // axis.drawn
-        return picking((step * indices + step // 2 - axis.length % 2) >> 16, axis.length)
+    if sampling.mode == "nearest" and rule == _CENTRED:
+        return _by_running_sum(axis, start, float(axis.extent) / axis.drawn)
     if sampling.mode == "area" and any(other.scale > 1 for other in axes.values()):
         # Two taps on every axis, which is coverage only along those that grow.
         lows = np.floor(start + indices * (1 / scale))
@@ -90,9 +96,7 @@ def _pillow(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     start, stop = np.float32(float(axis.start)), np.float32(float(axis.start + axis.drawn / axis.scale))
     step = float(stop - start) / axis.drawn
     if sampling.mode == "nearest" and (sampling.coordinates, sampling.rounding) == _CENTRED:
-        steps = np.full(axis.drawn, step)
-        steps[0] = float(start) + step / 2
-        return picking(np.floor(np.cumsum(steps)), axis.length)
+        return _by_running_sum(axis, float(start), step)
     if sampling.mode == "area":  # the pixels whose centres lie in the box
         stretch = max(step, 1)
         around = np.arange(int(stretch) + 2)

@@ -20,14 +20,8 @@ class Passes(NamedTuple):
     along: Along
     along_last: bool
     row_type: str  # what the first pass reads
+    last_type: str  # what the last blend reads
     is_fixed: bool = False  # the first pass has fixed-point weights
-
-    @property
-    def last_type(self) -> str:
-        """What the last blend reads."""
-        if self.along.method == "NOTHING":
-            return self.row_type
-        return "int16" if self.is_fixed and self.along.kernel[-2:] in ("I8", "U8") else "float32"
 
 
 def _blend_cost(type_: str, taps: float, tier: str) -> float:
@@ -43,7 +37,7 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
     taps = np.count_nonzero(across.weights) / height if across else 1
     if table is None:
         yield Passes(
-            height * n * _blend_cost(held_as, taps, tier), unchanged(plan.width, pixels, elements), not across, held_as
+            height * n * _blend_cost(held_as, taps, tier), unchanged(plan.width, pixels, elements), not across, held_as, held_as
         )
         return
 
@@ -55,18 +49,18 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
         converting = 0 if row_type == held_as else row * _blend_cost(held_as, 1, tier)
         widening = n * table.taps * 0.05 if row_type != "float32" else 0
         cost = rows_read * (converting + along.cost + widening) + height * n * _blend_cost("float32", taps, tier)
-        yield Passes(cost, along, not across, row_type)
+        yield Passes(cost, along, not across, row_type, "float32" if across else row_type)
         if across:
             is_fixed = held_as == "uint8" and taps > 2 and fixed_point_error(across) * table.gain < tolerance
             blending = row * _blend_cost("fixed bytes" if is_fixed else held_as, taps, tier)
             storing = 0 if is_blend else n * _blend_cost("float32", 1, tier)
-            yield Passes(height * (blending + along.cost + storing), along, True, held_as, is_fixed)
+            yield Passes(height * (blending + along.cost + storing), along, True, held_as, "float32", is_fixed)
 
     if held_as in BYTES and table.taps <= 2 * _MAX_FIXED_TAPS:
         error = (fixed_point_error(table) + 1 / (1 << lib.LW_ROW_BITS)) * (across.gain if across else 1)
         for along in byte_passes(table, pixels, elements, tier, SUFFIXES[held_as]) if error < tolerance else ():
             cost = rows_read * along.cost + height * n * _blend_cost("fixed", taps, tier)
-            yield Passes(cost, along, not across, held_as, is_fixed=True)
+            yield Passes(cost, along, not across, held_as, "int16", is_fixed=True)
 
 
 def choose_passes(plan: Arrangement, source_type: str, tier: str, elements: int, tolerance: float) -> Passes:
