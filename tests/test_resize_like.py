@@ -44,13 +44,15 @@ def with_pillow(x, mode, size=None, scale=None, roi=None):
     return np.asarray(Image.fromarray(x).resize(size[::-1], resample, box))
 
 
-def with_onnx(x, mode, size=None, scale=None, antialias=False):
+def with_onnx(x, mode, size=None, scale=None, antialias=False, coordinates="half_pixel"):
     import onnxruntime
     from onnx import TensorProto, helper, numpy_helper
 
     target = np.array([1, 1, *scale], np.float32) if scale else np.array([1, 1, *size])
     inputs = ["x", "", "target"] if scale else ["x", "", "", "target"]
-    node = helper.make_node("Resize", inputs, ["y"], mode=mode, antialias=int(antialias))
+    node = helper.make_node(
+        "Resize", inputs, ["y"], mode=mode, antialias=int(antialias), coordinate_transformation_mode=coordinates
+    )
     ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy"]
     graph = helper.make_graph([node], "resize", *ends, [numpy_helper.from_array(target, "target")])
     model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 19)])
@@ -78,7 +80,9 @@ def draw_target(dice, rank=2, scales=SCALES):
     shape = tuple(dice.randint(4, 40) for _ in range(rank))
     if dice.chance(0.5):
         return shape, {"scale": tuple(dice.choice(scales) for _ in shape)}
-    return shape, {"size": tuple(dice.pick(1, n, 2 * n, n // 2, dice.randint(1, 60), dice.randint(1, 60)) for n in shape)}
+    return shape, {
+        "size": tuple(dice.pick(1, n, 2 * n, n // 2, dice.randint(1, 60), dice.randint(1, 60)) for n in shape)
+    }
 
 
 @pytest.mark.parametrize(
@@ -105,7 +109,10 @@ def test_nearest_picks_the_same_pixels(like, mode):
 @random_problems
 def test_torch(mode, options, dice):
     shape, target = draw_target(dice, scales=PLAIN_SCALES if mode == "nearest" else SCALES)
-    if "antialias" in options and lw.resize(np.empty(shape, np.uint8), layout="hw", like="torch", **target).shape[1] == 1:
+    if (
+        "antialias" in options
+        and lw.resize(np.empty(shape, np.uint8), layout="hw", like="torch", **target).shape[1] == 1
+    ):
         target = {"size": (1, 7)}  # torch's antialiasing gets a single column wrong, though not a single row
     assert_agrees("torch", dice, shape, mode, **target, **options)
 
@@ -117,10 +124,12 @@ def test_torch_nearest_copies_or_halves_whatever_the_scale(scale):
     assert got.tolist() == with_torch(x, "nearest", scale=scale).tolist()
 
 
-@pytest.mark.parametrize(("rank", "mode"), [(1, "linear"), (3, "trilinear"), *itertools.product((1, 3), ("nearest", "area"))])
+@pytest.mark.parametrize(
+    ("rank", "mode"), [(1, "linear"), (3, "trilinear"), *itertools.product((1, 3), ("nearest", "area"))]
+)
 @random_problems
 def test_torch_in_one_and_three_dimensions(rank, mode, dice):
-    shape, target = draw_target(dice, rank, PLAIN_SCALES if mode == 'nearest' else SCALES)
+    shape, target = draw_target(dice, rank, PLAIN_SCALES if mode == "nearest" else SCALES)
     assert_agrees("torch", dice, shape, mode, **target)
 
 
@@ -142,7 +151,9 @@ def test_pillow(mode, dice):
     assert_agrees("pillow", dice, shape, mode, **target)
 
 
-@pytest.mark.parametrize(("mode", "antialias"), [("nearest", False), *itertools.product(("linear", "cubic"), (False, True))])
+@pytest.mark.parametrize(
+    ("mode", "antialias"), [("nearest", False), *itertools.product(("linear", "cubic"), (False, True))]
+)
 @random_problems
 def test_onnx(mode, antialias, dice):
     shape = dice.randint(4, 12), dice.randint(4, 12)
@@ -150,6 +161,8 @@ def test_onnx(mode, antialias, dice):
     scales = {"scale": (dice.pick(0.375, 0.5, 1, 1.25, 2), dice.pick(0.25, 0.75, 2.5))}
     target = scales if mode == "nearest" or dice.chance(0.5) else {"size": (dice.randint(1, 15), dice.randint(1, 15))}
     assert_agrees("onnx", dice, shape, mode, **target, antialias=antialias)
+    if mode != "nearest" and not antialias:
+        assert_agrees("onnx", dice, shape, mode, scale=(0.6, 1.3), coordinates="align_corners")
 
 
 def test_letterbox_as_detectors_do_it_with_opencv():

@@ -55,7 +55,7 @@ static void run_strip(lw_strip *strip, size_t plane, size_t outer, size_t y, siz
     const size_t pixel = job->along.pixel;
     const size_t width = job->along.width;
     const size_t top = (((plane * (is_planar ? pixel : 1)) * job->outer_size) + outer) * job->rows.size;
-    lw_blend to = {.n = strip->pixels * pixel, .relu = job->has_relu, .affine = strip->affine, .ahead = job->ahead};
+    lw_blend to = {.n = strip->pixels * pixel, .relu = job->has_relu, .affine = strip->affine};
     for (; y < end; y += to.outputs) {
         to.outputs = lw_min(job->band, end - y);
         const size_t first_pixel = ((top + y) * width) + strip->x;

@@ -39,6 +39,9 @@ enum lw_filter_id {
     LW_FILTER_GATHER_F32,
     LW_FILTER_GATHER_I8,
     LW_FILTER_GATHER_U8,
+    LW_FILTER_SEGMENTS_I8,
+    LW_FILTER_SEGMENTS_U8,
+    LW_FILTER_STRETCH,
     LW_FILTER_DOTS,
     LW_FILTER_OCTETS,
     LW_FILTER_QUADS,
@@ -46,6 +49,7 @@ enum lw_filter_id {
     LW_FILTER_SHUFFLE_U8,
     LW_FILTER_COARSE_I8,
     LW_FILTER_COARSE_U8,
+    LW_FILTER_SPLIT_U8,
     LW_PICK_8,
     LW_PICK_16,
     LW_PICK_32,
@@ -153,7 +157,7 @@ typedef struct {
     lw_resize_ring ring;
     lw_resize_row along;
     lw_taps identity; /* for the last blend, and as long as a band */
-    ptrdiff_t result_pitch, channel_pitch, addend_pitch, ahead;
+    ptrdiff_t result_pitch, channel_pitch, addend_pitch;
     size_t filtered_pitch;
     size_t staged_at, ring_at, blended_at, filtered_at, tile_at, planes_at, sums_at; /* in the scratch */
 } lw_resize;

@@ -15,20 +15,20 @@ typedef struct {
     float shifts[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
 } lw_affine_table;
 
-/* For each output j and i < n: dst[j][i] = the sum over j's taps of weight * src[index][i], or 0 without taps.
- * Runs are a pitch apart. dst overlaps no source, but may be exactly the addend, which has dst's type.
+/* For each output j and i < n, where n > 0: dst[j][i] = the sum over j's taps of weight * src[index][i], or 0 without
+ * taps. Runs are a pitch apart. dst overlaps no source, but may be exactly the addend, which has dst's type.
  *
  * CELLS reads each tap at src and `below` it, with `row_weights`; the second is 0 if there is no row below. It needs
  * n >= 8, one or two taps, and the outputs and their addends side by side.
  *
- * Fixed-point weights have LW_WEIGHT_BITS, and an output has at most LW_SUM_BLOCK of them. From int16, each product is rounded to LW_ROW_BITS - 1 bits after the point
- * and must sum without overflow; the sum is rounded half up and saturated, and runs are read to at least 32 elements.
+ * Fixed-point weights have LW_WEIGHT_BITS, and an output has at most LW_SUM_BLOCK of them. From int16, each product is
+ * rounded to LW_ROW_BITS - 1 bits after the point and must sum without overflow; the sum is rounded half up and
+ * saturated, and runs are read to at least 32 elements.
  */
 typedef struct {
     char *dst;
     const char *src, *addend;
     ptrdiff_t dst_pitch, src_pitch, addend_pitch;
-    ptrdiff_t ahead;
     size_t outputs, n;
     lw_taps taps;
     bool relu;
@@ -41,6 +41,8 @@ typedef struct {
  * not read into the sum where its weight is 0. Bytes give int16 with LW_ROW_BITS, rounded down.
  *
  * GATHER   dst[i] = the sum over k of weights[k][i] * src[offsets[i] + k * tap_step]; weights' rows are `group` long.
+ * SEGMENTS GATHER with one offset and one weight for each of n / tap_step whole pixels of 3 or 4 bytes.
+ * STRETCH  GATHER of floats with two taps and a tap_step of 1, for offsets that rise by 0 or 1 at a time.
  * DOTS     dst[i] = the sum over k of weights[i][k] * src[offsets[i] + k]; `taps` is a multiple of 8.
  * PICK_n   dst[i] = src[offsets[i]], for elements of n bits.
  * PICK_PIXELS  copies pixels of `group` bytes, at any alignment; offsets count bytes.
@@ -53,9 +55,12 @@ typedef struct {
  * SHUFFLE          16 bytes   4       4    k goes by 2. A lane has a pair of weights, and four picks that widen
  *                                          two bytes to int16: (a, 128, b, 128) for uint8, (128, a, 128, b) for int8
  * COARSE           16 bytes   8       2    two taps; a lane has two picks and two weights, bytes with LW_ROW_BITS
+ * SPLIT            16 bytes   8       2    k goes by 2. COARSE's weights for a block, signed, and then their
+ *                                          remainders with LW_ROW_BITS more; neither sum may leave int16
  * PICK_SHUFFLE     16 bytes   16      1    lane l is the window's byte picks[l]
  *
- * Picks and GATHER write exactly n outputs. The rest may write 16 more, and DOTS has tables for a multiple of 4. */
+ * Picks and the kinds of GATHER write exactly n outputs. The rest may write 16 more, and DOTS has tables for a multiple
+ * of 4. */
 typedef struct {
     char *const *dst;
     const char *const *src;

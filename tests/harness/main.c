@@ -9,6 +9,7 @@ static void (*const FAMILIES[])(void) = {
     check_passes,
     check_moves,
     check_pooling,
+    check_resize,
 };
 
 static const char *const TIERS[LW_TIER_COUNT] = {"portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh"};

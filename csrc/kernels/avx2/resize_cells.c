@@ -2,6 +2,8 @@
  * Two outputs that lie in the same cell share its loads. */
 #include "kernels/avx2/vector.h"
 
+enum { AHEAD = 4096 }; /* bytes; merging float32 waits for memory, and little else does */
+
 typedef struct {
     char *dst;
     const char *addend, *corners[4];
@@ -33,9 +35,10 @@ LW_INLINE void blend_cell(const lw_blend *b, const cell *c, int type, bool merge
     vf x[2];
     compute(b, c, type, merges, taps, outputs, end, last);
     for (size_t at = 0; at < end; at += LANES) {
-        if (merges && c->addend)
-            EACH_OUTPUT prefetch_line(c->addend + ((at + (j * b->n)) << lw_type_shift(type)), b->ahead);
-        EACH_OUTPUT prefetch_line(c->dst + ((at + (j * b->n)) << lw_type_shift(type)), b->ahead);
+        if (merges && c->addend && type == LW_F32) {
+            EACH_OUTPUT prefetch_line((const float *)c->addend + at + (j * b->n), AHEAD);
+            EACH_OUTPUT prefetch_line((const float *)c->dst + at + (j * b->n), AHEAD);
+        }
         compute(b, c, type, merges, taps, outputs, at, x);
         EACH_OUTPUT v_store(type, c->dst, at + (j * b->n), x[j], LANES);
     }

@@ -6,6 +6,9 @@ enum { ANY_TAPS = 0 };
 
 #define EACH_ROW LW_UNROLL for (size_t r = 0; r < rows; r++)
 
+/* Keeps a loaded vector in its register. GCC would load it again for the second row, and loads are what is scarce. */
+#define HOLD(vector) __asm__("" : "+x"(vector))
+
 /* One or two rows, and how far on the next are. */
 typedef struct {
     char *dst[2];
@@ -16,7 +19,8 @@ typedef struct {
 LW_INLINE row_pair pair_at(const lw_filter *f, size_t at, size_t rows)
 {
     const size_t last = at + rows - 1;
-    const ptrdiff_t ahead = at + 2 < f->rows ? (ptrdiff_t)((uintptr_t)f->src[at + 2] - (uintptr_t)f->src[at]) : f->ahead;
+    const ptrdiff_t ahead =
+        at + 2 < f->rows ? (ptrdiff_t)((uintptr_t)f->src[at + 2] - (uintptr_t)f->src[at]) : f->ahead;
     return (row_pair){{f->dst[at], f->dst[last]}, {f->src[at], f->src[last]}, ahead};
 }
 
@@ -25,9 +29,9 @@ LW_INLINE row_pair pair_at(const lw_filter *f, size_t at, size_t rows)
     do {                                                                                                               \
         size_t at = 0;                                                                                                 \
         for (; at + 2 <= f->rows; at += 2)                                                                             \
-            body(f->windows, pair_at(f, at, 2), 2, f->n, __VA_ARGS__); \
+            body(f->windows, pair_at(f, at, 2), 2, f->n, __VA_ARGS__);                                                 \
         if (at < f->rows)                                                                                              \
-            body(f->windows, pair_at(f, at, 1), 1, f->n, __VA_ARGS__); \
+            body(f->windows, pair_at(f, at, 1), 1, f->n, __VA_ARGS__);                                                 \
     } while (0)
 
 /* sum + weights * x, where a weight of 0 leaves out even a NaN. */
@@ -44,8 +48,7 @@ LW_INLINE __m256 load_window(const char *src, const int32_t *offsets, size_t ski
                     : _mm256_permutevar8x32_ps(_mm256_loadu_ps(p + offsets[0]), picks);
 }
 
-LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps,
-                             bool is_quads)
+LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool is_quads)
 {
     const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
     const size_t windows = is_quads ? 2 : 1;
@@ -120,8 +123,8 @@ static void lw_filter_dots_avx2(const lw_filter *f)
 }
 
 /* int8 is widened into the high byte, which keeps its sign. */
-LW_INLINE void shuffle(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps,
-                       int type, bool is_full)
+LW_INLINE void shuffle(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, int type,
+                       bool is_full)
 {
     const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
     const size_t group = is_full ? 4 : w.group;
@@ -132,11 +135,13 @@ LW_INLINE void shuffle(lw_filter_tables w, row_pair io, size_t rows, size_t n, s
         __m256i sum[2][2] = {0};
         LW_UNROLL for (size_t half = 0; half < 2; half++)
         {
-            const __m256i picks = load_32(w.picks + (32 * half));
+            __m256i picks = load_32(w.picks + (32 * half));
+            HOLD(picks);
             const ptrdiff_t low = w.offsets[2 * half];
             const ptrdiff_t high = w.offsets[(2 * half) + 1];
             for (size_t k = 0; k < taps; k += 2) {
-                const __m256i pair = load_32(weights + (16 * (k + half)));
+                __m256i pair = load_32(weights + (16 * (k + half)));
+                HOLD(pair);
                 EACH_ROW
                 {
                     const char *p = io.src[r] + (k * w.tap_step);
@@ -193,8 +198,10 @@ LW_INLINE void coarse(lw_filter_tables w, row_pair io, size_t rows, size_t n, in
 {
     const char *weights = w.weights;
     for (size_t i = 0; i < n; i += 2 * w.group, w.offsets += 2, w.picks += 32, weights += 32) {
-        const __m256i picks = load_32(w.picks);
-        const __m256i pair = load_32(weights);
+        __m256i picks = load_32(w.picks);
+        __m256i pair = load_32(weights);
+        HOLD(picks);
+        HOLD(pair);
         const ptrdiff_t low = w.offsets[0];
         const ptrdiff_t high = w.offsets[1];
         EACH_ROW
@@ -219,6 +226,60 @@ static void lw_filter_coarse_i8_avx2(const lw_filter *f)
 static void lw_filter_coarse_u8_avx2(const lw_filter *f)
 {
     BY_PAIRS(coarse, LW_U8);
+}
+
+/* Twice the outputs for each shuffle, at the price of a second multiplication for the weights' low bits. */
+LW_INLINE void split(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool is_full)
+{
+    const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
+    const size_t group = is_full ? 8 : w.group;
+    const char *weights = w.weights;
+    for (size_t i = 0; i < n; i += 2 * group, w.offsets += 2, w.picks += 32) {
+        __m256i picks = load_32(w.picks);
+        HOLD(picks);
+        const ptrdiff_t low = w.offsets[0];
+        const ptrdiff_t high = w.offsets[1];
+        __m256i sum[2] = {0};
+        __m256i rest[2] = {0};
+        EACH_ROW prefetch_line(io.src[r] + low, io.ahead);
+        for (size_t k = 0; k < taps; k += 2, weights += 64) {
+            __m256i upper = load_32(weights);
+            __m256i lower = load_32(weights + 32);
+            HOLD(upper);
+            HOLD(lower);
+            EACH_ROW
+            {
+                const char *p = io.src[r] + (k * w.tap_step);
+                const __m256i bytes = _mm256_shuffle_epi8(load_halves(p + low, p + high), picks);
+                sum[r] = _mm256_add_epi16(sum[r], _mm256_maddubs_epi16(bytes, upper));
+                rest[r] = _mm256_add_epi16(rest[r], _mm256_maddubs_epi16(bytes, lower));
+            }
+        }
+        EACH_ROW
+        {
+            const __m256i x = _mm256_add_epi16(sum[r], _mm256_srai_epi16(rest[r], LW_ROW_BITS));
+            int16_t *out = (int16_t *)io.dst[r] + i;
+            if (is_full)
+                store_32(out, x);
+            else
+                store_halves(out, out + group, x);
+        }
+    }
+}
+
+static void lw_filter_split_u8_avx2(const lw_filter *f)
+{
+    const bool is_full = f->windows.group == 8;
+    if (is_full && f->windows.taps == 2)
+        BY_PAIRS(split, 2, true);
+    else if (is_full && f->windows.taps == 4)
+        BY_PAIRS(split, 4, true);
+    else if (f->windows.taps == 2)
+        BY_PAIRS(split, 2, false);
+    else if (f->windows.taps == 4)
+        BY_PAIRS(split, 4, false);
+    else
+        BY_PAIRS(split, ANY_TAPS, false);
 }
 
 LW_INLINE void copy_bytes(char *dst, const char *src, size_t bytes)
@@ -283,6 +344,7 @@ void lw_install_resize_filter_avx2(lw_resize_kernels *kernels)
     kernels->filter[LW_FILTER_SHUFFLE_U8] = lw_filter_shuffle_u8_avx2;
     kernels->filter[LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_avx2;
     kernels->filter[LW_FILTER_COARSE_U8] = lw_filter_coarse_u8_avx2;
+    kernels->filter[LW_FILTER_SPLIT_U8] = lw_filter_split_u8_avx2;
     kernels->filter[LW_PICK_PIXELS] = lw_pick_pixels_avx2;
     kernels->filter[LW_PICK_SHUFFLE] = lw_pick_shuffle_avx2;
 }

@@ -22,9 +22,10 @@ LW_INLINE void blend_run(const lw_blend *b, int from, enum kind kind, size_t j, 
         for (int32_t k = block; k < end && k < block + LW_SUM_BLOCK; k++) {
             const char *row = b->src + (b->taps.indices[k] * b->src_pitch);
             const float weight = kind == FIXED ? (float)((const int16_t *)b->taps.weights)[k] / (1 << LW_WEIGHT_BITS)
-                                          : ((const float *)b->taps.weights)[k];
+                                               : ((const float *)b->taps.weights)[k];
             for (size_t i = 0; i < n; i++)
-                sum[i] += weight * (kind == CELLS ? between_rows(b, from, row, at + i) : load_element(from, row, at + i));
+                sum[i] +=
+                    weight * (kind == CELLS ? between_rows(b, from, row, at + i) : load_element(from, row, at + i));
         }
         for (size_t i = 0; i < n; i++)
             total[i] += sum[i];
@@ -43,7 +44,8 @@ LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
             for (size_t i = 0; i < n; i++) {
                 float x = total[i];
                 if (kind == AFFINE)
-                    x = (x * b->affine->scales[(at % LW_AFFINE_PERIOD) + i]) + b->affine->shifts[(at % LW_AFFINE_PERIOD) + i];
+                    x = (x * b->affine->scales[(at % LW_AFFINE_PERIOD) + i]) +
+                        b->affine->shifts[(at % LW_AFFINE_PERIOD) + i];
                 if (merges && b->addend)
                     x += load_element(to, b->addend + ((ptrdiff_t)j * b->addend_pitch), at + i);
                 store_element(to, dst, at + i, merges && b->relu && x < 0 ? 0 : x);
@@ -130,6 +132,11 @@ LW_INLINE int16_t gather_bytes(const lw_filter_tables *w, int type, const char *
     return (int16_t)(sum >> (LW_WEIGHT_BITS - LW_ROW_BITS));
 }
 
+LW_INLINE int16_t segments(const lw_filter_tables *w, int type, const char *src, size_t i)
+{
+    return gather_bytes(w, type, src + (i % w->tap_step), i / w->tap_step);
+}
+
 LW_INLINE float dots(const lw_filter_tables *w, const float *src, size_t i)
 {
     return dot(src + w->offsets[i], 1, (const float *)w->weights + (i * w->taps), 1, w->taps);
@@ -166,6 +173,19 @@ LW_INLINE int16_t coarse(const lw_filter_tables *w, int type, const char *src, s
                      (weights[pair + 1] * byte_at(type, src, w->picks[pair + 1])));
 }
 
+LW_INLINE int16_t split(const lw_filter_tables *w, const uint8_t *src, size_t i)
+{
+    const size_t lane = (i / w->group * 8) + (i % w->group);
+    const int8_t *weights = (const int8_t *)w->weights + (lane / 16 * 32 * w->taps) + (lane % 16 * 2);
+    int sum = 0;
+    for (size_t k = 0; k < w->taps; k++) {
+        const int8_t *parts = weights + (k / 2 * 64) + (k % 2);
+        const int weight = (parts[0] * (1 << LW_ROW_BITS)) + parts[32];
+        sum += weight * src[w->offsets[lane / 8] + (k / 2 * 2 * w->tap_step) + w->picks[(2 * lane) + (k % 2)]];
+    }
+    return (int16_t)(sum >> LW_ROW_BITS);
+}
+
 #define FILTER(name, To, From, output)                                                                                 \
     static void name(const lw_filter *f)                                                                               \
     {                                                                                                                  \
@@ -180,6 +200,8 @@ LW_INLINE int16_t coarse(const lw_filter_tables *w, int type, const char *src, s
 FILTER(lw_filter_gather_f32_portable, float, float, gather_floats(&w, src, i))
 FILTER(lw_filter_gather_i8_portable, int16_t, char, gather_bytes(&w, LW_I8, src, i))
 FILTER(lw_filter_gather_u8_portable, int16_t, char, gather_bytes(&w, LW_U8, src, i))
+FILTER(lw_filter_segments_i8_portable, int16_t, char, segments(&w, LW_I8, src, i))
+FILTER(lw_filter_segments_u8_portable, int16_t, char, segments(&w, LW_U8, src, i))
 FILTER(lw_filter_dots_portable, float, float, dots(&w, src, i))
 FILTER(lw_filter_octets_portable, float, float, float_windows(&w, 8, src, i))
 FILTER(lw_filter_quads_portable, float, float, float_windows(&w, 4, src, i))
@@ -187,6 +209,7 @@ FILTER(lw_filter_shuffle_i8_portable, int16_t, char, shuffle(&w, LW_I8, src, i))
 FILTER(lw_filter_shuffle_u8_portable, int16_t, char, shuffle(&w, LW_U8, src, i))
 FILTER(lw_filter_coarse_i8_portable, int16_t, char, coarse(&w, LW_I8, src, i))
 FILTER(lw_filter_coarse_u8_portable, int16_t, char, coarse(&w, LW_U8, src, i))
+FILTER(lw_filter_split_u8_portable, int16_t, uint8_t, split(&w, src, i))
 FILTER(lw_pick_8_portable, uint8_t, uint8_t, src[w.offsets[i]])
 FILTER(lw_pick_16_portable, uint16_t, uint16_t, src[w.offsets[i]])
 FILTER(lw_pick_32_portable, uint32_t, uint32_t, src[w.offsets[i]])
@@ -219,12 +242,12 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_BLEND_MERGE_F16] = lw_blend_merge_f16_portable,
                 [LW_BLEND_STREAM_F32] = lw_blend_f32_f32_portable,
                 [LW_BLEND_CELLS_F32] = lw_blend_cells_f32_portable,
-[LW_BLEND_CELLS_F16] = lw_blend_cells_f16_portable,
-[LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_portable,
-[LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_portable,
-[LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_portable,
-[LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_portable,
-[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_portable,
+                [LW_BLEND_CELLS_F16] = lw_blend_cells_f16_portable,
+                [LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_portable,
+                [LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_portable,
+                [LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_portable,
+                [LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_portable,
+                [LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_portable,
                 [LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_portable,
                 [LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_portable,
             },
@@ -233,6 +256,9 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_FILTER_GATHER_F32] = lw_filter_gather_f32_portable,
                 [LW_FILTER_GATHER_I8] = lw_filter_gather_i8_portable,
                 [LW_FILTER_GATHER_U8] = lw_filter_gather_u8_portable,
+                [LW_FILTER_SEGMENTS_I8] = lw_filter_segments_i8_portable,
+                [LW_FILTER_SEGMENTS_U8] = lw_filter_segments_u8_portable,
+                [LW_FILTER_STRETCH] = lw_filter_gather_f32_portable,
                 [LW_FILTER_DOTS] = lw_filter_dots_portable,
                 [LW_FILTER_OCTETS] = lw_filter_octets_portable,
                 [LW_FILTER_QUADS] = lw_filter_quads_portable,
@@ -240,6 +266,7 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_FILTER_SHUFFLE_U8] = lw_filter_shuffle_u8_portable,
                 [LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_portable,
                 [LW_FILTER_COARSE_U8] = lw_filter_coarse_u8_portable,
+                [LW_FILTER_SPLIT_U8] = lw_filter_split_u8_portable,
                 [LW_PICK_8] = lw_pick_8_portable,
                 [LW_PICK_16] = lw_pick_16_portable,
                 [LW_PICK_32] = lw_pick_32_portable,

@@ -6,25 +6,17 @@
 void lw_blend_short_rvv(const lw_blend *b, int id);
 void lw_blend_short_rvv_zvfhmin(const lw_blend *b, int id);
 
-enum ending { PLAIN, MERGE, AFFINE };
+/* MERGE asks at each vector which post-ops there are; ADD_RELU is the usual answer, compiled in. */
+enum ending { PLAIN, MERGE, ADD_RELU, AFFINE };
+enum { ANY_TAPS = 0 };
 
-LW_INLINE size_t length(enum ending ending, size_t left)
-{
-    return v_length(ending == AFFINE ? lw_min(left, LW_AFFINE_RUN) : left);
-}
-
-LW_INLINE void finish(const lw_blend *b, int to, enum ending ending, char *dst, const char *addend, size_t at, vf x, size_t vl)
-{
-    if (ending == AFFINE) {
-        const size_t phase = at % LW_AFFINE_PERIOD;
-        x = __riscv_vfmadd(x, v_load(LW_F32, b->affine->scales, phase, vl), v_load(LW_F32, b->affine->shifts, phase, vl), vl);
-    }
-    if (ending == MERGE && addend)
-        x = v_add(x, v_load(to, addend, at, vl), vl);
-    if (ending == MERGE && b->relu)
-        x = v_at_least(x, 0, vl);
-    v_store(to, dst, at, x, vl);
-}
+/* Where one output has got to. Scalar instructions cost an in-order core as much as lanes do, so these pointers move
+ * rather than an index. */
+typedef struct {
+    char *dst;
+    const char *addend, *rows[2];
+    size_t at;
+} cursor;
 
 LW_INLINE vf sum_block(const lw_blend *b, int from, int32_t k, int32_t end, size_t at, size_t vl)
 {
@@ -35,43 +27,81 @@ LW_INLINE vf sum_block(const lw_blend *b, int from, int32_t k, int32_t end, size
     return sum;
 }
 
+LW_INLINE vf sum_taps(const lw_blend *b, int from, int32_t start, int32_t end, size_t at, size_t vl)
+{
+    const int32_t split = end - start > LW_SUM_BLOCK ? start + LW_SUM_BLOCK : end;
+    vf x = start < end ? sum_block(b, from, start, split, at, vl) : v_splat(0, vl);
+    for (int32_t k = split; k < end; k += LW_SUM_BLOCK)
+        x = v_add(x, sum_block(b, from, k, end - k > LW_SUM_BLOCK ? k + LW_SUM_BLOCK : end, at, vl), vl);
+    return x;
+}
+
+/* Stores x, and moves on. */
+LW_INLINE void finish(const lw_blend *b, int from, int to, enum ending ending, cursor *c, vf x, size_t vl)
+{
+    if (ending == AFFINE) {
+        const size_t phase = c->at % LW_AFFINE_PERIOD;
+        const vf scales = v_load(LW_F32, b->affine->scales, phase, vl);
+        x = __riscv_vfmadd(x, scales, v_load(LW_F32, b->affine->shifts, phase, vl), vl);
+    }
+    if (ending == ADD_RELU || (ending == MERGE && c->addend)) {
+        x = v_add(x, v_load(to, c->addend, 0, vl), vl);
+        c->addend += vl << lw_type_shift(to);
+    }
+    if (ending == ADD_RELU || (ending == MERGE && b->relu))
+        x = v_at_least(x, 0, vl);
+    v_store(to, c->dst, 0, x, vl);
+    c->dst += vl << lw_type_shift(to);
+    c->rows[0] += vl << lw_type_shift(from);
+    c->rows[1] += vl << lw_type_shift(from);
+    c->at += vl;
+}
+
+/* A single tap must have the weight 1. */
+LW_INLINE void blend_run(const lw_blend *b, int from, int to, enum ending ending, cursor c, int taps,
+                         const int32_t *starts)
+{
+    const float *weights = (const float *)b->taps.weights + starts[0];
+    const float first = taps == 2 ? weights[0] : 1;
+    const float second = taps == 2 ? weights[1] : 1;
+    for (int k = 0; k < taps; k++)
+        c.rows[k] += b->taps.indices[starts[0] + k] * b->src_pitch;
+    size_t left = b->n;
+    do {
+        const size_t vl = v_length(ending == AFFINE ? lw_min(left, LW_AFFINE_RUN) : left);
+        vf x = taps == ANY_TAPS ? sum_taps(b, from, starts[0], starts[1], c.at, vl) : v_load(from, c.rows[0], 0, vl);
+        if (taps == 2)
+            x = v_add_scaled(v_mul(x, first, vl), second, v_load(from, c.rows[1], 0, vl), vl);
+        finish(b, from, to, ending, &c, x, vl);
+        left -= vl;
+    } while (left);
+}
+
+LW_INLINE void blend_outputs(const lw_blend *b, int from, int to, enum ending ending)
+{
+    cursor c = {b->dst, b->addend, {b->src, b->src}, 0};
+    for (const int32_t *starts = b->taps.starts; starts < b->taps.starts + b->outputs; starts++) {
+        const int32_t taps = starts[1] - starts[0];
+        if (taps == 2)
+            blend_run(b, from, to, ending, c, 2, starts);
+        else if (taps == 1 && ((const float *)b->taps.weights)[starts[0]] == 1)
+            blend_run(b, from, to, ending, c, 1, starts);
+        else
+            blend_run(b, from, to, ending, c, ANY_TAPS, starts);
+        c.dst += b->dst_pitch;
+        if (ending == ADD_RELU || (ending == MERGE && c.addend))
+            c.addend += b->addend_pitch;
+    }
+}
+
 LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending ending)
 {
     const lw_blend b = *arguments;
-    const float *weights = b.taps.weights;
-    char *dst = b.dst;
-    const char *addend = b.addend;
-    for (size_t j = 0; j < b.outputs; j++, dst += b.dst_pitch, addend = addend ? addend + b.addend_pitch : NULL) {
-        const int32_t start = b.taps.starts[j];
-        const int32_t end = b.taps.starts[j + 1];
-        if (end - start == 2) {
-            const char *upper = b.src + (b.taps.indices[start] * b.src_pitch);
-            const char *lower = b.src + (b.taps.indices[start + 1] * b.src_pitch);
-            const float first = weights[start];
-            const float second = weights[start + 1];
-            for (size_t at = 0, vl; at < b.n; at += vl) {
-                vl = length(ending, b.n - at);
-                const vf x = v_mul(v_load(from, upper, at, vl), first, vl);
-                finish(&b, to, ending, dst, addend, at, v_add_scaled(x, second, v_load(from, lower, at, vl), vl),
-                       vl);
-            }
-        } else if (end - start == 1 && weights[start] == 1) {
-            const char *row = b.src + (b.taps.indices[start] * b.src_pitch);
-            for (size_t at = 0, vl; at < b.n; at += vl) {
-                vl = length(ending, b.n - at);
-                finish(&b, to, ending, dst, addend, at, v_load(from, row, at, vl), vl);
-            }
-        } else {
-            for (size_t at = 0, vl; at < b.n; at += vl) {
-                vl = length(ending, b.n - at);
-                const int32_t split = end - start > LW_SUM_BLOCK ? start + LW_SUM_BLOCK : end;
-                vf x = start < end ? sum_block(&b, from, start, split, at, vl) : v_splat(0, vl);
-                for (int32_t k = split; k < end; k += LW_SUM_BLOCK)
-                    x = v_add(x, sum_block(&b, from, k, end - k > LW_SUM_BLOCK ? k + LW_SUM_BLOCK : end, at, vl), vl);
-                finish(&b, to, ending, dst, addend, at, x, vl);
-            }
-        }
-    }
+    assert(b.n > 0);
+    if (ending == MERGE && b.addend && b.relu)
+        blend_outputs(&b, from, to, ADD_RELU);
+    else
+        blend_outputs(&b, from, to, ending);
 }
 
 /* Each row: the kernel's name without its tier, its slot, and the arguments of `blend`. */
@@ -79,8 +109,8 @@ LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending en
     X(lw_blend_f32_f16, LW_BLEND_F32_F16, LW_F32, LW_F16, PLAIN)                                                       \
     X(lw_blend_f16_f32, LW_BLEND_F16_F32, LW_F16, LW_F32, PLAIN)                                                       \
     X(lw_blend_f16_f16, LW_BLEND_F16_F16, LW_F16, LW_F16, PLAIN)                                                       \
-    X(lw_blend_affine_f32_f16, LW_BLEND_AFFINE_F32_F16, LW_F32, LW_F16, AFFINE) \
-    X(lw_blend_affine_i16_f16, LW_BLEND_AFFINE_I16_F16, LW_I16, LW_F16, AFFINE) \
+    X(lw_blend_affine_f32_f16, LW_BLEND_AFFINE_F32_F16, LW_F32, LW_F16, AFFINE)                                        \
+    X(lw_blend_affine_i16_f16, LW_BLEND_AFFINE_I16_F16, LW_I16, LW_F16, AFFINE)                                        \
     X(lw_blend_merge_f16, LW_BLEND_MERGE_F16, LW_F32, LW_F16, MERGE)
 #define ALL_BLENDS(X)                                                                                                  \
     FLOAT16_BLENDS(X)                                                                                                  \
@@ -92,8 +122,8 @@ LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending en
     X(lw_blend_i8_f32, LW_BLEND_I8_F32, LW_I8, LW_F32, PLAIN)                                                          \
     X(lw_blend_u8_f32, LW_BLEND_U8_F32, LW_U8, LW_F32, PLAIN)                                                          \
     X(lw_blend_i16_f32, LW_BLEND_I16_F32, LW_I16, LW_F32, PLAIN)                                                       \
-    X(lw_blend_affine_f32_f32, LW_BLEND_AFFINE_F32_F32, LW_F32, LW_F32, AFFINE) \
-    X(lw_blend_affine_i16_f32, LW_BLEND_AFFINE_I16_F32, LW_I16, LW_F32, AFFINE) \
+    X(lw_blend_affine_f32_f32, LW_BLEND_AFFINE_F32_F32, LW_F32, LW_F32, AFFINE)                                        \
+    X(lw_blend_affine_i16_f32, LW_BLEND_AFFINE_I16_F32, LW_I16, LW_F32, AFFINE)                                        \
     X(lw_blend_merge_f32, LW_BLEND_MERGE_F32, LW_F32, LW_F32, MERGE)
 
 /* The including file defines TIER as the suffix of its names. */

@@ -87,11 +87,11 @@ def fixed_point(weights: Array, bits: int = lib.LW_WEIGHT_BITS) -> Array:
     return np.diff(sums, axis=1, prepend=0).astype(np.int16)
 
 
-def fixed_point_error(table: Table) -> float:
+def fixed_point_error(table: Table, bits: int = lib.LW_WEIGHT_BITS) -> float:
     """The most, in levels of a byte, that fixed-point weights change a result by."""
     if table.gain >= 1.99:
         return np.inf
-    return 128 * float(np.abs(fixed_point(table.weights) / (1 << lib.LW_WEIGHT_BITS) - table.weights).sum(1).max())
+    return 128 * float(np.abs(fixed_point(table.weights, bits) / (1 << bits) - table.weights).sum(1).max())
 
 
 def sparse_taps(table: Table, first: Array, weights: Array | None = None) -> dict[str, Array]:
@@ -195,9 +195,9 @@ def _float_windows(table: Table, pixels: Pixels, elements: int, lanes: int) -> A
     return Along("FILTER", strips, cost, "FILTER_OCTETS" if lanes == 8 else "FILTER_QUADS", tables)
 
 
-def _byte_windows(table: Table, pixels: Pixels, elements: int, suffix: str, lanes: int) -> Along:
-    """With eight lanes, the weights are single bytes."""
-    table = table.widened(2)
+def _byte_windows(table: Table, pixels: Pixels, elements: int, kernel: str, weights: Array, cycles: float) -> Along:
+    """`weights` are [output, tap], or two such tables side by side for SPLIT. `cycles` is for a tap of a vector."""
+    lanes = 4 if kernel.startswith("SHUFFLE") else 8
     reach = (table.taps - 2) * pixels.step + 16
     strips = Strips(table, len(table.first), pixels, elements, reach)
     wanted = strips.elements()
@@ -206,17 +206,26 @@ def _byte_windows(table: Table, pixels: Pixels, elements: int, suffix: str, lane
     def tables() -> dict[str, Any]:
         outputs, offsets, picks = _in_windows(wanted, group, lanes, 16 // lanes, strips.span - reach)
         pairs = [picks, picks + pixels.step]
-        if lanes == 8:
-            weights = fixed_point(table.weights, lib.LW_ROW_BITS).astype(np.uint8)
-        else:
-            weights, zeros = fixed_point(table.weights), np.full_like(picks, _ZERO_PICK)
-            pairs = [byte for pick in pairs for byte in ((pick, zeros) if suffix == "U8" else (zeros, pick))]
-        weights = _blocks(strips.spread(weights, outputs), 16, 2)
-        return _windows(group, offsets, np.stack(pairs, -1), weights, taps=table.taps, tap_step=pixels.step)
+        if lanes == 4:
+            zeros = np.full_like(picks, _ZERO_PICK)
+            pairs = [byte for pick in pairs for byte in ((pick, zeros) if kernel == "SHUFFLE_U8" else (zeros, pick))]
+        blocks = _blocks(strips.spread(weights, outputs), 16, 2)
+        return _windows(group, offsets, np.stack(pairs, -1), blocks, taps=table.taps, tap_step=pixels.step)
 
     vectors = len(table.first) * pixels.size / group / 2
-    cost = vectors * (0.65 * table.taps + (0.6 if group == lanes else 1.6))
-    return Along("FILTER", strips, cost, f"FILTER_{'COARSE' if lanes == 8 else 'SHUFFLE'}_{suffix}", tables)
+    return Along(
+        "FILTER", strips, vectors * (cycles * table.taps + (0.6 if group == lanes else 1.6)), f"FILTER_{kernel}", tables
+    )
+
+
+def _split_weights(table: Table) -> Array | None:
+    """For each pair of taps, the two high bytes and then the two low ones; None if a sum could leave int16."""
+    whole = fixed_point(table.weights, 2 * lib.LW_ROW_BITS)
+    high = (whole + (1 << lib.LW_ROW_BITS - 1)) >> lib.LW_ROW_BITS
+    parts = [high, whole - (high << lib.LW_ROW_BITS)]
+    if max(np.maximum(sign * part, 0).sum(1).max() for part in parts for sign in (1, -1)) > 127:
+        return None
+    return np.stack([part.reshape(len(part), -1, 2) for part in parts], 2).reshape(len(whole), -1).astype(np.int8)
 
 
 def float_passes(table: Table, pixels: Pixels, elements: int, tier: str) -> Iterator[Along]:
@@ -240,16 +249,25 @@ def float_passes(table: Table, pixels: Pixels, elements: int, tier: str) -> Iter
         )
 
 
-def byte_passes(table: Table, pixels: Pixels, elements: int, tier: str, suffix: str) -> Iterator[Along]:
-    """The ways to filter rows of bytes into int16."""
-    if tier == "portable" or pixels.size > SMALL_PIXEL:
+def byte_passes(
+    table: Table, pixels: Pixels, elements: int, tier: str, suffix: str, tolerance: float
+) -> Iterator[Along]:
+    """The ways to filter rows of bytes into int16 within `tolerance` levels."""
+    tolerance -= 1 / (1 << lib.LW_ROW_BITS)
+    if tier == "portable" or pixels.size > SMALL_PIXEL or fixed_point_error(table) >= tolerance:
         return
     if tier != "avx2":
         yield _gathered(table, pixels, elements, suffix)
         return
-    yield _byte_windows(table, pixels, elements, suffix, 4)
-    if table.taps <= 2 and table.weights.min() >= 0 and not (table.weights * (1 << lib.LW_ROW_BITS) % 1).any():
-        yield _byte_windows(table, pixels, elements, suffix, 8)
+    table = table.widened(2)
+    yield _byte_windows(table, pixels, elements, f"SHUFFLE_{suffix}", fixed_point(table.weights), 0.7)
+    levels = table.weights * (1 << lib.LW_ROW_BITS)
+    if table.taps == 2 and levels.min() >= 0 and (levels == np.rint(levels)).all():
+        yield _byte_windows(table, pixels, elements, f"COARSE_{suffix}", levels.astype(np.uint8), 0.7)
+    elif suffix == "U8" and fixed_point_error(table, 2 * lib.LW_ROW_BITS) < tolerance:
+        weights = _split_weights(table)
+        if weights is not None:
+            yield _byte_windows(table, pixels, elements, "SPLIT_U8", weights, 0.95)
 
 
 def nearest_pass(table: Table, pixels: Pixels, elements: int, tier: str, itemsize: int) -> Along:

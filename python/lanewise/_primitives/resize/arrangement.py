@@ -149,6 +149,16 @@ def arrange(
     is_planar = bool(pixel) and abs(target.stride(column)) == target.itemsize
     order = (*planes, *pixel, *resized, rows, *columns) if is_planar else (*planes, *resized, rows, *columns, *pixel)
     return Arrangement(
-        *(tuple(planes), tuple(resized), rows, tuple(columns), tuple(pixel), tables, pixels, is_planar, region.with_dims(order)),
+        *(
+            tuple(planes),
+            tuple(resized),
+            rows,
+            tuple(columns),
+            tuple(pixel),
+            tables,
+            pixels,
+            is_planar,
+            region.with_dims(order),
+        ),
         *(len(columns) + len(pixel) * (not is_planar), merged([view])[0], is_dense, strides),
     )

@@ -95,7 +95,9 @@ def affine_fields(result: Result, plan: Arrangement, passes: Passes) -> dict[str
     for step in result.steps:
         if step.name not in _AFFINE or pixel.size > _MAX_AFFINE_CHANNELS:
             return {}
-        for op, operand in zip(_AFFINE[step.name], step.operands[:: -1 if step.name == "dequantize" else 1], strict=True):
+        for op, operand in zip(
+            _AFFINE[step.name], step.operands[:: -1 if step.name == "dequantize" else 1], strict=True
+        ):
             if not isinstance(operand, Tensor) or any(map(operand.stride, others)):
                 return {}
             steps.append({"code": getattr(lib, f"LW_OP_{op.upper()}"), "operand": operand.view(pixel)})

@@ -32,7 +32,7 @@ def sample_line(axis: Axis, coordinates: str) -> tuple[Fraction, Fraction]:
     if axis.line:
         return axis.line
     step = 1 / axis.scale
-    if coordinates == "align_corners":  # ONNX's far corner is that of the scaled length before it is rounded
+    if coordinates == "align_corners":  # the far corner is that of the scaled length before it is rounded
         reach = axis.extent * axis.scale - 1
         return axis.start, (axis.extent - 1) / reach if axis.drawn > 1 and reach > 0 else Fraction(0)
     if coordinates == "asymmetric" or (coordinates == "pytorch_half_pixel" and axis.drawn == 1):
@@ -139,9 +139,9 @@ def parse_axes(
 
 def cropped_as_tensorflow(axis: Axis, start: Fraction, stop: Fraction) -> Axis:
     """ONNX's tf_crop_and_resize: 0 and 1 are the first and last pixels' centres, and nothing is drawn beyond them."""
-    last, reach = axis.length - 1, axis.length * axis.scale - 1
-    if axis.size > 1 and reach > 0:
-        first, step = start * last, (stop - start) * last / reach
+    last = axis.length - 1
+    if axis.size > 1:
+        first, step = start * last, (stop - start) * last / (axis.size - 1)
     else:
         first, step = (start + stop) / 2 * last, Fraction(0)
     if step:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from lanewise._primitives.resize.geometry import HALF, Axis
+from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
 from lanewise._primitives.resize.sampling import Sampling
 from lanewise._primitives.resize.tables import Table, picking, table_of, weighing
 from lanewise._types import Array
@@ -111,6 +111,12 @@ def _pillow(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     return table_of(axis, sampling)
 
 
+def _onnx(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+    if sampling.coordinates == "align_corners":  # with the rounded length, though a scale still stretches the filter
+        axis = axis._replace(line=sample_line(_as_if_sized(axis), sampling.coordinates))
+    return table_of(axis, sampling)
+
+
 def check_like(sampling: Sampling, rank: int) -> None:
     if sampling.like in ("opencv", "pillow") and rank == 3:
         raise ValueError(f"like={sampling.like!r} cannot be honoured for a volume; use like='torch' or 'onnx', or none")
@@ -118,5 +124,5 @@ def check_like(sampling: Sampling, rank: int) -> None:
 
 def table_like(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     """The table of one of `axes`."""
-    library = {"torch": _torch, "opencv": _opencv, "pillow": _pillow}.get(sampling.like or "")
+    library = {"torch": _torch, "opencv": _opencv, "pillow": _pillow, "onnx": _onnx}.get(sampling.like or "")
     return library(axis, sampling, axes) if library else table_of(axis, sampling)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._lowering.binding import SUFFIXES
-from lanewise._native import lib
 from lanewise._primitives.resize.along import Along, byte_passes, fixed_point_error, float_passes, unchanged
 from lanewise._primitives.resize.arrangement import Arrangement
 
@@ -37,7 +36,11 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
     taps = np.count_nonzero(across.weights) / height if across else 1
     if table is None:
         yield Passes(
-            height * n * _blend_cost(held_as, taps, tier), unchanged(plan.width, pixels, elements), not across, held_as, held_as
+            height * n * _blend_cost(held_as, taps, tier),
+            unchanged(plan.width, pixels, elements),
+            not across,
+            held_as,
+            held_as,
         )
         return
 
@@ -57,8 +60,8 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
             yield Passes(height * (blending + along.cost + storing), along, True, held_as, "float32", is_fixed)
 
     if held_as in BYTES and table.taps <= 2 * _MAX_FIXED_TAPS:
-        error = (fixed_point_error(table) + 1 / (1 << lib.LW_ROW_BITS)) * (across.gain if across else 1)
-        for along in byte_passes(table, pixels, elements, tier, SUFFIXES[held_as]) if error < tolerance else ():
+        allowed = tolerance / (across.gain if across else 1) if tolerance else 0
+        for along in byte_passes(table, pixels, elements, tier, SUFFIXES[held_as], allowed):
             cost = rows_read * along.cost + height * n * _blend_cost("fixed", taps, tier)
             yield Passes(cost, along, not across, held_as, "int16", is_fixed=True)
 

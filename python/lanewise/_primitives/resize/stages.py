@@ -12,7 +12,15 @@ from lanewise._lowering.tensor import Dim
 from lanewise._native import lib
 from lanewise._primitives.resize.along import Along, blended, fixed_point, nearest_pass, sparse_taps, unchanged
 from lanewise._primitives.resize.arrangement import SMALL_PIXEL, Arrangement, count
-from lanewise._primitives.resize.endings import Ending, affine_fields, blend_ending, blend_name, cells_ending, merge_of, outlet
+from lanewise._primitives.resize.endings import (
+    Ending,
+    affine_fields,
+    blend_ending,
+    blend_name,
+    cells_ending,
+    merge_of,
+    outlet,
+)
 from lanewise._primitives.resize.passes import BLENDED_TYPES, BYTES, choose_passes
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.tables import Table
@@ -24,8 +32,6 @@ _BAND = 4096
 _LARGEST_TILE = 1 << 16
 _PLANAR_RUN = 256  # pixels of each channel for one run of the chain
 _SLACK = 32  # that a kernel may touch past a row of the scratch
-_AHEAD = 2048
-_CELLS = 1
 
 _WORK_PER_CYCLE = 16
 _MAX_ROWS: int = lib.LW_RESIZE_MAX_ROWS
@@ -43,7 +49,13 @@ def _band(plan: Arrangement, ending: Ending, written: int, buffered: int) -> int
 
 
 def _stage(
-    problem: Resize, plan: Arrangement, along: Along, ending: Ending, fields: dict[str, Any], cycles: float, **buffers: int
+    problem: Resize,
+    plan: Arrangement,
+    along: Along,
+    ending: Ending,
+    fields: dict[str, Any],
+    cycles: float,
+    **buffers: int,
 ) -> Stage:
     """Adds what every resize has to `fields`. `cycles` is for one plane, and `buffers` are bytes of scratch."""
     target, strips = problem.result.tensor, along.strips
@@ -64,7 +76,6 @@ def _stage(
         "outer_size": count(plan.outer),
         "result_pitch": target.stride(plan.rows),
         "channel_pitch": target.stride(plan.pixel[0]) if plan.pixel else 0,
-        "ahead": _AHEAD,
     }
     if ending.merge:
         fields["has_relu"] = ending.merge.has_relu
@@ -113,7 +124,9 @@ def _cells_stage(problem: Resize, plan: Arrangement) -> Stage | None:
     ending = cells_ending(problem.result, plan, problem.source.type)
     if not (ending and across and table and plan.is_dense and plan.pixels.size > SMALL_PIXEL) or plan.outer:
         return None
-    if any(t.taps > 2 or not t.weights.any(1).all() for t in (across, table)) or (table.only_moves and not ending.merge):
+    if any(t.taps > 2 or not t.weights.any(1).all() for t in (across, table)) or (
+        table.only_moves and not ending.merge
+    ):
         return None
     elements = _LARGEST_TILE if ending.outlet == "RESULT" else _tile_elements(plan, _BAND)
     along = blended(table, plan.pixels, elements, 0, "CELLS")
@@ -156,7 +169,9 @@ def _outer_fields(problem: Resize, plan: Arrangement) -> tuple[dict[str, Any], i
 def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     result, across = problem.result, plan.tables.get(plan.rows.axis)
     tolerance = _INTEGER_TOLERANCE if result.tensor.type in BYTES and not result.steps else _FLOAT_TOLERANCE
-    passes = choose_passes(plan, problem.source.type, tier, _tile_elements(plan, _STRIP), tolerance * (not problem.is_backward))
+    passes = choose_passes(
+        plan, problem.source.type, tier, _tile_elements(plan, _STRIP), tolerance * (not problem.is_backward)
+    )
     along, row_type, strips = passes.along, passes.row_type, passes.along.strips
     ending = blend_ending(result, plan, passes)
 
@@ -192,7 +207,9 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
         "is_staged": is_staged,
         "row_type": CODES[row_type],
         "rows_kernel": lib.LW_BLEND_FIXED_U8_F32 if sums_bytes else _to_floats(row_type),
-        "affine": affine_fields(result, plan, passes) if problem.source.type in BYTES and not problem.is_backward else {},
+        "affine": affine_fields(result, plan, passes)
+        if problem.source.type in BYTES and not problem.is_backward
+        else {},
         "band": band,
         "rows": rows,
         "ring": ring,
@@ -214,7 +231,7 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
 
 
 def picture_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
-    if tier == "avx2" and _CELLS and (stage := _cells_stage(problem, plan)):
+    if tier == "avx2" and (stage := _cells_stage(problem, plan)):
         return stage
     merges = plan.pixels.size > SMALL_PIXEL and merge_of(problem.result, plan)  # which saves a pass
     if all(table.only_moves for table in plan.tables.values()) and not merges:
