@@ -110,14 +110,25 @@ static const struct {
     int from, to;
     size_t window, lanes, block;
 } FILTERS[LW_FILTER_COUNT] = {
-    [LW_FILTER_GATHER_F32] = {LW_F32, LW_F32, 1, 1, 1}, [LW_FILTER_GATHER_I8] = {LW_I8, LW_I16, 1, 1, 1},
-    [LW_FILTER_GATHER_U8] = {LW_U8, LW_I16, 1, 1, 1},   [LW_FILTER_DOTS] = {LW_F32, LW_F32, 1, 1, 4},
-    [LW_FILTER_OCTETS] = {LW_F32, LW_F32, 8, 8, 1},     [LW_FILTER_QUADS] = {LW_F32, LW_F32, 4, 4, 2},
-    [LW_FILTER_SHUFFLE_I8] = {LW_I8, LW_I16, 16, 4, 4}, [LW_FILTER_SHUFFLE_U8] = {LW_U8, LW_I16, 16, 4, 4},
-    [LW_FILTER_COARSE_I8] = {LW_I8, LW_I16, 16, 8, 2},  [LW_FILTER_COARSE_U8] = {LW_U8, LW_I16, 16, 8, 2},
-    [LW_FILTER_SPLIT_U8] = {LW_U8, LW_I16, 16, 8, 2},   [LW_PICK_8] = {LW_U8, LW_U8, 1, 1, 1},
-    [LW_PICK_16] = {LW_U16, LW_U16, 1, 1, 1},           [LW_PICK_32] = {LW_I32, LW_I32, 1, 1, 1},
-    [LW_PICK_PIXELS] = {LW_U8, LW_U8, 1, 1, 1},         [LW_PICK_SHUFFLE] = {LW_U8, LW_U8, 16, 16, 1},
+    [LW_FILTER_GATHER_F32] = {LW_F32, LW_F32, 1, 1, 1},
+    [LW_FILTER_GATHER_I8] = {LW_I8, LW_I16, 1, 1, 1},
+    [LW_FILTER_GATHER_U8] = {LW_U8, LW_I16, 1, 1, 1},
+    [LW_FILTER_SEGMENTS_I8] = {LW_I8, LW_I16, 1, 1, 1},
+    [LW_FILTER_SEGMENTS_U8] = {LW_U8, LW_I16, 1, 1, 1},
+    [LW_FILTER_STRETCH] = {LW_F32, LW_F32, 1, 1, 1},
+    [LW_FILTER_DOTS] = {LW_F32, LW_F32, 1, 1, 4},
+    [LW_FILTER_OCTETS] = {LW_F32, LW_F32, 8, 8, 1},
+    [LW_FILTER_QUADS] = {LW_F32, LW_F32, 4, 4, 2},
+    [LW_FILTER_SHUFFLE_I8] = {LW_I8, LW_I16, 16, 4, 4},
+    [LW_FILTER_SHUFFLE_U8] = {LW_U8, LW_I16, 16, 4, 4},
+    [LW_FILTER_COARSE_I8] = {LW_I8, LW_I16, 16, 8, 2},
+    [LW_FILTER_COARSE_U8] = {LW_U8, LW_I16, 16, 8, 2},
+    [LW_FILTER_SPLIT_U8] = {LW_U8, LW_I16, 16, 8, 2},
+    [LW_PICK_8] = {LW_U8, LW_U8, 1, 1, 1},
+    [LW_PICK_16] = {LW_U16, LW_U16, 1, 1, 1},
+    [LW_PICK_32] = {LW_I32, LW_I32, 1, 1, 1},
+    [LW_PICK_PIXELS] = {LW_U8, LW_U8, 1, 1, 1},
+    [LW_PICK_SHUFFLE] = {LW_U8, LW_U8, 16, 16, 1},
 };
 
 static bool takes_pairs(int id)
@@ -125,11 +136,16 @@ static bool takes_pairs(int id)
     return FILTERS[id].window == 16 && id != LW_PICK_SHUFFLE;
 }
 
+static bool is_segments(int id)
+{
+    return id == LW_FILTER_SEGMENTS_I8 || id == LW_FILTER_SEGMENTS_U8;
+}
+
 static size_t draw_tap_count(int id)
 {
     if (id >= LW_PICK_8)
         return 1;
-    if (id == LW_FILTER_COARSE_I8 || id == LW_FILTER_COARSE_U8)
+    if (id == LW_FILTER_STRETCH || id == LW_FILTER_COARSE_I8 || id == LW_FILTER_COARSE_U8)
         return 2;
     if (id == LW_FILTER_DOTS)
         return 8 * (draw(4) ? 1 + draw(3) : MOST_TAPS);
@@ -173,9 +189,11 @@ static lw_filter_tables draw_tables(int id, size_t n, size_t last_offset)
     int32_t *offsets = buffer(LW_I32, windows, PLAIN);
     for (size_t w = 0; w < windows; w++)
         offsets[w] = (int32_t)(draw(2) ? draw(last_offset + 1) : draw(2) * last_offset);
-    lw_filter_tables tables = {.offsets = offsets, .group = id <= LW_FILTER_GATHER_U8 ? n : group};
+    for (size_t w = 1; id == LW_FILTER_STRETCH && w < windows; w++)
+        offsets[w] = (int32_t)lw_min(offsets[w - 1] + (draw(4) > 0), last_offset);
+    lw_filter_tables tables = {.offsets = offsets, .group = id <= LW_FILTER_STRETCH ? n : group};
     tables.taps = draw_tap_count(id);
-    tables.tap_step = id == LW_FILTER_DOTS ? 1 : 1 + draw(4);
+    tables.tap_step = id == LW_FILTER_DOTS || id == LW_FILTER_STRETCH ? 1 : is_segments(id) ? 3 + draw(2) : 1 + draw(4);
     tables.picks = draw_picks(id, windows * lanes);
     tables.weights = draw_filter_weights(id, windows * lanes * tables.taps);
     return tables;
@@ -186,12 +204,14 @@ static void check_filter(int id, size_t n)
     const int to = FILTERS[id].to;
     CASE(kernels, "filter[%d], n = %zu", id, n)
     {
-        const size_t last_offset = draw(40);
+        const size_t last_offset = draw(id == LW_FILTER_STRETCH ? n : 40);
         lw_filter filter = {.rows = 1 + draw(ROWS), .n = n};
         filter.windows = draw_tables(id, n, last_offset);
-        const size_t pixel = id == LW_PICK_PIXELS ? 1 + draw(draw(2) ? 40 : 300) : 1;
+        size_t pixel = 1;
         if (id == LW_PICK_PIXELS)
-            filter.windows.group = pixel;
+            pixel = filter.windows.group = 1 + draw(draw(2) ? 40 : 300);
+        if (is_segments(id))
+            filter.n *= pixel = filter.windows.tap_step;
         const size_t last_tap = (filter.windows.taps - 1 - takes_pairs(id)) * filter.windows.tap_step;
         const size_t spare = id >= LW_FILTER_DOTS && id < LW_PICK_8 ? OVERSHOOT : 0;
         const char *src[ROWS];

@@ -73,7 +73,8 @@ class Strips:
 
     def elements(self) -> Array:
         """[strip, output]: where each output's first tap is."""
-        return (self.first[..., None] + np.array(self.pixels.channels, np.int32)).reshape(self.count, -1)
+        elements: Array = self.first[..., None] + np.array(self.pixels.channels, np.int32)
+        return elements.reshape(self.count, -1)
 
     def spread(self, weights: Array, outputs: Array) -> Array:
         """[strip, ..., tap]: the weights of some outputs of each strip."""
@@ -156,15 +157,21 @@ def blended(table: Table, pixels: Pixels, elements: int, cost: float, method: st
 
 
 def _gathered(table: Table, pixels: Pixels, elements: int, suffix: str) -> Along:
-    strips = Strips(table, len(table.first), pixels, elements)
+    strips, is_float = Strips(table, len(table.first), pixels, elements), suffix == "F32"
+    kernel, cycles, together = f"GATHER_{suffix}", 1.5, 1
+    if is_float and (table.taps, pixels.step) == (2, 1) and np.isin(np.diff(table.first), (0, 1)).all():
+        kernel, cycles = "STRETCH", 1.0
+    elif not is_float and pixels.is_plain and pixels.size in (3, 4):
+        kernel, cycles, together = f"SEGMENTS_{suffix}", 1.3, pixels.size
 
     def tables() -> dict[str, Any]:
-        n = strips.size * pixels.size
-        weights = strips.spread(table.weights if suffix == "F32" else fixed_point(table.weights), np.arange(n))
-        return _windows(n, strips.elements(), None, weights.swapaxes(1, 2), taps=table.taps, tap_step=pixels.step)
+        outputs = np.arange(0, strips.size * pixels.size, together)
+        weights = strips.spread(table.weights if is_float else fixed_point(table.weights), outputs).swapaxes(1, 2)
+        offsets = strips.elements()[:, ::together]
+        return _windows(len(outputs), offsets, None, weights, taps=table.taps, tap_step=pixels.step)
 
-    cost = len(table.first) * pixels.size * (0.3 + 1.5 * table.taps)
-    return Along("FILTER", strips, cost, f"FILTER_GATHER_{suffix}", tables)
+    cost = len(table.first) * pixels.size * (0.3 + cycles * table.taps)
+    return Along("FILTER", strips, cost, f"FILTER_{kernel}", tables)
 
 
 def _dots(table: Table, pixels: Pixels, elements: int) -> Along:

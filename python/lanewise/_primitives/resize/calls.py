@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from lanewise._arguments import frozen, shown
@@ -149,7 +150,7 @@ def _check_tables(axes: Mapping[str, Axis], sampling: Sampling, *, is_backward: 
         entries = axis.drawn * taps
         if is_backward:  # an edge pixel is also read by all that is sampled beyond it
             first, step = sample_line(axis, sampling.coordinates)
-            beyond = max(first + axis.drawn * step - axis.length, 0)
+            beyond = max(first + axis.drawn * step - axis.length, Fraction(0))
             readers = min(math.ceil((taps + beyond) / step), axis.drawn) if step > 0 else axis.drawn
             entries = max(entries, axis.length * readers)
         if entries > MAX_RESIZE_TABLE:

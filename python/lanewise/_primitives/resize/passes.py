@@ -26,14 +26,14 @@ class Passes(NamedTuple):
 def _blend_cost(type_: str, taps: float, tier: str) -> float:
     """For each element."""
     per_tap = {"float32": 0.07, "fixed": 0.04, "fixed bytes": 0.06}.get(type_, 0.125)
-    return (0.08 + per_tap * taps) * (1 if tier == "avx2" else 3)
+    return (0.08 + per_tap * taps) * (1 if tier == "avx2" else 4)
 
 
 def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, tolerance: float) -> Iterator[Passes]:
     across, table, pixels = plan.tables.get(plan.rows.axis), plan.column_table, plan.pixels
     held_as = source_type if source_type in BLENDED_TYPES and not plan.outer else "float32"
     height, n = plan.rows.size, plan.width * pixels.size
-    taps = np.count_nonzero(across.weights) / height if across else 1
+    taps = int(np.count_nonzero(across.weights)) / height if across else 1
     if table is None:
         yield Passes(
             height * n * _blend_cost(held_as, taps, tier),

@@ -1,5 +1,6 @@
 """The options that say how an axis is sampled, and each library's defaults for them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from lanewise._arguments import choice, finite, flag, integer
@@ -44,7 +45,7 @@ def _cubic_a(value: Any) -> float:
 
 def parse_sampling(mode: Any, like: Any, *options: Any) -> Sampling:
     """`options` are the rest of Sampling's fields, with None for a default."""
-    parsers = (
+    parsers: tuple[Callable[[Any], Any], ...] = (
         lambda value: choice(value, "coordinates", COORDINATES),
         lambda value: choice(value, "rounding", ROUNDINGS),
         lambda value: flag(value, "antialias"),
