@@ -152,7 +152,7 @@ def _arranged(
     in_place = (
         spec._aligned
         and spec.dtype.isnative
-        and source.type not in CONVERTED
+        and (source.type == problem.type or (source.type, problem.type) == ("bool", "uint8"))
         and (count == 1 or source.stride(channels[-1]) == source.itemsize)
         and width.stride is not None
         and (width.stride >= count * source.itemsize or width.windows.length == 1)
