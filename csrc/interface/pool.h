@@ -36,6 +36,7 @@ enum lw_window_shape {
     LW_ANY_WINDOWS,
     LW_SLIDING_WINDOWS,   /* 3 or more columns at stride 1, or 3 at stride 2: neighbours share columns */
     LW_PAIRED_WINDOWS,    /* one channel, 2 or 3 columns, stride 2 */
+    LW_SQUARE_WINDOWS,    /* 3 or 4 channels, 2 x 2 taps, stride 2 */
     LW_CONTIGUOUS_WINDOWS /* one channel and one row of at least 8 taps */
 };
 

@@ -39,7 +39,10 @@ static lw_windows random_shape(size_t run)
 /* Windows of one of the shapes that have loops of their own. */
 static lw_windows special_shape(size_t length)
 {
-    const int shape = LW_SLIDING_WINDOWS + (int)draw(3);
+    const int shape = LW_SLIDING_WINDOWS + (int)draw(4);
+    if (shape == LW_SQUARE_WINDOWS)
+        return (lw_windows){
+            .shape = shape, .columns = 2, .tap_count = 4, .rows = 1 + draw(2), .pixels = length, .run = 3 + draw(2)};
     if (shape == LW_CONTIGUOUS_WINDOWS) {
         const size_t taps = 8 + (length % (MAX_TAPS - 7));
         return (lw_windows){
@@ -59,7 +62,7 @@ static size_t shape_stride(const lw_windows *w)
 {
     if (w->shape == LW_SLIDING_WINDOWS)
         return w->columns == 3 ? 1 + draw(2) : 1;
-    return w->shape == LW_PAIRED_WINDOWS ? 2 : w->columns + draw(2);
+    return w->shape == LW_CONTIGUOUS_WINDOWS ? w->columns + draw(2) : 2;
 }
 
 /* Lays the taps out as a box, in a source that holds no more than they reach. */

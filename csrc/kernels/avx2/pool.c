@@ -82,15 +82,15 @@ LW_INLINE void max_of_halves(const lw_windows *w, group g, int type, __m256i *hi
                             _mm256_blendv_epi8(highest[j], lowest_bits[j], _mm256_srai_epi16(highest[j], 15)), g.vl);
 }
 
-SWEEPS(max_i8, max_without_nan, LW_I8, 32)
-SWEEPS(max_u8, max_without_nan, LW_U8, 32)
+HOT_SWEEPS(max_i8, max_without_nan, LW_I8, 32)
+HOT_SWEEPS(max_u8, max_without_nan, LW_U8, 32)
 SWEEPS(max_i16, max_without_nan, LW_I16, 16)
 SWEEPS(max_u16, max_without_nan, LW_U16, 16)
 SWEEPS(max_i32, max_without_nan, LW_I32, 8)
-SWEEPS(max_f32, max_without_nan, LW_F32, 8)
-SWEEPS(max_f32_noting_nan, max_noting_nan, LW_F32, 8)
+HOT_SWEEPS(max_f32, max_without_nan, LW_F32, 8)
+HOT_SWEEPS(max_f32_noting_nan, max_noting_nan, LW_F32, 8)
 SWEEPS(max_f32_keeping_nan, max_keeping_nan, LW_F32, 8)
-SWEEPS(max_halves_noting_nan, max_of_halves, LW_F16, 16)
+HOT_SWEEPS(max_halves_noting_nan, max_of_halves, LW_F16, 16)
 SWEEPS(max_f16_keeping_nan, max_keeping_nan, LW_F16, 8)
 SWEEPS(max_bf16_keeping_nan, max_keeping_nan, LW_BF16, 8)
 
@@ -237,10 +237,10 @@ LW_INLINE void average_to_f16(const lw_windows *w, group g, int type, __m256i *c
 #define AVERAGE_SWEEPS(suffix, type) SWEEPS(average_##suffix, average, type, LANES)
 #define AVERAGE_ENTRY(suffix, type) [type] = average_##suffix,
 LW_AVERAGED_TYPES(AVERAGE_SWEEPS)
-SWEEPS(average_f32_to_f32, average_to_f32, LW_F32, LANES)
-SWEEPS(average_f32_to_f16, average_to_f16, LW_F32, LANES)
-SWEEPS(average_f16_to_f32, average_to_f32, LW_F16, LANES)
-SWEEPS(average_f16_to_f16, average_to_f16, LW_F16, LANES)
+HOT_SWEEPS(average_f32_to_f32, average_to_f32, LW_F32, LANES)
+HOT_SWEEPS(average_f32_to_f16, average_to_f16, LW_F32, LANES)
+HOT_SWEEPS(average_f16_to_f32, average_to_f32, LW_F16, LANES)
+HOT_SWEEPS(average_f16_to_f16, average_to_f16, LW_F16, LANES)
 SLIDES(sliding_average_f32, LW_F32, SUM, LANES)
 SLIDES(sliding_average_f16, LW_F16, SUM, LANES)
 SWEEP(average_i8_bytes, ALONG, average_bytes, LW_I8, 16)

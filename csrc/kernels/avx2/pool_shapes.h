@@ -183,6 +183,37 @@ LW_INLINE void sweep_pairs(lw_windows w, int type, enum combination how, size_t 
     }
 }
 
+/* Two 2x2 windows of 3 or 4 channels. Loads one pixel apart line up both windows' columns in different lanes. */
+LW_INLINE void reduce_two_squares(const lw_windows *w, const char *src, size_t at, size_t vl, int type,
+                                  enum combination how, vf reciprocal, vf second)
+{
+    vf columns[3];
+    LW_UNROLL for (size_t j = 0; j < 3; j++) columns[j] =
+        combine(v_load(type, src + w->taps[0], j * w->run, vl), v_load(type, src + w->taps[2], j * w->run, vl), how);
+    vf x = combine(columns[1], v_select(second, columns[2], columns[0], LANES), how);
+    finish(w, (group){.at = at, .vectors = 1, .vl = vl}, type, how, reciprocal, &x);
+}
+
+/* Each whole vector spills into the pixel after its two, which the next one overwrites. */
+LW_INLINE void sweep_squares(lw_windows w, int type, enum combination how)
+{
+    const vf reciprocal = _mm256_set1_ps(1 / w.divisor);
+    const vf second = (vf)_mm256_cmpgt_epi32(_mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 8), _mm256_set1_epi32((int)w.run));
+    const ptrdiff_t taps[] = {w.taps[0], 0, w.taps[2]};
+    w.taps = taps;
+    w.divisors = NULL;
+    for (size_t r = 0; r < w.rows; r++, w.src += w.src_row) {
+        for (size_t p = 0; p + 3 <= w.pixels; p += 2)
+            reduce_two_squares(&w, w.src + (p * w.src_pixel), (r * w.dst_row) + (p * w.run), LANES, type, how,
+                               reciprocal, second);
+    }
+    for (size_t r = w.rows, p = w.pixels - 2; r--;) {
+        w.src -= w.src_row;
+        reduce_two_squares(&w, w.src + (p * w.src_pixel), (r * w.dst_row) + (p * w.run), 2 * w.run, type, how,
+                           reciprocal, second);
+    }
+}
+
 /* Eight windows side by side; one tree of shuffles then reduces each one's vector to a lane. */
 LW_INLINE void sweep_contiguous(lw_windows w, int type, enum combination how)
 {
@@ -215,12 +246,15 @@ LW_INLINE void sweep_contiguous(lw_windows w, int type, enum combination how)
     }
 }
 
-/* Returns false, having done nothing, unless the windows are paired or contiguous and there is a vector of them. */
+/* Returns false, having done nothing, unless the windows are paired, square or contiguous and there is a vector of
+ * them. */
 LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, enum combination how)
 {
-    if (w->pixels < LANES || w->dst_pixel != 1)
+    if (w->pixels < LANES || w->dst_pixel != w->run)
         return false;
-    if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1)
+    if (w->shape == LW_SQUARE_WINDOWS && (how == SUM || type == LW_F32))
+        sweep_squares(*w, type, how);
+    else if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1)
         sweep_contiguous(*w, type, how);
     else if (w->shape != LW_PAIRED_WINDOWS || (type != LW_F32 && type != LW_F16))
         return false;

@@ -88,16 +88,34 @@ static __m256i sweep_best(const lw_windows *w, sweeper *const *sweeps, size_t la
     return sweeps[PARTLY](&part, carried);
 }
 
-#define SWEEP(name, kind, reduce, type, lanes)                                                                         \
+/* With few taps, the loop over them costs as much as they do. This unrolls it, with the taps in registers. */
+LW_INLINE __m256i unrolled_sweep(lw_windows w, enum sweep_kind kind, reduction *reduce, int type, size_t lanes,
+                                 __m256i carried)
+{
+    ptrdiff_t taps[4];
+#define WITH_TAPS(count)                                                                                               \
+    case count:                                                                                                        \
+        LW_UNROLL for (size_t t = 0; t < (count); t++) taps[t] = w.taps[t];                                            \
+        w.taps = taps, w.tap_count = (count);                                                                          \
+        return sweep(w, kind, reduce, type, lanes, carried);
+    switch (w.tap_count) {
+        WITH_TAPS(2)
+        WITH_TAPS(3)
+        WITH_TAPS(4)
+    default: return sweep(w, kind, reduce, type, lanes, carried);
+    }
+}
+
+#define SWEEP_BY(loop, name, kind, reduce, type, lanes)                                                                \
     static __attribute__((noinline)) __m256i name##_##kind(const lw_windows *w, __m256i carried)                       \
     {                                                                                                                  \
-        return sweep(*w, kind, reduce, type, lanes, carried);                                                          \
+        return loop(*w, kind, reduce, type, lanes, carried);                                                           \
     }
+#define SWEEP(name, kind, reduce, type, lanes) SWEEP_BY(sweep, name, kind, reduce, type, lanes)
 
-/* Defines `__m256i name(const lw_windows *, __m256i carried)`. */
-#define SWEEPS(name, reduce, type, lanes)                                                                              \
-    SWEEP(name, ALONG, reduce, type, lanes)                                                                            \
-    SWEEP(name, ACROSS, reduce, type, lanes)                                                                           \
+#define SWEEPS_BY(loop, name, reduce, type, lanes)                                                                     \
+    SWEEP_BY(loop, name, ALONG, reduce, type, lanes)                                                                   \
+    SWEEP_BY(loop, name, ACROSS, reduce, type, lanes)                                                                  \
     SWEEP(name, SINGLY, reduce, type, lanes)                                                                           \
     SWEEP(name, PARTLY, reduce, type, lanes)                                                                           \
     static __m256i name(const lw_windows *w, __m256i carried)                                                          \
@@ -105,3 +123,7 @@ static __m256i sweep_best(const lw_windows *w, sweeper *const *sweeps, size_t la
         static sweeper *const sweeps[] = {name##_ALONG, name##_ACROSS, name##_SINGLY, name##_PARTLY};                  \
         return sweep_best(w, sweeps, lanes, (size_t)1 << lw_type_shift(type), carried);                                \
     }
+
+/* Each defines `__m256i name(const lw_windows *, __m256i carried)`. */
+#define SWEEPS(name, reduce, type, lanes) SWEEPS_BY(sweep, name, reduce, type, lanes)
+#define HOT_SWEEPS(name, reduce, type, lanes) SWEEPS_BY(unrolled_sweep, name, reduce, type, lanes)

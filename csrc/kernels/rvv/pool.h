@@ -11,7 +11,9 @@
     LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
     {                                                                                                                  \
         HOLD_TAPS(w, count);                                                                                           \
-        FOR_STRIPS (w, lw_type_shift(type), __riscv_vsetvl_e##bits##group) {                                           \
+        STRIP_LENGTH(w, e##bits##group);                                                                               \
+        FOR_STRIPS (w) {                                                                                               \
+            AT_STRIP(w, type);                                                                                         \
             __auto_type best = LOAD_TAP(Element, bits, lanes, group, 0);                                               \
             UNROLL_TAPS for (size_t t = 1; t < tap_count; t++) best =                                                  \
                 larger(best, LOAD_TAP(Element, bits, lanes, group, t), vl);                                            \
@@ -22,11 +24,13 @@
 
 #define FLOAT_MAX(name, Element, bits, lanes, group, unused)                                                           \
     MAX_OF_TAPS(name##_of_taps_##group, Element, bits, group)                                                          \
-    LW_INLINE bool name##_noting_##group(lw_windows w, size_t count, int type, bool noting)                            \
+    LW_INLINE bool name##_noting_##group(lw_windows w, size_t count, int type, bool noting, bool relu)                 \
     {                                                                                                                  \
         HOLD_TAPS(w, count);                                                                                           \
+        STRIP_LENGTH(w, e##bits##group);                                                                               \
         NEW_WITNESS(bits, group);                                                                                      \
-        FOR_STRIPS (w, lw_type_shift(type), __riscv_vsetvl_e##bits##group) {                                           \
+        FOR_STRIPS (w) {                                                                                               \
+            AT_STRIP(w, type);                                                                                         \
             const __auto_type best =                                                                                   \
                 name##_of_taps_##group(src, taps, tap_count, count, noting ? &witness : NULL, vl);                     \
             STORE_MAX(Element, bits, best);                                                                            \
@@ -35,8 +39,11 @@
     }                                                                                                                  \
     LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
     {                                                                                                                  \
-        return w.has_no_nan ? name##_noting_##group(w, count, type, false)                                             \
-                            : name##_noting_##group(w, count, type, true);                                             \
+        if (w.has_no_nan)                                                                                              \
+            return name##_noting_##group(w, count, type, false, w.relu);                                               \
+        if ((bits) == 32 && w.relu)                                                                                    \
+            return name##_noting_##group(w, count, type, true, true);                                                  \
+        return name##_noting_##group(w, count, type, true, false);                                                     \
     }
 
 /* On the bits of 16-bit floats: the signed maximum is right if it is not negative, else the unsigned minimum is. A NaN
@@ -45,7 +52,9 @@
     LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
     {                                                                                                                  \
         HOLD_TAPS(w, count);                                                                                           \
-        FOR_STRIPS (w, 1, __riscv_vsetvl_e16##group) {                                                                 \
+        STRIP_LENGTH(w, e16##group);                                                                                   \
+        FOR_STRIPS (w) {                                                                                               \
+            AT_STRIP(w, type);                                                                                         \
             vuint16##group##_t lowest_bits = LOAD_TAP(uint16_t, 16, u, group, 0);                                      \
             vuint16##group##_t highest_bits = lowest_bits;                                                             \
             vint16##group##_t highest = __riscv_vreinterpret_i16##group(lowest_bits);                                  \
@@ -91,7 +100,9 @@ IN_GROUPINGS(FLOAT_MAX, max_f16, _Float16, 16, f, )
 
 LW_INLINE void max_keeping_nan(lw_windows w)
 {
-    FOR_STRIPS (w, 2, v_length) {
+    STRIP_LENGTH(w, e32m4);
+    FOR_STRIPS (w) {
+        AT_STRIP(w, LW_F32);
         vf best = v_splat(w.relu ? 0 : -__builtin_inff(), vl);
         for (size_t t = 0; t < w.tap_count; t++)
             best = v_max_or_nan(best, v_load(LW_F32, src + w.taps[t], 0, vl), vl);
@@ -110,11 +121,14 @@ LW_INLINE bool reduce_max(const lw_windows *w, int type)
     case LW_U16: return max_u16(w, type);
     case LW_I32: return max_i32(w, type);
     case LW_F32:
-        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f32, type) : max_f32(w, type)) &&
+        return (is_sliding(w) ? (w->relu ? BY_SLIDING_SHAPE(slide_max_f32, type, true)
+                                         : BY_SLIDING_SHAPE(slide_max_f32, type, false))
+                              : max_f32(w, type)) &&
                (max_keeping_nan(*w), true);
 #ifdef __riscv_zvfh
     case LW_F16:
-        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f16, type) : max_f16(w, type)) && max_halves_m4(*w, 0, type);
+        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f16, type, false) : max_f16(w, type)) &&
+               max_halves_m4(*w, 0, type);
 #endif
     default: return max_halves(w, type);
     }
@@ -125,7 +139,9 @@ LW_INLINE bool reduce_argmax(const lw_windows *windows, int type)
 {
     const lw_windows w = *windows;
     const int carried = type == LW_I32 ? LW_F32 : type;
-    FOR_STRIPS (w, lw_type_shift(type), v_length) {
+    STRIP_LENGTH(w, e32m4);
+    FOR_STRIPS (w) {
+        AT_STRIP(w, type);
         vf best = v_load(carried, src + w.taps[0], 0, vl);
         vi32 winner = RV32(vmv_v_x_i32)(w.positions[0], vl);
         for (size_t t = 1; t < w.tap_count; t++) {
@@ -149,7 +165,9 @@ LW_INLINE bool average(lw_windows w, size_t count, int type, enum finish finish)
 {
     HOLD_TAPS(w, count);
     const float reciprocal = 1 / w.divisor;
-    FOR_STRIPS (w, lw_type_shift(type), v_length) {
+    STRIP_LENGTH(w, e32m4);
+    FOR_STRIPS (w) {
+        AT_STRIP(w, type);
         finish_average(&w, sum_taps(src, taps, tap_count, vl, type), reciprocal, i, at, vl, type, finish);
     }
     return true;

@@ -17,16 +17,25 @@ LW_INLINE bool is_sliding(const lw_windows *w)
          ? (w->tap_count == 9 ? function(*w, 3, 1, 3, __VA_ARGS__) : function(*w, 3, 1, 0, __VA_ARGS__))               \
          : (w->tap_count == 9 ? function(*w, 3, 2, 3, __VA_ARGS__) : function(*w, 3, 2, 0, __VA_ARGS__)))
 
+/* Hidden from the optimiser, which would keep a pointer for each tap, and load whole columns ahead into spills. */
+LW_INLINE const char *next_column(const char *src, ptrdiff_t pitch)
+{
+    src += pitch;
+    __asm__ volatile("" : "+r"(src));
+    return src;
+}
+
 /* COLUMN reduces the column at `src`, and FINISH stores `result` at `at`. */
-#define SLIDE(set_length, COLUMN, combine, FINISH)                                                                     \
+#define SLIDE(COLUMN, combine, FINISH)                                                                                 \
     const size_t tap_count = rows ? rows : w.tap_count / columns;                                                      \
     const ptrdiff_t pitch = w.taps[1] - w.taps[0];                                                                     \
     ptrdiff_t taps[MOST_UNROLLED];                                                                                     \
     UNROLL_TAPS for (size_t t = 0; t < tap_count; t++) taps[t] = w.taps[t * columns] - w.taps[0];                      \
     taps[0] = 0;                                                                                                       \
+    if (!w.pixels)                                                                                                     \
+        __builtin_unreachable();                                                                                       \
     for (size_t r = 0; r < w.rows; r++) {                                                                              \
-        for (size_t i = 0, vl; i < w.run; i += vl) {                                                                   \
-            vl = set_length(w.run - i);                                                                                \
+        for (size_t i = 0; i != SIZE_MAX; i = next_strip(i, vl, w.run - vl)) {                                         \
             const char *src = w.src + w.taps[0] + ((ptrdiff_t)r * w.src_row) + (i << lw_type_shift(type));             \
             /* The reductions of the last one, two, three and four columns. */                                         \
             __auto_type one = COLUMN;                                                                                  \
@@ -35,18 +44,17 @@ LW_INLINE bool is_sliding(const lw_windows *w)
             __auto_type four = one;                                                                                    \
             LW_UNROLL for (size_t c = stride; c + 1 < columns; c++)                                                    \
             {                                                                                                          \
-                src += pitch;                                                                                          \
+                src = next_column(src, pitch);                                                                         \
                 const __auto_type column = COLUMN;                                                                     \
                 four = combine(three, column, vl), three = combine(two, column, vl);                                   \
                 two = combine(one, column, vl), one = column;                                                          \
             }                                                                                                          \
-            _Pragma("GCC unroll 2") for (size_t p = w.pixels, at = (r * w.dst_row) + i; p; p--, at += w.dst_pixel)     \
-            {                                                                                                          \
+            for (size_t p = w.pixels, at = (r * w.dst_row) + i; p; p--, at += w.dst_pixel) {                           \
                 if (stride == 2) {                                                                                     \
-                    src += pitch;                                                                                      \
+                    src = next_column(src, pitch);                                                                     \
                     two = combine(one, COLUMN, vl);                                                                    \
                 }                                                                                                      \
-                src += pitch;                                                                                          \
+                src = next_column(src, pitch);                                                                         \
                 const __auto_type column = COLUMN;                                                                     \
                 __auto_type result = combine(columns == 5 ? four : two, column, vl);                                   \
                 FINISH;                                                                                                \
@@ -60,7 +68,8 @@ LW_INLINE bool slide_average(lw_windows w, size_t columns, size_t stride, size_t
 {
     const float reciprocal = 1 / w.divisor;
     w.divisors = NULL;
-    SLIDE(v_length, sum_taps(src, taps, tap_count, vl, type), __riscv_vfadd,
+    STRIP_LENGTH(w, e32m4);
+    SLIDE(sum_taps(src, taps, tap_count, vl, type), __riscv_vfadd,
           finish_average(&w, result, reciprocal, i, at, vl, type, finish))
     return true;
 }
@@ -77,28 +86,29 @@ LW_INLINE bool slide_average(lw_windows w, size_t columns, size_t stride, size_t
         {                                                                                                              \
             const __auto_type x = __riscv_vle##bits##_v_f##bits##group((const Element *)(src + taps[t]), vl);          \
             if (witness && (t % 2 || !count))                                                                          \
-                *witness = __riscv_vfmacc_tu(*witness, count ? unpaired : best, x, vl);                                \
+                *witness = __riscv_vfmacc(*witness, count ? unpaired : best, x, vl);                                   \
             best = __riscv_vfmax(best, x, vl);                                                                         \
             unpaired = x;                                                                                              \
         }                                                                                                              \
         if (witness && (count ? count % 2 : tap_count == 1))                                                           \
-            *witness = __riscv_vfadd_tu(*witness, *witness, unpaired, vl);                                             \
+            *witness = __riscv_vfadd(*witness, unpaired, vl);                                                          \
         return best;                                                                                                   \
     }
 
 #define NEW_WITNESS(bits, group)                                                                                       \
-    const size_t all = __riscv_vsetvlmax_e##bits##group();                                                             \
-    __auto_type witness = __riscv_vreinterpret_f##bits##group(__riscv_vmv_v_x_u##bits##group(0, all))
-#define SAW_NAN (__riscv_vfirst(__riscv_vmfne(witness, witness, all), all) >= 0)
+    __auto_type witness = __riscv_vreinterpret_f##bits##group(__riscv_vmv_v_x_u##bits##group(0, vl))
+#define SAW_NAN (__riscv_vfirst(__riscv_vmfne(witness, witness, vl), vl) >= 0)
+/* Where there is a witness, `relu` is a constant: across a branch, Clang would keep every tap alive for it. */
 #define STORE_MAX(Element, bits, best)                                                                                 \
-    __riscv_vse##bits((Element *)w.dst + at, (bits) == 32 && w.relu ? __riscv_vfmax(best, (Element)0, vl) : (best), vl)
+    __riscv_vse##bits((Element *)w.dst + at, (bits) == 32 && relu ? __riscv_vfmax(best, (Element)0, vl) : (best), vl)
 
 #define SLIDE_MAX(name, Element, bits)                                                                                 \
     MAX_OF_TAPS(name##_column, Element, bits, m4)                                                                      \
-    LW_INLINE bool name(lw_windows w, size_t columns, size_t stride, size_t rows, int type)                            \
+    LW_INLINE bool name(lw_windows w, size_t columns, size_t stride, size_t rows, int type, bool relu)                 \
     {                                                                                                                  \
+        STRIP_LENGTH(w, e##bits##m4);                                                                                  \
         NEW_WITNESS(bits, m4);                                                                                         \
-        SLIDE(__riscv_vsetvl_e##bits##m4, name##_column(src, taps, tap_count, rows, &witness, vl), __riscv_vfmax,      \
+        SLIDE(name##_column(src, taps, tap_count, rows, &witness, vl), __riscv_vfmax,                                  \
               STORE_MAX(Element, bits, result))                                                                        \
         return SAW_NAN;                                                                                                \
     }
@@ -191,10 +201,50 @@ LW_INLINE void reduce_contiguous(lw_windows w, int type, bool is_max)
     }
 }
 
-/* Returns false, having done nothing, unless the windows are paired or contiguous. */
+/* Squares of float32. A segment is two pixels, so each channel of each column arrives in a register of its own. */
+LW_INLINE vfloat32m1_t reduce_square(const lw_windows *w, vfloat32m1_t a, vfloat32m1_t b, vfloat32m1_t c,
+                                     vfloat32m1_t d, size_t vl, bool is_max)
+{
+    if (!is_max)
+        return __riscv_vfmul(__riscv_vfadd(__riscv_vfadd(a, b, vl), __riscv_vfadd(c, d, vl), vl), 1 / w->divisor, vl);
+    const vbool32_t nan = __riscv_vmor(__riscv_vmor(v_ne(a, a, vl), v_ne(b, b, vl), vl),
+                                       __riscv_vmor(v_ne(c, c, vl), v_ne(d, d, vl), vl), vl);
+    return __riscv_vfmerge(__riscv_vfmax(__riscv_vfmax(a, b, vl), __riscv_vfmax(c, d, vl), vl), __builtin_nanf(""), nan,
+                           vl);
+}
+
+#define CHANNEL(c, channels)                                                                                           \
+    reduce_square(&w, __riscv_vget_f32m1(upper, c), __riscv_vget_f32m1(upper, (c) + (channels)),                       \
+                  __riscv_vget_f32m1(lower, c), __riscv_vget_f32m1(lower, (c) + (channels)), vl, is_max)
+#define SQUARES(channels, twice, ...)                                                                                  \
+    for (size_t r = 0; r < w.rows; r++, w.src += w.src_row) {                                                          \
+        const float *src = (const float *)(w.src + w.taps[0]);                                                         \
+        float *dst = (float *)w.dst + (r * w.dst_row);                                                                 \
+        for (size_t left = w.pixels, vl; left; left -= vl, src += vl * (twice), dst += vl * (channels)) {              \
+            vl = __riscv_vsetvl_e32m1(left);                                                                           \
+            const __auto_type upper = __riscv_vlseg##twice##e32_v_f32m1x##twice(src, vl);                              \
+            const __auto_type lower = __riscv_vlseg##twice##e32_v_f32m1x##twice(src + down, vl);                       \
+            __riscv_vsseg##channels##e32(dst, __riscv_vcreate_v_f32m1x##channels(__VA_ARGS__), vl);                    \
+        }                                                                                                              \
+    }
+
+LW_INLINE void reduce_squares(lw_windows w, bool is_max)
+{
+    const ptrdiff_t down = (w.taps[2] - w.taps[0]) / (ptrdiff_t)sizeof(float);
+    if (w.run == 3) {
+        SQUARES(3, 6, CHANNEL(0, 3), CHANNEL(1, 3), CHANNEL(2, 3))
+    } else {
+        SQUARES(4, 8, CHANNEL(0, 4), CHANNEL(1, 4), CHANNEL(2, 4), CHANNEL(3, 4))
+    }
+}
+
+/* Returns false, having done nothing, unless the windows are paired, square or contiguous. */
 LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, bool is_max)
 {
-    if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1 && w->dst_pixel == 1)
+    const bool is_plain_f32 = type == LW_F32 && w->dst_type == LW_F32 && !w->relu && !w->exact;
+    if (w->shape == LW_SQUARE_WINDOWS && is_plain_f32 && w->dst_pixel == w->run)
+        reduce_squares(*w, is_max);
+    else if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1 && w->dst_pixel == 1)
         reduce_contiguous(*w, type, is_max);
     else if (w->shape != LW_PAIRED_WINDOWS || w->dst_pixel != 1 || (type != LW_F32 && type != LW_F16))
         return false;

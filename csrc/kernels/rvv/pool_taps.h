@@ -6,14 +6,24 @@
 
 enum { MOST_UNROLLED = 9 };
 
-/* Visits every strip of every window with `src`, `at` (into the result), `i` (into the run) and `vl` set. */
-#define FOR_STRIPS(w, shift, set_length)                                                                               \
+/* Time goes with the grouping, not with vl, so the last strip of a run is a whole one moved back. vl then never
+ * changes, and no accumulator has a tail to keep. */
+#define STRIP_LENGTH(w, lanes) const size_t vl = __riscv_vsetvl_##lanes(lw_min((w).run, __riscv_vsetvlmax_##lanes()))
+
+LW_INLINE size_t next_strip(size_t i, size_t vl, size_t last)
+{
+    return i == last ? SIZE_MAX : lw_min(i + vl, last);
+}
+
+/* Visits every strip of every window. AT_STRIP then sets `src`, and `at` into the result; `i` is into the run. */
+#define FOR_STRIPS(w)                                                                                                  \
     for (size_t r = 0; r < (w).rows; r++)                                                                              \
-        for (const char *pixel = (w).src + ((ptrdiff_t)r * (w).src_row), *src; pixel; pixel = NULL)                    \
-            for (size_t p = (w).pixels, base = r * (w).dst_row; p; p--, pixel += (w).src_pixel, base += (w).dst_pixel) \
-                for (size_t i = 0, vl, at;                                                                             \
-                     i < (w).run && (vl = set_length((w).run - i), src = pixel + (i << (shift)), at = base + i, true); \
-                     i += vl)
+        for (ptrdiff_t p = (w).pixels, pixel = r * (w).src_row, base = r * (w).dst_row; p;                             \
+             p--, pixel += (w).src_pixel, base += (w).dst_pixel)                                                       \
+            for (size_t i = 0; i != SIZE_MAX; i = next_strip(i, vl, (w).run - vl))
+#define AT_STRIP(w, type)                                                                                              \
+    const char *src = (w).src + pixel + (i << lw_type_shift(type));                                                    \
+    const size_t at = base + i
 
 /* A copy of the taps that the compiler can keep in registers, if their count is a constant. */
 #define HOLD_TAPS(w, count)                                                                                            \
@@ -28,6 +38,7 @@ enum { MOST_UNROLLED = 9 };
      : w->tap_count == 3 ? function(*w, 3, __VA_ARGS__)                                                                \
      : w->tap_count == 4 ? function(*w, 4, __VA_ARGS__)                                                                \
      : w->tap_count == 5 ? function(*w, 5, __VA_ARGS__)                                                                \
+     : w->tap_count == 6 ? function(*w, 6, __VA_ARGS__)                                                                \
      : w->tap_count == 9 ? function(*w, 9, __VA_ARGS__)                                                                \
                          : function(*w, 0, __VA_ARGS__))
 

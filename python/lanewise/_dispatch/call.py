@@ -73,6 +73,7 @@ def call(
     if post_ops is not _NOTHING or constants:
         return _call_by_signature(primitive, sources, options, post_ops, dtype, out, constants, None)
     first = sources[0]
+    key: Key | None
     try:
         key = primitive, current_isa(), options, dtype, out is None, len(sources), first.shape
         compiled = _small_call(key)

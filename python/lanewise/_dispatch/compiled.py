@@ -74,7 +74,7 @@ def _may_be_result(tensor: Tensor, target: Tensor) -> bool:
 def _allocator(spec: Spec) -> Callable[[], Array]:
     if spec.strides == dense_strides(spec.shape, spec.dtype.itemsize, range(len(spec.shape))):
         return partial(np.empty, spec.shape, spec.dtype)
-    return partial(np.ndarray, spec.shape, spec.dtype, None, 0, spec.strides)
+    return lambda: np.ndarray(spec.shape, spec.dtype, None, 0, spec.strides)
 
 
 class Compiled:

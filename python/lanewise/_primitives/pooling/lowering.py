@@ -1,9 +1,8 @@
-"""The implementations of pooling: which driver and method suit a problem, and how large its tiles are."""
+"""The implementations of pooling: which driver suits a problem, and how large its tiles are."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
 
 from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation
 from lanewise._lowering.binding import rounded_up
@@ -11,16 +10,19 @@ from lanewise._lowering.chain import Chain, Produced, needs_true_division
 from lanewise._lowering.program import Stage, chain_work, padding_stages
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
-from lanewise._primitives.pooling.windows import Windows
+from lanewise._primitives.pooling.methods import (
+    MAX_CONTIGUOUS_TAPS,
+    MAX_LISTED_TAPS,
+    MAX_SUMMED_TAPS,
+    is_contiguous,
+    method_for,
+    slides_down,
+)
 from lanewise._types import FLOATS, ITEMSIZES
 
 _TILE_BYTES = 16 << 10  # of a tile's largest buffer; it shares the first-level cache with the rows being read
 _MAX_PACKED_BYTES = 2 << 20
-_MAX_LISTED_TAPS = 4096
-_MAX_SUMMED_TAPS = 256  # in one float32 sum, or one 16-bit sum of bytes
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
-_MAX_CONTIGUOUS_TAPS = 1024
-_MAX_SLIDING_TILE_BYTES = 384 << 10
 _SMALL_PLANE = 600
 _LOWEST = {
     **{"float32": 0xFF800000, "float16": 0xFC00, "bfloat16": 0xFF80},
@@ -50,97 +52,6 @@ def _index_padding(problem: Pooling) -> Iterator[Stage]:
 # Tiles of windows.
 
 
-class _Method(NamedTuple):
-    passes: int  # an `lw_pool_method`
-    picks: bool = False
-    shape: int = lib.LW_ANY_WINDOWS
-
-
-def _is_contiguous(arranged: Arrangement) -> bool:
-    """Whether each window is one short run of a plane, and there are enough of them to fill a vector of results."""
-    depth, height, width = (axis.windows for axis in arranged.axes)
-    return (
-        (arranged.channels, depth.most_taps, width.count) == (1, 1, 1)
-        and (width.is_global and 8 <= width.length <= _MAX_CONTIGUOUS_TAPS)
-        and (height.is_identity and height.count >= 8)
-        and not (arranged.problem.indices or arranged.problem.type == "int32")
-    )
-
-
-def _slides(problem: Pooling, tier: str, along: Windows) -> bool:
-    """Whether the tier has a loop that shares loads between these windows."""
-    if problem.indices or along.dilation > 1 or len(along.whole) < 4 or tier == "portable":
-        return False
-    types = ["float32"]
-    if problem.algorithm == "average" or tier == "rvv_zvfh":
-        types.append("float16")
-    elif tier == "avx2":
-        types += ["int8", "uint8"]
-    if tier == "avx2":
-        return problem.type in types and along.stride == 1 and along.kernel >= 3
-    return problem.type in types and (along.kernel, along.stride) in ((3, 1), (3, 2), (5, 1))
-
-
-def _slides_down(arranged: Arrangement, tier: str) -> bool:
-    """AVX2 slides four windows at a time. Down four rows, it reads each row of the source from end to end."""
-    _, height, width = (axis.windows for axis in arranged.axes)
-    tile_bytes = 4 * max(width.length, width.reach(width.count)) * arranged.channels * 4
-    return tier == "avx2" and _slides(arranged.problem, tier, height) and tile_bytes <= _MAX_SLIDING_TILE_BYTES
-
-
-def _narrow_method(arranged: Arrangement) -> _Method:
-    problem, width = arranged.problem, arranged.axes[2].windows
-    if problem.indices:
-        return _Method(lib.LW_POOL_DIRECT, picks=True)
-    has_borders = len(width.whole) < width.count
-    is_paired = (arranged.channels, width.stride, width.dilation) == (1, 2, 1) and width.kernel in (2, 3)
-    if (
-        is_paired
-        and width.count >= 8
-        and problem.type in ("float32", "float16")
-        and not (has_borders and problem.algorithm == "average")
-    ):
-        direct = not has_borders and problem.taps <= _MAX_SUMMED_TAPS
-        return _Method(lib.LW_POOL_DIRECT if direct else lib.LW_POOL_PADDED, True, lib.LW_PAIRED_WINDOWS)
-    return _Method(lib.LW_POOL_PADDED, picks=True)
-
-
-def _method(arranged: Arrangement, tier: str) -> _Method:
-    problem, channels = arranged.problem, arranged.channels
-    depth, height, width = (axis.windows for axis in arranged.axes)
-    if _is_contiguous(arranged):
-        return _Method(lib.LW_POOL_DIRECT, True, lib.LW_CONTIGUOUS_WINDOWS)
-    is_average, rows = problem.algorithm == "average", depth.most_taps * height.most_taps
-    pixel_bytes = channels * (4 if is_average or problem.indices else ITEMSIZES[problem.type])
-    # AVX2 takes small windows that do not overlap a pixel to a vector; RVV would pay for the whole vector.
-    tiles_plainly = tier == "avx2" and problem.taps <= 4 and width.stride >= width.kernel and not problem.indices
-    if (
-        pixel_bytes < (64 if tier.startswith("rvv") else 12 if tiles_plainly else 32)
-        and (0 < width.kernel <= _MAX_LISTED_TAPS and width.count > 1 and width.stride <= 32)
-        and width.reach(1) <= 2 * width.length + 64
-    ):
-        return _narrow_method(arranged)
-    if problem.indices:
-        return _Method(lib.LW_POOL_DIRECT)
-    slides_across = _slides(problem, tier, width) and channels * ITEMSIZES[problem.type] >= (
-        32 if tier == "avx2" else 96
-    )
-    if tier != "avx2" and slides_across and rows <= 9:
-        return _Method(lib.LW_POOL_DIRECT, shape=lib.LW_SLIDING_WINDOWS)
-    if _slides_down(arranged, tier) and width.stride == 1 and problem.taps <= 9:
-        return _Method(lib.LW_POOL_DIRECT)
-    # Loads for each result, with a store counted as two.
-    conversion = 2 if is_average and problem.type != "float32" else 1
-    direct = rows * width.most_taps * conversion
-    separable = (rows * conversion + 2) * min(width.step, width.length) + width.most_taps + 2
-    too_long = rows * width.most_taps > _MAX_SUMMED_TAPS
-    # Many taps that are far apart outrun the prefetchers and meet in the same cache sets.
-    too_long |= tier == "avx2" and min(rows, width.most_taps) > 4 and arranged.pixel_bytes >= 1024
-    if too_long or separable < direct:
-        return _Method(lib.LW_POOL_SEPARABLE, shape=lib.LW_SLIDING_WINDOWS if slides_across else lib.LW_ANY_WINDOWS)
-    return _Method(lib.LW_POOL_DIRECT)
-
-
 def _largest(limit: int, fits: Callable[[int], bool]) -> int:
     """The length of equal pieces of `limit` that are as long as will fit, or 1."""
     low, high = 1, limit
@@ -164,7 +75,7 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
         steps
     )
 
-    method, picks, shape = _method(arranged, tier)
+    method, picks, shape = method_for(arranged, tier)
     itemsize = ITEMSIZES[problem.type]
     is_dense = arranged.axes[2].stride == channels * itemsize
     packs = not arranged.is_in_place or (picks and method == lib.LW_POOL_DIRECT and not is_dense)
@@ -203,9 +114,9 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
     columns = _largest(width.count, lambda count: fits(1, count, 2))
     rows = _largest(height.count, lambda count: fits(count, columns, 1)) if columns == width.count else 1
     missing_rows = 0
-    slides_down = _slides_down(arranged, tier) and not (picks and method == lib.LW_POOL_DIRECT)
-    slides_down = slides_down and sizes(4, width.count)["packed"] <= _MAX_PACKED_BYTES
-    if slides_down and (columns, rows) != (width.count, height.count):
+    slides = slides_down(arranged, tier) and not (picks and method == lib.LW_POOL_DIRECT)
+    slides = slides and sizes(4, width.count)["packed"] <= _MAX_PACKED_BYTES
+    if slides and (columns, rows) != (width.count, height.count):
         columns, rows = width.count, max(rows // 4, 1) * 4
         missing_rows = -height.whole.start % 4
 
@@ -220,7 +131,7 @@ def _tile_stage(arranged: Arrangement, tier: str) -> Stage:
         "pool": arranged.fields(),
         "method": method,
         "shape": shape,
-        "slides_down": slides_down,
+        "slides_down": slides,
         "missing_rows": missing_rows,
         "packs": packs,
         "picks": picks,
@@ -253,8 +164,8 @@ def _sums_exactly(problem: Pooling) -> str | None:
 
 
 def _has_contiguous_windows(problem: Pooling) -> str | None:
-    if not all(map(_is_contiguous, arrangements(problem))):
-        return f"needs global pooling of 8 or more planes of 8 to {_MAX_CONTIGUOUS_TAPS} elements, without indices"
+    if not all(map(is_contiguous, arrangements(problem))):
+        return f"needs global pooling of 8 or more planes of 8 to {MAX_CONTIGUOUS_TAPS} elements, without indices"
     return None
 
 
@@ -267,7 +178,7 @@ def _fits_tiles(problem: Pooling, *, gather_planes: bool = False) -> str | None:
     for arranged in arrangements(problem, gather_planes=gather_planes):
         depth, height, width = (axis.windows for axis in arranged.axes)
         longest = taps if problem.indices else max(depth.most_taps * height.most_taps, width.most_taps)
-        most = _MAX_SUMMED_TAPS if problem.algorithm == "average" else _MAX_LISTED_TAPS
+        most = MAX_SUMMED_TAPS if problem.algorithm == "average" else MAX_LISTED_TAPS
         if longest > most:
             return f"a pass would have {longest} taps; needs up to {most}"
         spans = [min(along.reach(1), along.length) for along in (depth, height, width)]
@@ -315,7 +226,7 @@ def _has_many_small_planes(problem: Pooling) -> str | None:
 # Large windows.
 
 
-def _large_stage(arranged: Arrangement) -> Stage:
+def _large_stage(arranged: Arrangement, tier: str) -> Stage:
     problem, channels = arranged.problem, arranged.channels
     width, itemsize = arranged.axes[2].windows, ITEMSIZES[problem.type]
     steps, target = problem.result.steps, problem.result.tensor
@@ -323,16 +234,24 @@ def _large_stage(arranged: Arrangement) -> Stage:
     chain = Chain(target, Produced(produced)).finish(steps)
 
     fold = 1
-    while width.dilation == 1 and fold * channels < 32 and 2 * fold <= width.most_taps:
+    if problem.algorithm == "max":
+        wanted = max(32, min(256 // itemsize, width.most_taps * channels // 32))  # lanes are merged one by one
+    else:
+        wanted = 8 if tier == "avx2" and itemsize > 1 and 8 % channels == 0 else 32  # one vector reads in order
+    while width.dilation == 1 and fold * channels < wanted and 2 * fold <= width.most_taps:
         fold *= 2
-    groups = min(max((1 << 16) // (fold * channels * width.dilation), 1), 256, -(-width.most_taps // fold))
+    groups = min(
+        max((1 << 16) // (fold * channels * width.dilation), 1),
+        256 if problem.algorithm == "max" else 1 << 16,
+        -(-width.most_taps // fold),
+    )
     count = arranged.region.size // channels
     batch = max(1, min(256 // channels, (1 << 18) // (problem.taps * channels)))
     lanes, results = fold * channels, batch * channels
     at, scratch = _lay_out(
         {
-            "taps": 8 * groups,
-            "positions": 4 * groups,
+            "taps": 8 * min(groups, 256),
+            "positions": 4 * min(groups, 256),
             "packed": ((groups * fold - 1) * width.dilation + 1) * channels * itemsize,
         }
         | {"lanes": 4 * lanes, "wide_lanes": 8 * lanes, "winners": 4 * lanes}
@@ -351,7 +270,7 @@ def _large_stage(arranged: Arrangement) -> Stage:
 
 
 def _lower_large(problem: Pooling, tier: str) -> Iterator[Stage]:
-    yield from map(_large_stage, arrangements(problem))
+    yield from (_large_stage(arranged, tier) for arranged in arrangements(problem))
     yield from _index_padding(problem)
 
 
