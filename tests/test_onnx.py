@@ -144,6 +144,22 @@ def test_resize_takes_any_axes(scales):
     np.testing.assert_allclose(run_node("Resize", x, None, F32(scales), mode="linear").y, want, atol=1e-5)
 
 
+def test_a_kept_aspect_ratio_decides_ties_exactly():
+    x = np.arange(63, dtype=F32).reshape(7, 9)
+    options = {"keep_aspect_ratio_policy": "not_smaller", "coordinate_transformation_mode": "asymmetric"}
+    for mode, pick in (("floor", lambda i: i * 7 // 12), ("ceil", lambda i: -(i * 7 // -12))):
+        y = run_node("Resize", x, None, None, np.array([12, 1]), nearest_mode=mode, **options).y
+        assert_same(y, x[np.ix_(pick(np.arange(12)).clip(0, 6), pick(np.arange(15)).clip(0, 8))])
+
+
+@pytest.mark.parametrize("coordinates", ["align_corners", "tf_crop_and_resize"])
+@pytest.mark.parametrize("antialias", [0, 1])
+def test_corners_align_with_the_rounded_length(coordinates, antialias):
+    options = {"mode": "linear", "coordinate_transformation_mode": coordinates, "antialias": antialias}
+    y = run_node("Resize", np.arange(9, dtype=F32), F32([0, 1]), F32([0.6]), **options).y
+    np.testing.assert_allclose(y[1:-1], [2, 4, 6], atol=1e-5)
+
+
 def test_quantisation_in_ragged_blocks_and_in_half_precision():
     x, scale = F32([[1, 2, 3, 4, 5]]), F32([[1, 0.5, 0.25]])
     assert run_node("QuantizeLinear", x, scale, block_size=2).y.tolist() == [[1, 2, 6, 8, 20]]

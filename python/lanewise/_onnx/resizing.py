@@ -115,13 +115,22 @@ def _resized(x: Any, targets: Mapping[int, _Axis], options: Mapping[str, Any]) -
 
 def _call(x: Any, layout: str, targets: Sequence[_Axis], options: Mapping[str, Any], dtype: Any) -> Any:
     size = [target.size for target in targets]
-    lengths = [length for length, letter in zip(x.shape, layout) if letter in "dhw"]
     scale = None
-    needs_scale = options["coordinates"] != "align_corners" or options.get("antialias")
+    needs_scale = options["coordinates"] not in ("align_corners", _CROP) or options.get("antialias")
     if needs_scale and any(target.scale for target in targets):
-        scale = [target.scale or target.size / length for target, length in zip(targets, lengths)]
+        scale = [_in_float32(target.scale or 1, options.get("rounding")) for target in targets]
     roi = [target.box for target in targets] if options["coordinates"] == _CROP else None
     return resize_as_onnx(x, size, scale=scale, roi=roi, layout=layout, dtype=dtype, **options)
+
+
+def _in_float32(scale: float, rounding: str | None) -> float:
+    """A ratio of sizes, such as 12 / 7, rounded to the side that leaves the nearest pixel's ties as they were."""
+    nearest = np.float32(scale)
+    if rounding in ("floor", "round_prefer_ceil") and float(nearest) > scale:
+        return float(np.nextafter(nearest, np.float32(0)))
+    if rounding in ("ceil", "round_prefer_floor") and float(nearest) < scale:
+        return float(np.nextafter(nearest, np.float32(np.inf)))
+    return float(nearest)
 
 
 def _objection(attributes: Attributes) -> str | None:
