@@ -116,8 +116,7 @@ def _resized(x: Any, targets: Mapping[int, _Axis], options: Mapping[str, Any]) -
 def _call(x: Any, layout: str, targets: Sequence[_Axis], options: Mapping[str, Any], dtype: Any) -> Any:
     size = [target.size for target in targets]
     scale = None
-    needs_scale = options["coordinates"] not in ("align_corners", _CROP) or options.get("antialias")
-    if needs_scale and any(target.scale for target in targets):
+    if any(target.scale for target in targets):
         scale = [_in_float32(target.scale or 1, options.get("rounding")) for target in targets]
     roi = [target.box for target in targets] if options["coordinates"] == _CROP else None
     return resize_as_onnx(x, size, scale=scale, roi=roi, layout=layout, dtype=dtype, **options)
