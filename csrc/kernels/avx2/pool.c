@@ -408,6 +408,10 @@ static void pick_by_shuffle(lw_block b)
         char *const end = dst + (b.columns * size);
         for (; size <= 16 && end - dst >= 16; dst += at_once * size, src += at_once * b.src_column)
             store_16(dst, _mm_shuffle_epi8(load_16(src), shuffle));
+        for (; at_once > 1 && dst < end; dst += at_once * size, src += at_once * b.src_column) {
+            const __m128i pixels = _mm_shuffle_epi8(load_16(src), shuffle);
+            copy_short(dst, &pixels, lw_min(at_once * size, end - dst));
+        }
         for (; dst < end; dst += size, src += b.src_column) {
             copy_short(dst, src, lw_min(size, 32));
             if (size > 32)

@@ -256,7 +256,7 @@ LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, enum combinati
         sweep_squares(*w, type, how);
     else if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1)
         sweep_contiguous(*w, type, how);
-    else if (w->shape != LW_PAIRED_WINDOWS || (type != LW_F32 && type != LW_F16))
+    else if (w->shape != LW_PAIRED_WINDOWS || (how != SUM && type != LW_F32 && type != LW_F16))
         return false;
     else if (w->columns == 2 && w->tap_count == 4)
         sweep_pairs(*w, type, how, 2, 4);

@@ -29,7 +29,7 @@ LW_INLINE const char *next_column(const char *src, ptrdiff_t pitch)
 #define SLIDE(COLUMN, combine, FINISH)                                                                                 \
     const size_t tap_count = rows ? rows : w.tap_count / columns;                                                      \
     const ptrdiff_t pitch = w.taps[1] - w.taps[0];                                                                     \
-    ptrdiff_t taps[MOST_UNROLLED];                                                                                     \
+    ptrdiff_t taps[MOST_UNROLLED] = {0};                                                                               \
     UNROLL_TAPS for (size_t t = 0; t < tap_count; t++) taps[t] = w.taps[t * columns] - w.taps[0];                      \
     taps[0] = 0;                                                                                                       \
     if (!w.pixels)                                                                                                     \

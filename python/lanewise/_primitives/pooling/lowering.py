@@ -195,10 +195,9 @@ def _fits_tiles(problem: Pooling, *, gather_planes: bool = False) -> str | None:
         )
         if held > _MAX_PACKED_BYTES:
             return f"one window would take {held} bytes of scratch; needs up to {_MAX_PACKED_BYTES}"
-        if arranged.channels < 8 and width.count == 1 and width.most_taps > 16:
-            return (
-                f"has one window of {width.most_taps} columns and {arranged.channels} channels, which fills no vector"
-            )
+        fills_vectors = arranged.pixel_bytes >= 32 if problem.algorithm == "max" else arranged.channels >= 8
+        if width.count == 1 and width.most_taps > (256 if fills_vectors else 16):
+            return f"has one window of {width.most_taps} columns, which is better taken in order"
     return None
 
 
@@ -217,8 +216,10 @@ def _has_many_small_planes(problem: Pooling) -> str | None:
     if gathered.channels < 8:
         return f"has {gathered.channels} planes in a row; needs 8"
     width = gathered.axes[2].windows
+    itemsize = ITEMSIZES[problem.type] if problem.algorithm == "max" else 4
     plane = math.prod(along.length for along in problem.windows.values())
-    if plane > _SMALL_PLANE and (width.count == 1 or (width.kernel and width.count >= 8)):
+    has_long_rows = width.count == 1 or (width.kernel and width.count >= 8 and width.length * itemsize >= 32)
+    if plane > _SMALL_PLANE and has_long_rows:
         return f"a plane has {plane} elements; needs up to {_SMALL_PLANE}"
     return None
 

@@ -58,7 +58,7 @@ def _has_square_kernel(problem: Pooling, tier: str) -> bool:
     return tier != "portable" and problem.type == "float32" and is_plain
 
 
-def _narrow_method(arranged: Arrangement) -> Method:
+def _narrow_method(arranged: Arrangement, tier: str) -> Method:
     problem, width = arranged.problem, arranged.axes[2].windows
     if problem.indices:
         return Method(lib.LW_POOL_DIRECT, picks=True)
@@ -67,7 +67,7 @@ def _narrow_method(arranged: Arrangement) -> Method:
     if (
         is_paired
         and width.count >= 8
-        and problem.type in ("float32", "float16")
+        and (problem.type in ("float32", "float16") or (tier, problem.algorithm) == ("avx2", "average"))
         and not (has_borders and problem.algorithm == "average")
     ):
         direct = not has_borders and problem.taps <= MAX_SUMMED_TAPS
@@ -95,7 +95,7 @@ def method_for(arranged: Arrangement, tier: str) -> Method:
         and (0 < width.kernel <= MAX_LISTED_TAPS and width.count > 1 and width.stride <= 32)
         and width.reach(1) <= 2 * width.length + 64
     ):
-        return _narrow_method(arranged)
+        return _narrow_method(arranged, tier)
     if problem.indices:
         return Method(lib.LW_POOL_DIRECT)
     slides_across = _slides(problem, tier, width) and channels * ITEMSIZES[problem.type] >= (
