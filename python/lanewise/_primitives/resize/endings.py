@@ -88,7 +88,7 @@ def affine_fields(result: Result, plan: Arrangement, passes: Passes) -> dict[str
     target, pixel = result.tensor, plan.region.with_dims(plan.pixel)
     kernel, way = f"AFFINE_{blend_name(passes.last_type, target.type)}", outlet(plan, target, is_final=True)
     ending = Ending(kernel, target.type, way)
-    if ending.runs_chain or not hasattr(lib, f"LW_BLEND_{kernel}") or passes.along.method == "BLEND":
+    if ending.runs_chain or not hasattr(lib, f"LW_BLEND_{kernel}") or passes.way.method == "BLEND":
         return {}
     others = [dim for dim in plan.region.dims if dim not in plan.pixel]
     steps = []

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._lowering.binding import SUFFIXES
-from lanewise._primitives.resize.along import Along, byte_passes, fixed_point_error, float_passes, unchanged
+from lanewise._primitives.resize.along import Way, byte_ways, float_ways, unchanged
 from lanewise._primitives.resize.arrangement import Arrangement
+from lanewise._primitives.resize.weights import fixed_point_error
 
 BYTES = ("int8", "uint8")
 BLENDED_TYPES = ("float32", "float16", "bfloat16", "int16", *BYTES)  # those that a blend can read
@@ -16,7 +17,7 @@ _MAX_FIXED_TAPS = 8
 
 class Passes(NamedTuple):
     cost: float  # cycles for one plane
-    along: Along
+    way: Way
     along_last: bool
     row_type: str  # what the first pass reads
     last_type: str  # what the last blend reads
@@ -37,7 +38,7 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
     if table is None:
         yield Passes(
             height * n * _blend_cost(held_as, taps, tier),
-            unchanged(plan.width, pixels, elements),
+            Way("NOTHING", 0, lambda: unchanged(plan.width, pixels, elements)),
             not across,
             held_as,
             held_as,
@@ -46,24 +47,24 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
 
     rows_read = min(height * taps, int(np.ptp(across.first)) + across.taps) if across else height
     row = min(pixels.row, (int(np.ptp(table.first)) + table.taps) * pixels.step)
-    for along in float_passes(table, pixels, elements, tier):
-        is_blend = along.method == "BLEND"
+    is_fixed = bool(across and held_as == "uint8" and taps > 2 and fixed_point_error(across) * table.gain < tolerance)
+    for way in float_ways(table, pixels, elements, tier):
+        is_blend = way.method == "BLEND"
         row_type = held_as if is_blend else "float32"
         converting = 0 if row_type == held_as else row * _blend_cost(held_as, 1, tier)
         widening = n * table.taps * 0.05 if row_type != "float32" else 0
-        cost = rows_read * (converting + along.cost + widening) + height * n * _blend_cost("float32", taps, tier)
-        yield Passes(cost, along, not across, row_type, "float32" if across else row_type)
+        cost = rows_read * (converting + way.cost + widening) + height * n * _blend_cost("float32", taps, tier)
+        yield Passes(cost, way, not across, row_type, "float32" if across else row_type)
         if across:
-            is_fixed = held_as == "uint8" and taps > 2 and fixed_point_error(across) * table.gain < tolerance
             blending = row * _blend_cost("fixed bytes" if is_fixed else held_as, taps, tier)
             storing = 0 if is_blend else n * _blend_cost("float32", 1, tier)
-            yield Passes(height * (blending + along.cost + storing), along, True, held_as, "float32", is_fixed)
+            yield Passes(height * (blending + way.cost + storing), way, True, held_as, "float32", is_fixed)
 
     if held_as in BYTES and table.taps <= 2 * _MAX_FIXED_TAPS:
         allowed = tolerance / (across.gain if across else 1) if tolerance else 0
-        for along in byte_passes(table, pixels, elements, tier, SUFFIXES[held_as], allowed):
-            cost = rows_read * along.cost + height * n * _blend_cost("fixed", taps, tier)
-            yield Passes(cost, along, not across, held_as, "int16", is_fixed=True)
+        for way in byte_ways(table, pixels, elements, tier, SUFFIXES[held_as], allowed):
+            cost = rows_read * way.cost + height * n * _blend_cost("fixed", taps, tier)
+            yield Passes(cost, way, not across, held_as, "int16", is_fixed=True)
 
 
 def choose_passes(plan: Arrangement, source_type: str, tier: str, elements: int, tolerance: float) -> Passes:

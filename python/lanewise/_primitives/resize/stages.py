@@ -10,7 +10,7 @@ from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.program import Stage, chain_work
 from lanewise._lowering.tensor import Dim
 from lanewise._native import lib
-from lanewise._primitives.resize.along import Along, blended, fixed_point, nearest_pass, sparse_taps, unchanged
+from lanewise._primitives.resize.along import Along, blended, nearest_pass, unchanged
 from lanewise._primitives.resize.arrangement import SMALL_PIXEL, Arrangement, count
 from lanewise._primitives.resize.endings import (
     Ending,
@@ -24,6 +24,7 @@ from lanewise._primitives.resize.endings import (
 from lanewise._primitives.resize.passes import BLENDED_TYPES, BYTES, choose_passes
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.tables import Table
+from lanewise._primitives.resize.weights import fixed_point, sparse_taps
 from lanewise._types import CODES, CONVERTED, ITEMSIZES
 
 # In elements. A few rows of a strip share the first-level cache; so does a band that goes through a tile.
@@ -31,6 +32,7 @@ _STRIP = 4096
 _BAND = 4096
 _LARGEST_TILE = 1 << 16
 _PLANAR_RUN = 256  # pixels of each channel for one run of the chain
+_LEAST_CELL = 32  # in a pixel; below it, finding the corners costs more than a second pass
 _SLACK = 32  # that a kernel may touch past a row of the scratch
 
 _WORK_PER_CYCLE = 16
@@ -122,14 +124,14 @@ def _cells_stage(problem: Resize, plan: Arrangement) -> Stage | None:
     """Large pixels with up to two taps each way need no buffer. Nearest gains only where that lets it merge."""
     across, table = plan.tables.get(plan.rows.axis), plan.column_table
     ending = cells_ending(problem.result, plan, problem.source.type)
-    if not (ending and across and table and plan.is_dense and plan.pixels.size > SMALL_PIXEL) or plan.outer:
+    if not (ending and across and table and plan.is_dense and plan.pixels.size >= _LEAST_CELL) or plan.outer:
         return None
     if any(t.taps > 2 or not t.weights.any(1).all() for t in (across, table)) or (
         table.only_moves and not ending.merge
     ):
         return None
     elements = _LARGEST_TILE if ending.outlet == "RESULT" else _tile_elements(plan, _BAND)
-    along = blended(table, plan.pixels, elements, 0, "CELLS")
+    along = blended(table, plan.pixels, elements, "CELLS")
     fields = {
         "row_type": CODES[ending.type],
         "band": _band(plan, ending, along.strips.size * plan.pixels.size, 0),
@@ -172,7 +174,8 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     passes = choose_passes(
         plan, problem.source.type, tier, _tile_elements(plan, _STRIP), tolerance * (not problem.is_backward)
     )
-    along, row_type, strips = passes.along, passes.row_type, passes.along.strips
+    along, row_type = passes.way.build(), passes.row_type
+    strips = along.strips
     ending = blend_ending(result, plan, passes)
 
     n, span = strips.size * plan.pixels.size, min(strips.span, plan.pixels.row)

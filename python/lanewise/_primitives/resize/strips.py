@@ -1,0 +1,50 @@
+"""Cuts rows into strips, so that scratch does not grow with their length."""
+
+import numpy as np
+
+from lanewise._primitives.resize.arrangement import MAX_WINDOW, Pixels
+from lanewise._primitives.resize.tables import Table
+from lanewise._types import Array
+
+_SPAN = 1 << 13  # elements of the source for each strip, unless its windows are long
+
+
+def _even_share(width: int, most: int) -> int:
+    """The length of equal strips, in whole vectors if they are long."""
+    share = -(-width // -(-width // max(most, 1)))
+    return share if share == width or share < 32 else min(-(-share // 16) * 16, width)
+
+
+class Strips:
+    """Equal parts of the result's row, each reading `span` elements of the source's from its own beginning.
+
+    The span passes the end of the row only if the row is shorter than `least`, or than a window.
+    """
+
+    def __init__(self, table: Table | None, width: int, pixels: Pixels, elements: int, least: int = 0) -> None:
+        self.width, self.pixels = width, pixels
+        if table is None:
+            self.size = _even_share(width, elements // pixels.size)
+            self.span, self.begins = self.size * pixels.size, np.arange(0, width, self.size) * pixels.size
+            return
+        window = (table.taps - 1) * pixels.step + max(pixels.channels[0], pixels.channels[-1]) + 1
+        advance = int(np.abs(np.diff(table.first)).max(initial=1)) * pixels.step
+        room = min(max(_SPAN, elements, 4 * window), 2 * MAX_WINDOW) - window
+        self.size = _even_share(width, min(max(elements // pixels.size, 4), 1 + room // advance))
+        self.count = -(-width // self.size)
+        self._columns = np.minimum(np.arange(self.count * self.size, dtype=np.int32), width - 1).reshape(self.count, -1)
+        first = table.first[self._columns] * pixels.step
+        lows = first.min(1)
+        self.span = max(int((first.max(1) - lows).max()) + window, least)
+        self.begins = np.minimum(lows, max(pixels.row - self.span, 0))
+        self.first = (first - self.begins[:, None]).astype(np.int32)
+
+    def elements(self) -> Array:
+        """[strip, output]: where each output's first tap is."""
+        elements: Array = self.first[..., None] + np.array(self.pixels.channels, np.int32)
+        return elements.reshape(self.count, -1)
+
+    def spread(self, weights: Array, outputs: Array) -> Array:
+        """[strip, ..., tap]: the weights of some outputs of each strip."""
+        spread: Array = weights.take(self._columns.take(outputs // self.pixels.size, 1), 0)
+        return spread

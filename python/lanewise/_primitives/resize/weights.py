@@ -1,0 +1,42 @@
+"""Weights as kernels take them: in fixed point, or without their zeros."""
+
+import numpy as np
+
+from lanewise._native import lib
+from lanewise._primitives.resize.tables import Table
+from lanewise._types import Array
+
+
+def fixed_point(weights: Array, bits: int = lib.LW_WEIGHT_BITS) -> Array:
+    """Rounds the running sums, so that the total is kept and a flat picture stays flat."""
+    sums = np.rint(np.cumsum(weights, 1, dtype=np.float64) * (1 << bits))
+    whole: Array = sums.astype(np.int16)
+    whole[:, 1:] -= whole[:, :-1].copy()
+    return whole
+
+
+def fixed_point_error(table: Table, bits: int = lib.LW_WEIGHT_BITS) -> float:
+    """The most, in levels of a byte, that fixed-point weights change a result by."""
+    if table.gain >= 1.99:
+        return np.inf
+    return 128 * float(np.abs(fixed_point(table.weights, bits) / (1 << bits) - table.weights).sum(1).max())
+
+
+def sparse_taps(table: Table, first: Array, weights: Array | None = None) -> dict[str, Array]:
+    """`lw_taps`, for windows that begin at `first`."""
+    counts = table.weights != 0
+    return {
+        "starts": np.concatenate([[0], np.cumsum(counts.sum(1))]).astype(np.int32),
+        "indices": (first[:, None] + np.arange(table.taps))[counts].astype(np.int32),
+        "weights": (table.weights if weights is None else weights)[counts],
+    }
+
+
+def split_weights(table: Table) -> Array | None:
+    """For each pair of taps, the two high bytes and then the two low ones; None if a sum could leave int16."""
+    whole = fixed_point(table.weights, 2 * lib.LW_ROW_BITS)
+    high = (whole + (1 << lib.LW_ROW_BITS - 1)) >> lib.LW_ROW_BITS
+    parts = [high, whole - (high << lib.LW_ROW_BITS)]
+    if max(np.maximum(sign * part, 0).sum(1).max() for part in parts for sign in (1, -1)) > 127:
+        return None
+    return np.stack([part.reshape(len(part), -1, 2) for part in parts], 2).reshape(len(whole), -1).astype(np.int8)
