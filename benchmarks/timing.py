@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from random import Random
 from timeit import Timer
 
 import numpy as np
@@ -18,11 +19,13 @@ def best_times(runs: Sequence[Run], rounds: int = ROUNDS, turn: float = TURN_SEC
     """Each run's microseconds a call, in its best turn."""
     timers = [Timer(run) for run in runs]
     best = [timer.timeit(1) for timer in timers]
+    order, rng = list(range(len(runs))), Random(0)
     for _ in range(rounds):
-        for i, timer in enumerate(timers):
-            timer.timeit(1)  # wins the cache back from the previous contestant
+        rng.shuffle(order)  # whoever always followed the same contestant would inherit the same cache
+        for i in order:
             calls = max(1, int(turn / best[i]))
-            best[i] = min(best[i], timer.timeit(calls) / calls)
+            timers[i].timeit(max(calls, 2))  # one call does not win the last-level cache back
+            best[i] = min(best[i], timers[i].timeit(calls) / calls)
     return [seconds * 1e6 for seconds in best]
 
 

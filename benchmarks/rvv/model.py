@@ -3,7 +3,7 @@
 `instructions` is exact. `slots` is a model of an in-order core, not a time: 1 for a scalar instruction, 1 per register
 that a vector instruction works on (so a large LMUL is not free), twice that for segment access, 1 per element for
 strided and indexed access, division and square root, and 2 x LMUL^2 for vrgather.vv and vcompress. It knows nothing of
-caches or latency. oneDNN's recorded figures were weighed the same way, so a change here voids them.
+caches or latency. oneDNN's recorded figures have the same weights, so a change to those voids them.
 """
 
 import re
@@ -45,6 +45,15 @@ def slots(mnemonic: str, lmul: float, sew: int, vlen: int) -> float:
     return max(1, lmul * (2 if mnemonic.startswith(DOUBLE_WIDTH) else 1))
 
 
+def _with_fields(mnemonic: str, encoding: int) -> str:
+    """QEMU prints a segment access as a plain one; the encoding's top three bits give its fields."""
+    access, fields = MEMORY.fullmatch(mnemonic), (encoding >> 29) + 1
+    if not access or access["fields"] or fields == 1:
+        return mnemonic
+    start = access.end("how") if access["how"] else 2
+    return f"{mnemonic[:start]}seg{fields}{mnemonic[start:]}"
+
+
 def _weigh(label: str, runs: Counter[tuple[int, str]], blocks: dict[int, list[str]], vlen: int) -> Count:
     instructions, cost = 0, defaultdict[str, float](float)
     for (pc, flags), times in runs.items():
@@ -70,10 +79,10 @@ def counts(trace: Iterable[str], vlen: int) -> Iterator[Count]:
         elif line.startswith("IN:"):
             block = None
         elif line.startswith("0x"):
-            address, _, mnemonic, *_ = line.split()
+            address, encoding, mnemonic, *_ = line.split()
             if block is None:
                 block = blocks[int(address[:-1], 16)] = []
-            block.append(mnemonic)
+            block.append(_with_fields(mnemonic, int(encoding, 16)))
         elif mark := MARK.search(line):
             if mark[1] == ">":
                 yield _weigh(label, runs, blocks, vlen)
