@@ -179,7 +179,7 @@ LW_INLINE void average(const lw_windows *w, group g, int type, __m256i *carried)
     vf sums[4];
     EACH_VECTOR sums[j] = v_load(type, SOURCE(0), 0, g.vl);
     for (size_t t = 1; t < w->tap_count; t++)
-        EACH_VECTOR sums[j] = _mm256_add_ps(sums[j], v_load(type, SOURCE(t), 0, g.vl));
+        EACH_VECTOR sums[j] = add_loaded(sums[j], v_load(type, SOURCE(t), 0, g.vl), type);
     finish_averages(w, g, type, (vf)*carried, sums);
 }
 
@@ -288,7 +288,7 @@ LW_INLINE void add_pixels(__m256i *halves, const char *src, size_t pixels, ptrdi
     LW_UNROLL for (size_t p = 0; p < pixels; p++) x[p] = v_load(type, src + ((ptrdiff_t)p * step), 0, vl);
     LW_UNROLL for (size_t half = pixels / 2; half; half /= 2)
     {
-        LW_UNROLL for (size_t p = 0; p < half; p++) x[p] = _mm256_add_ps(x[p], x[half + p]);
+        LW_UNROLL for (size_t p = 0; p < half; p++) x[p] = add_loaded(x[p], x[half + p], type);
     }
     halves[0] = (__m256i)((__m256d)halves[0] + _mm256_cvtps_pd(_mm256_castps256_ps128(x[0])));
     halves[1] = (__m256i)((__m256d)halves[1] + _mm256_cvtps_pd(_mm256_extractf128_ps(x[0], 1)));

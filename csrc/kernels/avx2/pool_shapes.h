@@ -45,6 +45,14 @@ LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf recipr
     }
 }
 
+/* On Zen, conversions share their ports with additions, and leave the multipliers idle. */
+LW_INLINE vf add_loaded(vf sum, vf x, int type)
+{
+    vf one = _mm256_set1_ps(1);
+    __asm__("" : "+x"(one));
+    return type == LW_F32 ? _mm256_add_ps(sum, x) : _mm256_fmadd_ps(x, one, sum);
+}
+
 /* A plain maximum may drop a NaN. */
 enum combination { SUM, PLAIN_MAX, MAX_OR_NAN };
 
@@ -87,6 +95,8 @@ LW_INLINE bool slides_as_bits(int type, enum combination how)
 
 LW_INLINE vf join(vf a, vf b, int type, enum combination how)
 {
+    if (how == SUM)
+        return add_loaded(a, b, type);
     return slides_as_bits(type, how) ? (vf)larger((__m256i)a, (__m256i)b, type) : combine(a, b, how);
 }
 
@@ -154,12 +164,20 @@ LW_INLINE vf reduce_pairs(const lw_windows *w, const char *src, int type, enum c
     vf x[4];
 #define PART(t) v_load(type, src + w->taps[t], (j % 2 * LANES) + (j / 2), LANES)
     LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = PART(0);
+    LW_UNROLL for (size_t j = 0; j < 2; j++) __asm__("" : "+x"(x[j])); /* or GCC loads them for each use */
     for (size_t t = columns; t < w->tap_count; t += columns)
         LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = combine(x[j], PART(t), how);
     vf result = combine(_mm256_shuffle_ps(x[0], x[1], 0x88), _mm256_shuffle_ps(x[0], x[1], 0xDD), how);
     if (columns == 3)
         result = combine(result, _mm256_shuffle_ps(x[2], x[3], 0xDD), how);
     return (vf)_mm256_permute4x64_pd((__m256d)result, 0xD8);
+}
+
+LW_INLINE void finish_pairs(const lw_windows *w, size_t r, size_t p, int type, enum combination how, size_t columns,
+                            vf reciprocal)
+{
+    vf x = reduce_pairs(w, w->src + (2 * p << lw_type_shift(type)), type, how, columns);
+    finish(w, (group){.at = (r * w->dst_row) + p, .vectors = 1, .vl = LANES}, type, how, reciprocal, &x);
 }
 
 LW_INLINE void sweep_pairs(lw_windows w, int type, enum combination how, size_t columns, size_t tap_count)
@@ -174,12 +192,9 @@ LW_INLINE void sweep_pairs(lw_windows w, int type, enum combination how, size_t 
     }
     w.divisors = NULL;
     for (size_t r = 0; r < w.rows; r++, w.src += w.src_row) {
-        for (size_t p = 0;; p = lw_min(p + LANES, last)) {
-            vf x = reduce_pairs(&w, w.src + (2 * p << lw_type_shift(type)), type, how, columns);
-            finish(&w, (group){.at = (r * w.dst_row) + p, .vectors = 1, .vl = LANES}, type, how, reciprocal, &x);
-            if (p == last)
-                break;
-        }
+        for (size_t p = 0; p < last; p += LANES)
+            finish_pairs(&w, r, p, type, how, columns, reciprocal);
+        finish_pairs(&w, r, last, type, how, columns, reciprocal);
     }
 }
 
@@ -246,13 +261,37 @@ LW_INLINE void sweep_contiguous(lw_windows w, int type, enum combination how)
     }
 }
 
+/* The commonest of these loops, for float32 without an exact quotient, each in a function of its own. */
+#define PLAIN_LOOP(name, ...)                                                                                          \
+    static __attribute__((noinline)) void name(const lw_windows *windows)                                              \
+    {                                                                                                                  \
+        lw_windows w = *windows;                                                                                       \
+        w.dst_type = LW_F32, w.exact = false;                                                                          \
+        if (w.relu)                                                                                                    \
+            w.relu = true, __VA_ARGS__;                                                                                \
+        else                                                                                                           \
+            w.relu = false, __VA_ARGS__;                                                                               \
+    }
+
+PLAIN_LOOP(average_squares, sweep_squares(w, LW_F32, SUM))
+PLAIN_LOOP(average_2x2_pairs, sweep_pairs(w, LW_F32, SUM, 2, 4))
+PLAIN_LOOP(max_2x2_pairs, sweep_pairs(w, LW_F32, MAX_OR_NAN, 2, 4))
+PLAIN_LOOP(max_buffered_pairs, sweep_pairs(w, LW_F32, PLAIN_MAX, 3, 3))
+
 /* Returns false, having done nothing, unless the windows are paired, square or contiguous and there is a vector of
  * them. */
 LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, enum combination how)
 {
     if (w->pixels < LANES || w->dst_pixel != w->run)
         return false;
-    if (w->shape == LW_SQUARE_WINDOWS && (how == SUM || type == LW_F32))
+    const bool is_plain = type == LW_F32 && w->dst_type == LW_F32 && !w->exact;
+    if (is_plain && w->shape == LW_SQUARE_WINDOWS && how == SUM)
+        average_squares(w);
+    else if (is_plain && w->shape == LW_PAIRED_WINDOWS && w->columns == 2 && w->tap_count == 4)
+        (how == SUM ? average_2x2_pairs : max_2x2_pairs)(w);
+    else if (is_plain && w->shape == LW_PAIRED_WINDOWS && w->tap_count == 3 && how == PLAIN_MAX)
+        max_buffered_pairs(w);
+    else if (w->shape == LW_SQUARE_WINDOWS && (how == SUM || type == LW_F32))
         sweep_squares(*w, type, how);
     else if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1)
         sweep_contiguous(*w, type, how);

@@ -12,6 +12,7 @@ from lanewise._types import CODES, CONVERTED, FLOATS, ITEMSIZES
 
 _MAX_CHANNELS = 4096  # taken together, so that scratch is bounded
 _GATHERED_PIXEL_BYTES = 128
+WIDE_PIXEL_BYTES = 1024
 
 
 class Pooling(NamedTuple):
@@ -134,7 +135,10 @@ def _arranged(
     lengths = [along.length for along in windows.values()]
     pitches = {axis: math.prod(lengths[i + 1 :]) for i, axis in enumerate(windows)}
     axes = [Axis(windows[axis], source.strides[axis], pitches[axis]) for axis in pooled]
-    while len(axes) > 1 and axes[-1].windows.is_global and axes[-2].windows.is_global:
+    count = math.prod(dim.size for dim in channels)
+    # A small global window over wide pixels is best taken row by row; any other is one long row.
+    joins = count * source.itemsize < WIDE_PIXEL_BYTES or problem.taps > 64
+    while joins and len(axes) > 1 and axes[-1].windows.is_global and axes[-2].windows.is_global:
         inner, outer = axes.pop(), axes.pop()
         length = inner.windows.length * outer.windows.length
         stride = outer.stride if inner.windows.length == 1 else inner.stride
@@ -147,7 +151,6 @@ def _arranged(
         plane_count //= planes[-1].size
     depth, height, width = [Axis(identity(1), 0)] * (3 - len(axes)) + axes
 
-    count = math.prod(dim.size for dim in channels)
     spec = source.argument.spec
     in_place = (
         spec._aligned

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lanewise._native import lib
-from lanewise._primitives.pooling.arrangement import Arrangement, Pooling
+from lanewise._primitives.pooling.arrangement import WIDE_PIXEL_BYTES, Arrangement, Pooling
 from lanewise._primitives.pooling.windows import Windows
 from lanewise._types import ITEMSIZES
 
@@ -111,7 +111,7 @@ def method_for(arranged: Arrangement, tier: str) -> Method:
     separable = (rows * conversion + 2) * min(width.step, width.length) + width.most_taps + 2
     too_long = rows * width.most_taps > MAX_SUMMED_TAPS
     # Many taps that are far apart outrun the prefetchers and meet in the same cache sets.
-    too_long |= tier == "avx2" and min(rows, width.most_taps) > 4 and arranged.pixel_bytes >= 1024
+    too_long |= tier == "avx2" and min(rows, width.most_taps) > 4 and arranged.pixel_bytes >= WIDE_PIXEL_BYTES
     if too_long or separable < direct:
         return Method(lib.LW_POOL_SEPARABLE, shape=lib.LW_SLIDING_WINDOWS if slides_across else lib.LW_ANY_WINDOWS)
     return Method(lib.LW_POOL_DIRECT)
