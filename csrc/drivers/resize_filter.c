@@ -160,6 +160,7 @@ static void blend_rows(lw_strip *strip, size_t y, int kernel, lw_blend to)
     } else {
         to.src = lw_view_locate(strip->work, &job->source, strip->origin);
         to.src_pitch = job->rows.stride;
+        to.is_cold = true;
     }
     to.taps = job->rows.taps;
     to.taps.starts += y;
@@ -194,7 +195,7 @@ static void finish_along(const lw_strip *strip, lw_blend to, int type)
             src[r] = to.src + ((ptrdiff_t)r * to.src_pitch);
             dst[r] = filtered + (r * job->filtered_pitch);
         }
-        filter(strip, dst, src, to.outputs, 0);
+        filter(strip, dst, src, to.outputs, to.src_pitch * 2);
         to.src = filtered;
         to.src_pitch = (ptrdiff_t)job->filtered_pitch;
     }

@@ -32,6 +32,7 @@ typedef struct {
     size_t outputs, n;
     lw_taps taps;
     bool relu;
+    bool is_cold; /* a hint: the source is not in the nearest caches */
     const lw_affine_table *affine;
     ptrdiff_t below;
     float row_weights[2];

@@ -15,6 +15,7 @@ typedef struct {
     const float *weights;
     size_t taps;
     float first, second, floor;
+    bool is_cold;
 } output;
 
 /* From 4 to 7 floats are two halves that overlap, which only suits a run that is float32 at both ends. */
@@ -86,6 +87,10 @@ LW_INLINE void blend_run(const output *o, int from, int to, enum ending ending, 
         compute(o, from, to, ending, taps, n - LANES, 1, LANES, &last);
     size_t at = 0;
     for (; at + BLOCK <= n; at += BLOCK) {
+        for (size_t k = 0; k < taps && o->is_cold; k++)
+            prefetch(o->rows[k] + (at << lw_type_shift(from)), BLOCK << lw_type_shift(from));
+        if (taps != ANY_TAPS && ending != STREAM)
+            prefetch(o->dst + (at << lw_type_shift(to)), BLOCK << lw_type_shift(to));
         compute(o, from, to, ending, taps, at, VECTORS, LANES, x);
         store(o, to, ending, at, VECTORS, x);
     }
@@ -106,6 +111,7 @@ LW_INLINE output output_of(const lw_blend *b, enum ending ending, size_t j)
         .addend = ending == MERGE && b->addend ? b->addend + ((ptrdiff_t)j * b->addend_pitch) : NULL,
         .pitch = b->src_pitch,
         .affine = b->affine,
+        .is_cold = b->is_cold,
         .indices = b->taps.indices + start,
         .weights = (const float *)b->taps.weights + start,
         .taps = (size_t)(b->taps.starts[j + 1] - start),
@@ -194,29 +200,38 @@ typedef struct {
     int16_t weights[LW_SUM_BLOCK];
 } tap_pairs;
 
-/* Interleaves two rows of bytes, so that one multiplication takes both taps. Gives floats 0 to 3 and 16 to 19 in x[0],
- * the next fours in x[1], and so on. */
-LW_INLINE void sum_bytes(const tap_pairs *taps, size_t at, size_t n, ptrdiff_t ahead, __m256i *x)
+/* Interleaves two rows of bytes, so that one multiplication takes both taps. Writes whole blocks of floats, though a
+ * single one may have only n bytes to read. */
+LW_INLINE void sum_bytes(const tap_pairs *taps, size_t at, size_t blocks, size_t n, ptrdiff_t ahead, float *dst)
 {
     const __m256i zero = _mm256_setzero_si256();
-    __m256i sum[4] = {zero, zero, zero, zero};
+    __m256i sum[2][4] = {0};
     for (size_t k = 0; k < taps->count; k += 2) {
         const char *upper = taps->rows[k] + at;
         const char *lower = taps->rows[k + 1] + at;
-        prefetch_line(at % 64 ? lower : upper, ahead);
+        prefetch_line(upper, ahead);
+        prefetch_line(lower, ahead);
         const __m256i both = _mm256_broadcastd_epi32(_mm_loadu_si32(taps->weights + k));
-        const __m256i p = n < BLOCK ? lw_load_partial_avx2(upper, n) : load_32(upper);
-        const __m256i q = n < BLOCK ? lw_load_partial_avx2(lower, n) : load_32(lower);
-        const __m256i mixed[] = {_mm256_unpacklo_epi8(p, q), _mm256_unpackhi_epi8(p, q)};
-        LW_UNROLL for (size_t v = 0; v < 4; v++)
+        LW_UNROLL for (size_t j = 0; j < blocks; j++)
         {
-            const __m256i wide =
-                v % 2 ? _mm256_unpackhi_epi8(mixed[v / 2], zero) : _mm256_unpacklo_epi8(mixed[v / 2], zero);
-            sum[v] = _mm256_add_epi32(sum[v], _mm256_madd_epi16(wide, both));
+            const __m256i p = n < BLOCK ? lw_load_partial_avx2(upper, n) : load_32(upper + (j * BLOCK));
+            const __m256i q = n < BLOCK ? lw_load_partial_avx2(lower, n) : load_32(lower + (j * BLOCK));
+            const __m256i mixed[] = {_mm256_unpacklo_epi8(p, q), _mm256_unpackhi_epi8(p, q)};
+            LW_UNROLL for (size_t v = 0; v < 4; v++)
+            {
+                const __m256i wide =
+                    v % 2 ? _mm256_unpackhi_epi8(mixed[v / 2], zero) : _mm256_unpacklo_epi8(mixed[v / 2], zero);
+                sum[j][v] = _mm256_add_epi32(sum[j][v], _mm256_madd_epi16(wide, both));
+            }
         }
     }
-    const vf unit = _mm256_set1_ps(1.0F / (1 << LW_WEIGHT_BITS));
-    LW_UNROLL for (size_t v = 0; v < 4; v++) x[v] = _mm256_castps_si256(v_mul(_mm256_cvtepi32_ps(sum[v]), unit, LANES));
+    /* Unpacking left floats 0 to 3 and 16 to 19 in the first vector, and so on. */
+    LW_UNROLL for (size_t i = 0; i < 4 * blocks; i++)
+    {
+        const vf x = _mm256_mul_ps(_mm256_cvtepi32_ps(sum[i / 4][i % 4]), _mm256_set1_ps(1.0F / (1 << LW_WEIGHT_BITS)));
+        float *four = dst + (i / 4 * BLOCK) + (i % 4 * 4);
+        store_halves(four, four + 16, _mm256_castps_si256(x));
+    }
 }
 
 static void lw_blend_fixed_u8_f32_avx2(const lw_blend *arguments)
@@ -232,18 +247,20 @@ static void lw_blend_fixed_u8_f32_avx2(const lw_blend *arguments)
             taps.weights[k] = (int16_t)(k < taps.count ? ((const int16_t *)b.taps.weights)[start + k] : 0);
         }
         float *dst = (float *)(b.dst + ((ptrdiff_t)j * b.dst_pitch));
-        __m256i x[4];
         if (b.n < BLOCK) {
             float all[BLOCK];
-            sum_bytes(&taps, 0, b.n, 0, x);
-            LW_UNROLL for (size_t v = 0; v < 4; v++) store_halves(all + (4 * v), all + 16 + (4 * v), x[v]);
+            sum_bytes(&taps, 0, 1, b.n, 0, all);
             memcpy(dst, all, b.n * sizeof(float));
             continue;
         }
-        for (size_t next = 0; next < b.n; next += BLOCK) {
-            const size_t at = lw_min(next, b.n - BLOCK);
-            sum_bytes(&taps, at, BLOCK, (ptrdiff_t)taps.count / 2 * b.src_pitch, x);
-            LW_UNROLL for (size_t v = 0; v < 4; v++) store_halves(dst + at + (4 * v), dst + at + 16 + (4 * v), x[v]);
+        /* With a triangle filter, the next output's rows are half a window further on. */
+        const ptrdiff_t ahead = (ptrdiff_t)taps.count / 2 * b.src_pitch;
+        size_t at = 0;
+        for (; at + BLOCK + BLOCK <= b.n; at += BLOCK + BLOCK)
+            sum_bytes(&taps, at, 2, BLOCK, ahead, dst + at);
+        for (; at < b.n; at += BLOCK) {
+            const size_t first = lw_min(at, b.n - BLOCK);
+            sum_bytes(&taps, first, 1, BLOCK, ahead, dst + first);
         }
     }
 }

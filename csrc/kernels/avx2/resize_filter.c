@@ -312,26 +312,34 @@ static void lw_pick_pixels_avx2(const lw_filter *f)
     }
 }
 
-static void lw_pick_shuffle_avx2(const lw_filter *f)
+/* Writes the same picks to one row or two. */
+LW_INLINE void pick_shuffle(lw_filter_tables w, row_pair io, size_t rows, size_t n)
 {
-    for (size_t r = 0, n = f->n; r < f->rows; r++) {
-        lw_filter_tables w = f->windows;
-        char *dst = f->dst[r];
-        const char *src = f->src[r];
-        if (r && src == f->src[r - 1]) {
-            copy_bytes(dst, f->dst[r - 1], n);
-            continue;
-        }
-        size_t at = 0;
-        for (; w.group == 16 && at + 32 <= n; at += 32, w.offsets += 2, w.picks += 32)
-            store_32(dst + at,
-                     _mm256_shuffle_epi8(load_halves(src + w.offsets[0], src + w.offsets[1]), load_32(w.picks)));
-        for (; at + 16 <= n; at += w.group, w.offsets++, w.picks += 16)
-            store_16(dst + at, _mm_shuffle_epi8(load_16(src + w.offsets[0]), load_16(w.picks)));
-        for (; at < n; at += w.group, w.offsets++, w.picks += 16) {
-            const __m128i bytes = _mm_shuffle_epi8(load_16(src + w.offsets[0]), load_16(w.picks));
-            copy_short(dst + at, &bytes, lw_min(n - at, w.group));
-        }
+    const char *src = io.src[0];
+    size_t at = 0;
+    for (; w.group == 16 && at + 32 <= n; at += 32, w.offsets += 2, w.picks += 32) {
+        const __m256i bytes =
+            _mm256_shuffle_epi8(load_halves(src + w.offsets[0], src + w.offsets[1]), load_32(w.picks));
+        EACH_ROW store_32(io.dst[r] + at, bytes);
+    }
+    for (; at + 16 <= n; at += w.group, w.offsets++, w.picks += 16) {
+        const __m128i bytes = _mm_shuffle_epi8(load_16(src + w.offsets[0]), load_16(w.picks));
+        EACH_ROW store_16(io.dst[r] + at, bytes);
+    }
+    for (; at < n; at += w.group, w.offsets++, w.picks += 16) {
+        const __m128i bytes = _mm_shuffle_epi8(load_16(src + w.offsets[0]), load_16(w.picks));
+        EACH_ROW copy_short(io.dst[r] + at, &bytes, lw_min(n - at, w.group));
+    }
+}
+
+static void lw_pick_shuffle_avx2(const lw_filter *arguments)
+{
+    const lw_filter f = *arguments;
+    for (size_t r = 0; r < f.rows; r++) {
+        if (r + 1 < f.rows && f.src[r] == f.src[r + 1])
+            pick_shuffle(f.windows, pair_at(&f, r++, 2), 2, f.n);
+        else
+            pick_shuffle(f.windows, pair_at(&f, r, 1), 1, f.n);
     }
 }
 

@@ -26,7 +26,7 @@ class Passes(NamedTuple):
 
 def _blend_cost(type_: str, taps: float, tier: str) -> float:
     """For each element."""
-    per_tap = {"float32": 0.07, "fixed": 0.04, "fixed bytes": 0.06}.get(type_, 0.125)
+    per_tap = {"float32": 0.07, "fixed": 0.04, "fixed bytes": 0.08}.get(type_, 0.125)
     return (0.08 + per_tap * taps) * (1 if tier == "avx2" else 4)
 
 

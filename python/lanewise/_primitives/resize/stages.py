@@ -171,9 +171,9 @@ def _outer_fields(problem: Resize, plan: Arrangement) -> tuple[dict[str, Any], i
 def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     result, across = problem.result, plan.tables.get(plan.rows.axis)
     tolerance = _INTEGER_TOLERANCE if result.tensor.type in BYTES and not result.steps else _FLOAT_TOLERANCE
-    passes = choose_passes(
-        plan, problem.source.type, tier, _tile_elements(plan, _STRIP), tolerance * (not problem.is_backward)
-    )
+    is_unbuffered = not across and plan.is_dense and not plan.outer and not result.steps and plan.pixels.size > 16
+    elements = _LARGEST_TILE // 4 if is_unbuffered else _tile_elements(plan, _STRIP)
+    passes = choose_passes(plan, problem.source.type, tier, elements, tolerance * (not problem.is_backward))
     along, row_type = passes.way.build(), passes.row_type
     strips = along.strips
     ending = blend_ending(result, plan, passes)

@@ -1,0 +1,85 @@
+"""`resize`: inputs that take a path of their own, or that must keep off one."""
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+from lanewise import _reference as ref
+from lanewise import ops
+from support.arrays import INF, NAN, assert_same
+
+
+def noise(shape, dtype):
+    return np.random.default_rng(0).integers(0, 256, shape).astype(dtype)
+
+
+def assert_resizes(x, size, **options):
+    got = lw.resize(x, size, **options, dtype=np.float32)
+    np.testing.assert_allclose(got, ref.resize(x, size, **options), rtol=0, atol=0.1 if x.itemsize == 1 else 1e-3)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("view", [np.s_[..., :3], np.s_[..., 2::-1], np.s_[::-1, ::-1], np.s_[..., 1:2]], ids=str)
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_channels_and_flips_of_a_frame_with_alpha(tier, view, dtype):
+    frame = noise((9, 70, 4), dtype)
+    if dtype == np.float32 and view[-1] != np.s_[::-1]:
+        frame[..., 3] = NAN
+    for mode, size in ("linear", (5, 33)), ("linear", (4, 70)), ("cubic", (12, 99)), ("nearest", (13, 41)):
+        assert_resizes(frame[view], size, layout="hwc", mode=mode)
+
+
+@pytest.mark.parametrize("operand", [0, 1e-30, 1e30, INF, NAN])
+@pytest.mark.parametrize("out_layout", ["hwc", "chw"])
+def test_affine_steps_are_not_folded_where_that_would_change_them(tier, operand, out_layout):
+    frame = np.zeros((8, 40, 3), np.uint8)
+    frame[4:] = 64
+    divisors = np.array([2, operand, 4], np.float32)
+    chain = [ops.sub(64), ops.div(divisors, axis="c"), ops.div(divisors, axis="c"), ops.add(1)]
+    options = {"layout": "hwc", "out_layout": out_layout}
+    plain = lw.resize(frame, (4, 20), **options, dtype=np.float32)
+    want = lw.eltwise(plain, chain, layout=out_layout)
+    np.testing.assert_allclose(lw.resize(frame, (4, 20), **options, post_ops=chain, dtype=np.float32), want, 1e-6)
+
+
+def test_folded_operands_are_read_at_each_call(tier):
+    frame, mean = np.full((8, 40, 3), 100, np.uint8), np.zeros(3, np.float32)
+    plan = lw.plan(lw.resize, frame, 5, layout="hwc", post_ops=[ops.sub(mean, axis="c")], dtype=np.float16)
+    for values in [1, 2, 3], [50, 0, INF]:
+        mean[:] = values
+        assert_same(plan(frame), np.broadcast_to(100 - mean, (5, 5, 3)).astype(np.float16))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+@pytest.mark.parametrize("channels", [3, 19, 37])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_merging_into_the_addend(tier, mode, channels, dtype):
+    top, lateral = noise((3, 5, channels), dtype), -noise((6, 10, channels), dtype)
+    want = np.maximum(ref.resize(top, scale=2, layout="hwc", mode=mode) + lateral, 0).astype(dtype)
+    lw.resize(top, scale=2, layout="hwc", mode=mode, post_ops=[ops.add(lateral), ops.relu()], out=lateral)
+    assert_same(lateral, want)
+
+
+@pytest.mark.parametrize(("shape", "size"), [((3, 50_000, 1), (2, 1)), ((2, 3, 40_000), (3, 5)), ((40, 900, 64), 1)])
+@pytest.mark.parametrize("dtype", [np.uint8, ">f4"])
+def test_windows_too_large_for_a_strip(tier, shape, size, dtype):
+    assert_resizes(noise(shape, dtype), size, layout="hwc", antialias=True)
+
+
+def test_a_result_too_large_for_the_caches(tier):
+    x = noise((1, 9, 64), np.float32)
+    want = lw.resize(x, (2050, 64), layout="chw")
+    store = np.empty(2050 * 2048 + 4, np.float32)
+    for offset in 0, 1:  # only one of them is aligned for streaming
+        out = store[offset : offset + 2050 * 2048].reshape(1, 2050, 2048)
+        lw.resize(x, (2050, 2048), layout="chw", out=out)
+        np.testing.assert_allclose(out[..., :16], want[..., :1].repeat(16, 2), rtol=1e-6)
+        np.testing.assert_allclose(out[0, [0, -1]], ref.resize(x[0, [0, -1]], 2048, layout="cw"), rtol=0, atol=1e-3)
+
+
+def test_backward_takes_the_gradient_in_the_forward_results_layout(tier):
+    grad = noise((1, 3, 8, 6), np.float32)
+    got = lw.resize_backward(grad, (5, 7, 3), layout="hwc", out_layout="nchw")
+    want = ref.resize_backward(grad[0].transpose(1, 2, 0), (5, 7, 3), layout="hwc")
+    np.testing.assert_allclose(got, want, rtol=1e-6)
