@@ -17,6 +17,26 @@ LW_INLINE void challenge(double *best, int64_t *best_index, double value, int64_
     }
 }
 
+/* Long runs are taken eight at a time with the maxima so far as a ninth, which keeps the reads nearly in order. The
+ * maxima alternate between two buffers, since a result may overlap nothing; this returns the last. */
+static const void *max_in_order(const lw_work *work, lw_windows w, ptrdiff_t step)
+{
+    const lw_pool_large *job = work->parameters;
+    const size_t groups = w.tap_count;
+    ptrdiff_t taps[9];
+    w.taps = taps;
+    for (size_t done = 0; done < groups; done += 8, w.src += 8 * step) {
+        w.tap_count = lw_min(groups - done, 8);
+        for (size_t t = 0; t < w.tap_count; t++)
+            taps[t] = (ptrdiff_t)t * step;
+        if (done)
+            taps[w.tap_count++] = (intptr_t)w.dst - (intptr_t)w.src;
+        w.dst = done % 16 ? SCRATCH(winners) : SCRATCH(lanes);
+        work->kernels->pool.max[job->pool.type](&w);
+    }
+    return w.dst;
+}
+
 /* Reduces `groups` groups of `pixels` pixels, `step` bytes apart. `index` is that of the first pixel. */
 static void reduce_groups(const lw_work *work, const char *src, size_t groups, size_t pixels, ptrdiff_t step,
                           size_t index, double *best, int64_t *best_index)
@@ -39,9 +59,13 @@ static void reduce_groups(const lw_work *work, const char *src, size_t groups, s
                           .dst_type = pool->type,
                           .positions = SCRATCH(positions),
                           .winners = SCRATCH(winners)};
-    (has_indices ? work->kernels->pool.argmax : work->kernels->pool.max)[pool->type](&w);
+    const void *maxima = w.dst;
+    if (!has_indices && step >= 1024)
+        maxima = max_in_order(work, w, step);
+    else
+        (has_indices ? work->kernels->pool.argmax : work->kernels->pool.max)[pool->type](&w);
     double *lanes = SCRATCH(wide_lanes);
-    lw_convert(work->kernels, lanes, LW_F64, w.dst, pool->type, run);
+    lw_convert(work->kernels, lanes, LW_F64, maxima, pool->type, run);
     for (size_t c = 0; c < pool->channels; c++) {
         for (size_t p = 0, i = c; p < pixels; p++, i += pool->channels) {
             const size_t tap = has_indices ? (w.winners[i] * job->fold) + p : 0;

@@ -164,7 +164,8 @@ LW_INLINE vf reduce_pairs(const lw_windows *w, const char *src, int type, enum c
     vf x[4];
 #define PART(t) v_load(type, src + w->taps[t], (j % 2 * LANES) + (j / 2), LANES)
     LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = PART(0);
-    LW_UNROLL for (size_t j = 0; j < 2; j++) __asm__("" : "+x"(x[j])); /* or GCC loads them for each use */
+    LW_UNROLL for (size_t j = 0; j < 2 * (columns - 2);
+                   j++) __asm__("" : "+x"(x[j])); /* or GCC loads them for each use */
     for (size_t t = columns; t < w->tap_count; t += columns)
         LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = combine(x[j], PART(t), how);
     vf result = combine(_mm256_shuffle_ps(x[0], x[1], 0x88), _mm256_shuffle_ps(x[0], x[1], 0xDD), how);

@@ -236,13 +236,15 @@ def _large_stage(arranged: Arrangement, tier: str) -> Stage:
 
     fold = 1
     if problem.algorithm == "max":
-        wanted = max(32, min(256 // itemsize, width.most_taps * channels // 32))  # lanes are merged one by one
+        wanted = max(
+            32, min(1024 // itemsize, width.most_taps * channels // (128 // itemsize * 2))
+        )  # lanes are merged one by one
     else:
         wanted = 8 if tier == "avx2" and itemsize > 1 and 8 % channels == 0 else 32  # one vector reads in order
     while width.dilation == 1 and fold * channels < wanted and 2 * fold <= width.most_taps:
         fold *= 2
     groups = min(
-        max((1 << 16) // (fold * channels * width.dilation), 1),
+        max((1 << 18) // (fold * channels * width.dilation), 1),
         256 if problem.algorithm == "max" else 1 << 16,
         -(-width.most_taps // fold),
     )
