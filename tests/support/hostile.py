@@ -163,8 +163,8 @@ class Refused(Exception):
 def brief(value):
     if isinstance(value, list | tuple) and 0 < len(value) < 6 and value[0] is not value:
         return f"[{', '.join(map(brief, value))}]"
-    if isinstance(value, np.ndarray):
-        return f"{type(value).__name__}({value.dtype}, {value.shape}, {value.strides})"
+    if type(value) is np.ndarray:
+        return f"array({value.dtype}, {value.shape}, {value.strides})"
     return repr(value) if type(value).__module__.startswith("lanewise") else shown(value)
 
 
@@ -251,7 +251,7 @@ def call_graph(dice):
         return
     declared = {"shape": x.shape, "dtype": x.dtype}
     source = attempt(graph.input, **spoilt(dice, graph.input, declared) if dice.random() < 0.2 else declared)
-    result = attempt(function, **keywords | {names[0]: source})
+    result = attempt(function, **keywords | {names[0]: source}, names=names)
     attempt(graph.output, value_for(dice, "x") if dice.random() < 0.1 else result, names=names)
     run = attempt(graph.compile, value_for(dice, "antialias") if dice.random() < 0.2 else True, names=names)
     attempt(run, value_for(dice, "x") if dice.random() < 0.3 else x, out=out, names=names)
