@@ -84,7 +84,7 @@ def endless_list():
 
 def oddities():
     return (
-        *(None, True, False, ..., object(), len, int, np.float32, np.floating, np, slice(1), 1j, Fraction(3, 2)),
+        *(None, True, False, ..., object(), len, int, np.float32, np.float64, np, slice(1), 1j, Fraction(3, 2)),
         *(Fraction(10**400), Decimal(2), np.float16(2), np.uint64(2**63), np.bool_(1), np.longdouble(2), np.str_("hw")),
         *("", "2", "\0", "\ud800", "w" * 100_000, b"", b"hw", bytearray(2), memoryview(b"ab"), np.datetime64(1, "s")),
         *((), [], {}, {2}, {"h": 2}, range(2), range(2**62), iter((2, 2)), [None], [[1], [1, 2]], endless_list()),

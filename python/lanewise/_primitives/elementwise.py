@@ -14,7 +14,7 @@ from lanewise._lowering.chain import COMPARISONS
 from lanewise._lowering.tensor import Argument, Tensor, tensor_of
 from lanewise._primitives import elementwise_lowering as lowering
 from lanewise._primitives.elementwise_lowering import Elementwise
-from lanewise._spec import memory_order
+from lanewise._spec import memory_order, parse_shape
 from lanewise._types import CONVERTED, FLOATS, common_type
 
 OPERATIONS = ("add", "sub", "mul", "div", "max", "min", *COMPARISONS)
@@ -143,6 +143,7 @@ def _broadcast(
     except ValueError:
         given = " and ".join(f"{name} of shape {own}" for name, own in shapes.items())
         raise ValueError(f"{given} do not broadcast: from the last axis, lengths must be equal or 1") from None
+    parse_shape(shape, f"the broadcast of {' and '.join(shapes)} to")
     order = next((memory_order(source.spec) for source in sources.values() if source.spec.shape == shape), None)
     return *_layout_of(layout_name, shape, "the result", channels), order
 
