@@ -276,3 +276,11 @@ def test_indices_are_those_of_the_values_before_post_ops(tier):
     x = np.array([1, 5, 7, 2], np.float32)
     y, indices = lw.max_pool(x, 2, layout="w", return_indices=True, post_ops=[ops.neg()])
     assert (y.tolist(), indices.tolist()) == ([-5, -7], [1, 2])
+
+
+@pytest.mark.parametrize("layout", ["hw", "hwc"])
+def test_box_filter_hundreds_of_pixels_wide(tier, layout):
+    x = np.random.default_rng(0).uniform(0, 1, (320, 330, 9)[: len(layout)]).astype(np.float32)
+    sums = np.pad(x.astype(np.float64).cumsum(0).cumsum(1), [(1, 0), (1, 0), (0, 0)][: x.ndim])
+    want = (sums[301:, 301:] - sums[:-301, 301:] - sums[301:, :-301] + sums[:-301, :-301]) / 301**2
+    np.testing.assert_allclose(lw.avg_pool(x, 301, stride=1, layout=layout), want, rtol=2e-6)

@@ -225,3 +225,8 @@ def test_saved_values_are_kept_apart(tier):
     saves = [step for slot in range(8) for step in (ops._save(slot), ops.add(1))]
     reads = [ops.sub(ops._Saved(slot)) if slot % 2 else ops.add(ops._Saved(slot)) for slot in range(8)]
     assert_same(lw.eltwise(x, saves + reads), x + 4)
+
+
+@pytest.mark.parametrize("number", [np.float32(-3), -3.0, -3])
+def test_a_number_alone_is_a_float32_source(number):
+    assert_same(lw.eltwise(number, [ops.abs()]), np.array(3, np.float32))

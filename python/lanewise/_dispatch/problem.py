@@ -94,7 +94,7 @@ class Primitive:
 
 def check_convertible(signature: Signature, source: Argument, argument: str) -> None:
     """A source of a type that no result has is only narrowed when the caller asks."""
-    if source.type in CONVERTED and signature.dtype is None and signature.out is None:
+    if source.type in CONVERTED and not source.number and signature.dtype is None and signature.out is None:
         fix = "np.float32" if source.type == "float64" else "np.int32"
         raise TypeError(f"{argument} has type {source.type}, which no result may have; pass dtype={fix}, or out=")
 

@@ -23,6 +23,7 @@ from lanewise._types import FLOATS, ITEMSIZES
 _TILE_BYTES = 16 << 10  # of a tile's largest buffer; it shares the first-level cache with the rows being read
 _MAX_PACKED_BYTES = 2 << 20
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
+_MAX_FLOAT_PASS_TAPS = 1024  # of a separable sum in float32, whose error grows with them
 _SMALL_PLANE = 600
 _LOWEST = {
     **{"float32": 0xFF800000, "float16": 0xFC00, "bfloat16": 0xFF80},
@@ -178,7 +179,9 @@ def _fits_tiles(problem: Pooling, *, gather_planes: bool = False) -> str | None:
     for arranged in arrangements(problem, gather_planes=gather_planes):
         depth, height, width = (axis.windows for axis in arranged.axes)
         longest = taps if problem.indices else max(depth.most_taps * height.most_taps, width.most_taps)
-        most = MAX_SUMMED_TAPS if problem.algorithm == "average" else MAX_LISTED_TAPS
+        most = MAX_LISTED_TAPS
+        if problem.algorithm == "average":
+            most = _MAX_FLOAT_PASS_TAPS if problem.type in FLOATS else MAX_SUMMED_TAPS
         if longest > most:
             return f"a pass would have {longest} taps; needs up to {most}"
         spans = [min(along.reach(1), along.length) for along in (depth, height, width)]
