@@ -45,6 +45,7 @@ PAST = {
         "lw.resize(ones(4), MAX_RESIZE_TABLE // 4 + 1, layout='w', mode='cubic')",
         "lw.resize(ones(MAX_RESIZE_TABLE), 2, layout='w', antialias=True)",
         "lw.resize_backward(ones(4), (MAX_RESIZE_TABLE + 1,), layout='w')",
+        "lw.resize_backward(ones(MAX_RESIZE_TABLE + 1), (4,), layout='w')",
     ],
     "MAX_LANCZOS_LOBES": ["lw.resize(ones(4), 8, layout='w', mode='lanczos', lanczos_a=MAX_LANCZOS_LOBES + 1)"],
     "MAX_NESTING": ["lw.fuse(len)(eval('[' * (MAX_NESTING + 2) + ']' * (MAX_NESTING + 2)))"],

@@ -217,6 +217,8 @@ def _describe_backward(signature: Signature) -> Resize:
             f"grad must have the batch and channels of input_shape {shape}, and no empty spatial axis; "
             f"got shape {grad.spec.shape}"
         )
+    if max(size) > MAX_RESIZE_TABLE:
+        raise ValueError(f"a spatial axis of grad may be up to {MAX_RESIZE_TABLE} long; got shape {grad.spec.shape}")
     lengths = {name: sizes[name] for name in layout.spatial}
     axes = parse_axes(lengths, "input_shape", size, scale, roi, fit, sampling.like)
     _check_tables(axes, sampling, is_backward=True)
