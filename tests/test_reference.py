@@ -170,3 +170,14 @@ def test_activations_are_torchs(name, arguments):
     tensor = torch.tensor(x)
     want = function(tensor, approximate="tanh") if arguments == ("tanh",) else function(tensor, *arguments)
     assert_close(ref.eltwise(x, [(name, *arguments)]), want.numpy())
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("size", [(20, 50), (50, 20), (31, 33)])
+def test_cropping_to_fit_is_pillows(size):
+    from PIL import Image, ImageOps
+
+    x = np.random.default_rng(0).uniform(0, 1, (61, 47)).astype(np.float32)
+    want = np.asarray(ImageOps.fit(Image.fromarray(x), size[::-1], Image.Resampling.BILINEAR))
+    got = ref.resize(x, size, layout="hw", fit="crop", antialias=True, exclude_outside=True)
+    np.testing.assert_allclose(got, want, atol=2e-5)

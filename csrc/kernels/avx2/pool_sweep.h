@@ -18,6 +18,21 @@ typedef struct {
 #define SOURCE(t) (g.src + ((ptrdiff_t)j * g.src_step) + w->taps[t])
 #define AT (g.at + (j * g.at_step))
 
+#define NONE _mm256_setzero_si256()
+
+LW_INLINE __m256i load_bytes(const char *p, size_t bytes)
+{
+    return bytes == 32 ? load_32(p) : lw_load_partial_avx2(p, bytes);
+}
+
+LW_INLINE void store_bytes(void *base, size_t at, int shift, __m256i v, size_t vl)
+{
+    if (vl << shift == 32)
+        store_32((char *)base + (at << shift), v);
+    else
+        lw_store_partial_avx2((char *)base + (at << shift), v, vl << shift);
+}
+
 /* `carried` is the reduction's own, from group to group. */
 typedef void reduction(const lw_windows *w, group g, int type, __m256i *carried);
 

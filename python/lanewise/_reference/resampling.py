@@ -60,12 +60,11 @@ def _geometry(lengths: Sequence[int], size: Any, scale: Any, roi: Any, fit: str)
         ratio = min(axis.scale for axis in axes)
         counts = [max(1, round(axis.extent * ratio)) for axis in axes]
         return [a._replace(drawn=count, scale=count / a.extent) for a, count in zip(axes, counts, strict=True)]
-    if fit == "crop":
-        ratio = max(axis.scale for axis in axes)
-        return [
-            a._replace(start=a.start + (a.extent - a.size / ratio) / 2, extent=a.size / ratio, scale=ratio)
-            for a in axes
-        ]
+    if fit == "crop":  # the largest box of the result's shape, about the same centre
+        step = min(1 / axis.scale for axis in axes)
+        for i, axis in enumerate(axes):
+            centre, half = axis.start + axis.extent / 2, axis.size * step / 2
+            axes[i] = axis._replace(start=centre - half, extent=2 * half, scale=1 / step)
     return axes
 
 

@@ -98,9 +98,8 @@ def method_for(arranged: Arrangement, tier: str) -> Method:
         return _narrow_method(arranged, tier)
     if problem.indices:
         return Method(lib.LW_POOL_DIRECT)
-    slides_across = _slides(problem, tier, width) and channels * ITEMSIZES[problem.type] >= (
-        32 if tier == "avx2" else 96
-    )
+    fills_strips = channels * ITEMSIZES[problem.type] >= (32 if tier == "avx2" else 96)
+    slides_across = fills_strips and _slides(problem, tier, width)
     if tier != "avx2" and slides_across and rows <= 9:
         return Method(lib.LW_POOL_DIRECT, shape=lib.LW_SLIDING_WINDOWS)
     if slides_down(arranged, tier) and width.stride == 1 and problem.taps <= 9:
