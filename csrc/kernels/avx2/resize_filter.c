@@ -131,7 +131,6 @@ LW_INLINE void shuffle(lw_filter_tables w, row_pair io, size_t rows, size_t n, s
     const int shift = LW_WEIGHT_BITS - LW_ROW_BITS + (type == LW_I8 ? 8 : 0);
     const int16_t *weights = w.weights;
     for (size_t i = 0; i < n; i += 4 * group, w.offsets += 4, w.picks += 64, weights += 16 * taps) {
-        EACH_ROW prefetch_line(io.src[r] + w.offsets[0], io.ahead);
         __m256i sum[2][2] = {0};
         LW_UNROLL for (size_t half = 0; half < 2; half++)
         {
