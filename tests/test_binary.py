@@ -221,3 +221,21 @@ def test_select_only_moves_values(tier, dtype):
 def test_masks_compare(tier):
     a, b = every_pair(np.resize([True, False], 9))
     assert_same(lw.binary("ne", a, b), a != b)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+@pytest.mark.parametrize("scales", [(0.5, 0.25), (1, -0.75), (-3, 1.5), (2**21, 0.5), (0, 0.5)])
+@pytest.mark.parametrize("relu", [False, True])
+def test_scaled_sum_of_every_pair_of_bytes(tier, dtype, scales, relu):
+    """These scales leave float32 nothing to round where it matters, so ties must go to even."""
+    a, b = np.indices((256, 256)).reshape(2, -1)[:, 5:].astype(dtype)
+    limits = np.iinfo(dtype)
+    want = np.rint(scales[0] * a.astype(float) + scales[1] * b.astype(float)).clip(
+        0 if relu else limits.min, limits.max
+    )
+    options = {"scales": scales, "post_ops": [ops.relu()] * relu}
+    assert_same(lw.binary("add", a, b, dtype=dtype, **options), want.astype(dtype))
+    for length in (4096, 4091):
+        inout = a[-length:].copy()
+        assert_same(lw.binary("add", inout, b[-length:], out=inout, **options), want[-length:].astype(dtype))

@@ -1,5 +1,6 @@
 /* LW_PASS_REGISTERS. Eight vectors stay in registers from the load to the store, so a step costs its arithmetic and
  * one predictable jump, and the reads and writes of memory overlap as they would in one hand-fused loop. */
+#include "kernels/avx2/byte_sum.h"
 #include "kernels/avx2/quantize.h"
 
 enum { VECTORS = 8 };
@@ -66,6 +67,9 @@ static const lw_instruction *repeatable_store(const lw_instruction *program)
 static void lw_registers_avx2(const lw_instruction *program, size_t n)
 {
     if (program[1].code == LW_QUANTIZE_SCALAR && n >= QUANTIZED_AT_ONCE && only_quantizes(program, n))
+        return;
+    if ((program->code == LW_LOAD_I8 || program->code == LW_LOAD_U8) && n >= BYTES_AT_ONCE &&
+        only_adds_bytes(program, n))
         return;
     const size_t vectors = VECTORS;
     const size_t vl = LANES;
