@@ -284,3 +284,14 @@ def test_box_filter_hundreds_of_pixels_wide(tier, layout):
     sums = np.pad(x.astype(np.float64).cumsum(0).cumsum(1), [(1, 0), (1, 0), (0, 0)][: x.ndim])
     want = (sums[301:, 301:] - sums[:-301, 301:] - sums[301:, :-301] + sums[:-301, :-301]) / 301**2
     np.testing.assert_allclose(lw.avg_pool(x, 301, stride=1, layout=layout), want, rtol=2e-6)
+
+
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+@pytest.mark.parametrize("kernel", [3, 6])
+@pytest.mark.parametrize("shape", [(14, 300, 72), (13, 20011, 1)])
+@pytest.mark.parametrize("post_ops", [[], [ops.neg()]])
+def test_rows_too_long_for_one_tile(tier, name, kernel, shape, post_ops):
+    x = np.random.default_rng(0).integers(-99, 99, shape).astype(np.float32)
+    options = {"kernel": kernel, "stride": 1, "padding": "same", "layout": "hwc"}
+    want = getattr(ref, name)(x, **options) * (-1 if post_ops else 1)
+    np.testing.assert_allclose(getattr(lw, name)(x, **options, post_ops=post_ops), want, rtol=2**-22)

@@ -331,6 +331,7 @@ static void write_indices(const state *s, size_t start, size_t line)
     const lw_pool *pool = &s->job->pool;
     const size_t run = (s->right - s->left) * pool->channels;
     const size_t rows = s->bottom - s->top;
+    assert(run == line || rows == 1);
     int64_t *direct = (int64_t *)lw_view_run(s->work, &pool->indices, start, ((rows - 1) * line) + run);
     int64_t *staged = SCRATCH(s, indices);
     for (size_t r = 0; r < rows; r++) {
@@ -349,11 +350,9 @@ static void pool_tile(state *s, size_t plane, size_t start)
     const size_t line = pool->width.out * pool->channels;
     const size_t run = (s->right - s->left) * pool->channels;
     const size_t rows = s->bottom - s->top;
-    /* A tile is whole rows or part of one row, so its results are adjacent in the flat order. */
-    assert(run == line || rows == 1);
-    char *direct = lw_chain_direct(s->work, start, rows * run);
+    char *direct = lw_chain_direct(s->work, start, ((rows - 1) * line) + run);
     s->values = direct ? direct : SCRATCH(s, values);
-    s->pitch = run;
+    s->pitch = direct ? line : run;
 
     const source from = open_source(s, plane);
     for (size_t y = s->top; y < s->bottom;) {
@@ -374,8 +373,9 @@ static void pool_tile(state *s, size_t plane, size_t start)
         else
             reduce_separably(s, &b);
     }
-    if (!direct)
-        lw_chain_run(s->work, s->values, start, rows * run);
+    const size_t together = run == line ? rows : 1; /* rows that are adjacent in the flat order */
+    for (size_t r = 0; !direct && r < rows; r += together)
+        lw_chain_run(s->work, s->values + (r * run << s->result_shift), start + (r * line), together * run);
     if (pool->operation == LW_POOL_ARGMAX)
         write_indices(s, start, line);
 }

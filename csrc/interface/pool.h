@@ -40,7 +40,7 @@ enum lw_window_shape {
     LW_CONTIGUOUS_WINDOWS /* one channel and one row of at least 8 taps */
 };
 
-/* LW_DRIVER_POOL: a unit is a tile of results: whole rows, or part of one row. */
+/* LW_DRIVER_POOL: a unit is a tile of results. With indices, that is whole rows or part of one row. */
 typedef struct {
     lw_pool pool;
     int32_t method;

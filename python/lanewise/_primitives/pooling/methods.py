@@ -10,7 +10,6 @@ from lanewise._types import ITEMSIZES
 MAX_LISTED_TAPS = 4096
 MAX_SUMMED_TAPS = 256  # in one float32 sum, or one 16-bit sum of bytes
 MAX_CONTIGUOUS_TAPS = 1024
-_MAX_SLIDING_TILE_BYTES = 384 << 10
 
 
 class Method(NamedTuple):
@@ -46,9 +45,7 @@ def _slides(problem: Pooling, tier: str, along: Windows) -> bool:
 
 def slides_down(arranged: Arrangement, tier: str) -> bool:
     """AVX2 slides four windows at a time. Down four rows, it reads each row of the source from end to end."""
-    _, height, width = (axis.windows for axis in arranged.axes)
-    tile_bytes = 4 * max(width.length, width.reach(width.count)) * arranged.channels * 4
-    return tier == "avx2" and _slides(arranged.problem, tier, height) and tile_bytes <= _MAX_SLIDING_TILE_BYTES
+    return tier == "avx2" and _slides(arranged.problem, tier, arranged.axes[1].windows)
 
 
 def _has_square_kernel(problem: Pooling, tier: str) -> bool:

@@ -11,6 +11,7 @@ from lanewise._primitives.pooling.methods import method_for, slides_down
 from lanewise._types import ITEMSIZES
 
 _TILE_BYTES = 16 << 10  # of a tile's largest buffer; it shares the first-level cache with the rows being read
+_SLIDING_TILE_BYTES = 256 << 10  # four rows at once need more, and stay in the second
 MAX_PACKED_BYTES = 2 << 20
 _LOWEST = {
     **{"float32": 0xFF800000, "float16": 0xFC00, "bfloat16": 0xFF80},
@@ -95,9 +96,10 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     rows = _largest(height.count, lambda count: fits(count, columns, 1)) if columns == width.count else 1
     missing_rows = 0
     slides = slides_down(arranged, tier) and not (picks and method == lib.LW_POOL_DIRECT)
-    slides = slides and sizes(4, width.count)["packed"] <= MAX_PACKED_BYTES
+    slides = slides and max(sizes(4, 1).values()) <= _SLIDING_TILE_BYTES
     if slides and (columns, rows) != (width.count, height.count):
-        columns, rows = width.count, max(rows // 4, 1) * 4
+        columns = _largest(width.count, lambda count: max(sizes(4, count).values()) <= _SLIDING_TILE_BYTES)
+        rows = max(rows // 4, 1) * 4
         missing_rows = -height.whole.start % 4
 
     row_taps = depth.most_taps * height.most_taps
