@@ -34,7 +34,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [peers, slow, thorough, ulps, matrix, aligned, counts, asan, tsan, gcc14, gcc12, aarch64, oldest, installs]
+        step: [peers, resnet, slow, thorough, ulps, matrix, aligned, asan, tsan, gcc14, gcc12, aarch64, oldest, installs]
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates
       - uses: actions/checkout@v4
