@@ -24,8 +24,13 @@ class OnlyArray:
 
 class OnlyDlpack:
     def __init__(self, wrapped):
-        self.__dlpack__, self.__dlpack_device__ = wrapped.__dlpack__, wrapped.__dlpack_device__
-        self.shape = wrapped.shape
+        self._wrapped, self.shape = wrapped, wrapped.shape
+
+    def __dlpack__(self, **options):
+        return self._wrapped.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._wrapped.__dlpack_device__()
 
 
 @each_primitive
