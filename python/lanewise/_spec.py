@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lanewise._arguments import frozen, integer, shown
 from lanewise._limits import MAX_ELEMENTS, MAX_RANK, MAX_SPAN
 from lanewise._stored import reduced
-from lanewise._types import DType, parse_dtype
+from lanewise._types import Array, DType, parse_dtype
 
 
 @dataclass(frozen=True, init=False)
@@ -36,6 +36,10 @@ class Spec:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("spec", self.shape, self.dtype, self.strides)
+
+
+def spec_of(array: Array) -> Spec:
+    return Spec(array.shape, array.dtype, array.strides, _aligned=array.flags.aligned)
 
 
 class Number(NamedTuple):

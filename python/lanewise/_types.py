@@ -14,7 +14,8 @@ Array: TypeAlias = np.ndarray[Any, DType]
 SUPPORTED = ("float32", "float16", "int8", "uint8", "bfloat16", "int16", "uint16", "int32", "bool")
 CONVERTED = ("float64", "int64", "uint32", "uint64")  # may be read, but no result has them
 CODES = {name: code for code, name in enumerate(SUPPORTED + CONVERTED)}  # `enum lw_type`
-FLOATS = ("float32", "float16", "bfloat16", "float64")
+KERNEL_FLOATS = ("float32", "float16", "bfloat16")
+FLOATS = (*KERNEL_FLOATS, "float64")
 ITEMSIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name in CODES}
 
 # How a torch tensor's bfloat16 is held, since reading one must not need ml_dtypes.
@@ -39,6 +40,7 @@ def type_name(dtype: DType, argument: str) -> str:
 def parse_dtype(dtype: object, argument: str = "dtype") -> DType:
     """A NumPy dtype from whatever names one, torch's dtypes included."""
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+        # In NumPy's short codes, such as "B" and "<U8", letter case has a meaning.
         dtype = str(dtype).lower().removeprefix("torch.") if len(str(dtype)) > 3 else dtype
         if dtype == "bfloat16":
             return RAW_BFLOAT16

@@ -9,13 +9,13 @@ import numpy as np
 
 import lanewise
 from lanewise._dispatch.cpu import LADDER, compiler, cpuinfo, why_unusable
+from lanewise._dispatch.detection import cpuinfo_values
 
 _VARIABLES = ("LANEWISE_MAX_ISA", "LANEWISE_NUM_THREADS", "OMP_NUM_THREADS")
 
 
 def _model() -> str:
-    lines = (line.partition(":") for line in cpuinfo().splitlines())
-    return next((value.strip() for key, _, value in lines if key.strip() in ("model name", "uarch")), "unknown")
+    return next((name for key in ("model name", "uarch") for name in cpuinfo_values(cpuinfo(), key)), "unknown")
 
 
 def facts() -> dict[str, Any]:

@@ -60,7 +60,7 @@ def judge_riscv(facts: Facts, cpuinfo: str, probe_vector_bytes: Callable[[], int
     if vector_bytes < 16:
         return Verdict((), dict.fromkeys(RVV_TIERS, "the vector unit is not RVV 1.0 with a VLEN of at least 128"))
 
-    isa_lines = [line.lower().split("_") for line in _values(cpuinfo, "isa")]
+    isa_lines = [line.lower().split("_") for line in cpuinfo_values(cpuinfo, "isa")]
 
     def reported(name: str) -> bool:
         on_every_core = bool(isa_lines) and all(name in tokens for tokens in isa_lines)
@@ -84,7 +84,7 @@ def _why_not_to_probe(facts: Facts, cpuinfo: str, cores: set[tuple[int, int]]) -
         return "vectors are switched off for this process (prctl, or the sysctl abi.riscv_v_default_allow)"
     if facts.has_hwprobe and not facts.extensions & _HWPROBE_V:
         return "hwprobe reports no RVV 1.0"
-    if _THEAD_RVV_0_7_1 in cores or any(version.startswith("0.7") for version in _values(cpuinfo, "cpu-vector")):
+    if _THEAD_RVV_0_7_1 in cores or any(version.startswith("0.7") for version in cpuinfo_values(cpuinfo, "cpu-vector")):
         return "the vector unit is RVV 0.7.1, which cannot run RVV 1.0 code"
     return None
 
@@ -92,7 +92,7 @@ def _why_not_to_probe(facts: Facts, cpuinfo: str, cores: set[tuple[int, int]]) -
 def _core_identities(facts: Facts, cpuinfo: str) -> set[tuple[int, int]]:
     """Every (mvendorid, marchid) that hwprobe or cpuinfo names."""
     cores = {(facts.mvendorid, facts.marchid)} if facts.has_hwprobe else set()
-    for vendor, architecture in zip(_values(cpuinfo, "mvendorid"), _values(cpuinfo, "marchid")):
+    for vendor, architecture in zip(cpuinfo_values(cpuinfo, "mvendorid"), cpuinfo_values(cpuinfo, "marchid")):
         try:
             cores.add((int(vendor, 16), int(architecture, 16)))
         except ValueError:
@@ -100,6 +100,7 @@ def _core_identities(facts: Facts, cpuinfo: str) -> set[tuple[int, int]]:
     return cores
 
 
-def _values(cpuinfo: str, key: str) -> list[str]:
+def cpuinfo_values(cpuinfo: str, key: str) -> list[str]:
+    """One for each core that reports the key."""
     fields = (line.partition(":") for line in cpuinfo.splitlines())
     return [value.strip() for name, _, value in fields if name.strip() == key]

@@ -14,14 +14,15 @@ from typing import Any
 import numpy as np
 
 from lanewise._arrays import as_array
+from lanewise._graph.inputs import is_array
 from lanewise._graph.nodes import Node
-from lanewise._graph.traced import is_array
 from lanewise._graph.trees import leaves
 from lanewise._types import Array
 
 _MAX_DEPTH = 8
 _MAX_ITEMS = 256  # of a list or a dict that is looked into
 _SMALL_BYTES = 4096  # comparing these costs less than a call
+_CELL = ("cell_contents",)  # the one holder that is looked into by attribute
 _LIBRARIES = {"lanewise", "numpy", "scipy", "torch", *sys.stdlib_module_names}
 
 Link = tuple[Callable[[], Any], Any]  # how to look something up, and what that gave
@@ -122,9 +123,6 @@ class _Search:
         ]
         owners = [owner for owner in (thing, *classes) if hasattr(owner, "__dict__")]
         return [(vars(owner), [name for name in self._names if name in vars(owner)]) for owner in owners]
-
-
-_CELL = ("cell_contents",)
 
 
 def _is_of_library(thing: Any) -> bool:

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 from lanewise._dispatch.problem import Primitive
+from lanewise._graph.inputs import is_array
 from lanewise._graph.nodes import Call, Node, Step, Value
 from lanewise._graph.recorder import Recorder
-from lanewise._graph.traced import is_array
 from lanewise._graph.trees import mapped
 
 # For each node: kind, name, NumPy's function or None, args, kwargs. A value is its number, in a set of one, since no

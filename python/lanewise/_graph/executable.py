@@ -15,14 +15,10 @@ from lanewise._graph.matcher import Group
 from lanewise._graph.nodes import Node, Value, dense_spec
 from lanewise._graph.partitions import Partition, Partitions
 from lanewise._graph.rewriting import Kernel
-from lanewise._spec import Spec, dense_strides, memory_order
+from lanewise._spec import Spec, dense_strides, memory_order, spec_of
 from lanewise._types import Array
 
 Task = tuple[Group, Kernel | None]  # without a kernel, the group is one node that NumPy runs
-
-
-def spec_of(array: Array) -> Spec:
-    return Spec(array.shape, array.dtype, array.strides, _aligned=array.flags.aligned)
 
 
 def _inputs(task: Task) -> Sequence[Value]:

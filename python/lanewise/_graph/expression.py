@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from lanewise._graph.matcher import Group, Subject
 from lanewise._graph.nodes import Axes, Node, Step, Value
-from lanewise._graph.readings import FLOATS
 from lanewise._graph.terms import Along, Term
 from lanewise._postop import Saved
 from lanewise._spec import Spec
+from lanewise._types import KERNEL_FLOATS
 
 _SWAPPED = {name: name for name in ("add", "mul", "max", "min", "eq", "ne")}
 _SWAPPED |= {"sub": "rsub", "div": "rdiv", "lt": "gt", "le": "ge"}
@@ -79,7 +79,7 @@ class Expression:
 def _rounds(node: Node) -> bool:
     """Whether the stored result of a primitive may differ from its float32 one by more than a float's rounding."""
     type_, source = node.result.type, node.args.sources[0]
-    if type_ in FLOATS:
+    if type_ in KERNEL_FLOATS:
         return type_ != "float32" and node.kwargs["dtype"] is not None
     return bool(node.args.steps) or not node.name.endswith("max_pool") or source.type != type_
 

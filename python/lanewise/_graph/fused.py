@@ -14,11 +14,11 @@ from numpy import ndarray
 from lanewise._arguments import shown
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.captures import Watch
-from lanewise._graph.graph import as_input
+from lanewise._graph.inputs import as_input, is_array
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.program import Program, remember
 from lanewise._graph.recorder import Recorder
-from lanewise._graph.traced import Traced, is_array, store_all
+from lanewise._graph.traced import Traced, store_all
 from lanewise._graph.trees import leaves, mapped
 from lanewise._limits import MAX_NESTING
 from lanewise._stored import reduced
@@ -62,6 +62,7 @@ class Fused:
         return self._program(_signature(args, kwargs, arrays), args, kwargs, arrays).partitions(arrays)
 
     def _program_for(self, *args: Any) -> Program:
+        """For an ONNX model, which runs the program itself so as to know what its latest call launched."""
         arrays: list[Any] = []
         return self._program(_signature(args, {}, arrays), args, {}, arrays)
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lanewise._arguments import flag, shown
-from lanewise._arrays import as_array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.description import Description, describe, replay
+from lanewise._graph.inputs import conformed
 from lanewise._graph.nodes import Value
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.program import Program
@@ -17,7 +17,7 @@ from lanewise._graph.traced import Traced, store_all
 from lanewise._graph.trees import mapped
 from lanewise._spec import parse_shape
 from lanewise._stored import reduced
-from lanewise._types import RAW_BFLOAT16, Array, DType, name_of, numpy_dtype, parse_dtype, type_name
+from lanewise._types import numpy_dtype, parse_dtype, type_name
 
 
 class Graph:
@@ -97,23 +97,6 @@ class CompiledGraph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("compiled_graph", _types(self._program.inputs), self._description(), self._fuse)
-
-
-def as_input(given: Any, argument: str) -> Array:
-    """An exact ndarray that NumPy can compute with."""
-    array = given if type(given) is np.ndarray else as_array(given, argument)
-    return array.view(numpy_dtype("bfloat16")) if array.dtype == RAW_BFLOAT16 else array
-
-
-def conformed(given: Any, dtype: DType, argument: str) -> Any:
-    """The array or traced value, which must have this type. Python's numbers and lists are given it."""
-    array = given if isinstance(given, Traced) else as_input(given, argument)
-    is_untyped = type(given) in (int, float, list, tuple) and np.can_cast(array.dtype, dtype, "same_kind")
-    if is_untyped:
-        return np.array(given, dtype)
-    if name_of(array.dtype) != name_of(dtype):
-        raise TypeError(f"{argument} must have the declared type {dtype}; got {array.dtype}")
-    return array.astype(dtype, copy=False)  # it may be byte-swapped
 
 
 def _types(inputs: Sequence[Value]) -> list[tuple[tuple[int, ...], str]]:

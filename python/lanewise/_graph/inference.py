@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.nodes import Axes, Node, Value, dense_spec
+from lanewise._graph.trees import listed
 from lanewise._spec import Spec, dense_strides, parse_shape
 from lanewise._types import Array
 
@@ -17,8 +18,7 @@ def infer(node: Node) -> Any:
     results = _RULES[node.kind](node)
     many = isinstance(results, tuple | list)
     node.outputs = tuple(
-        Value(parse_shape(result.shape, f"the result of {node.name}"), result.dtype, node)
-        for result in (results if many else [results])
+        Value(parse_shape(result.shape, f"the result of {node.name}"), result.dtype, node) for result in listed(results)
     )
     return (list if isinstance(results, list) else tuple)(node.outputs) if many else node.result
 
@@ -87,9 +87,7 @@ def _general(node: Node) -> Any:
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         results = node.function(*args, **kwargs)
-    if not all(
-        isinstance(r, np.ndarray | np.generic) for r in (results if isinstance(results, tuple | list) else [results])
-    ):
+    if not all(isinstance(r, np.ndarray | np.generic) for r in listed(results)):
         raise TypeError(f"numpy.{node.name} cannot be traced: it returns {type(results).__name__}, not an array")
     return results
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lanewise._dispatch.compiled import Compiled
 from lanewise._graph.nodes import Node, Value
+from lanewise._graph.trees import listed
 from lanewise._native import ffi, lib
 
 Launch = Callable[[list[Any]], int | None]
@@ -51,9 +52,7 @@ def numpy_launch(node: Node, slots: Mapping[Value, int], *, copies: bool = False
     def general(arrays: list[Any]) -> None:
         args, kwargs = node.arguments(lambda value: arrays[slots[value]])
         results = function(*args, **kwargs)
-        for value, result in zip(
-            node.outputs, results if isinstance(results, tuple | list) else [results], strict=True
-        ):
+        for value, result in zip(node.outputs, listed(results), strict=True):
             if (result.shape, result.dtype) != (value.shape, value.dtype):
                 raise TypeError(f"numpy.{node.name} cannot be traced: the shape of its result depends on the elements")
             is_shared = any(np.may_share_memory(result, arrays[slots[source]]) for source in node.inputs)

@@ -224,8 +224,7 @@ def _take_in_operands(group: Group, subject: Subject) -> None:
     if (reading := subject.reading(anchor)) and reading.is_alone:
         return
     steps = sum(map(_cost, frames)) - (anchor.is_primitive and anchor.name not in ("eltwise", "reorder"))
-    queue = [(-value.node.index, id(value), value) for node in frames for value in node.inputs if value.node]
-    queue = list(set(queue))
+    queue = list({(-value.node.index, id(value), value) for node in frames for value in node.inputs if value.node})
     heapq.heapify(queue)
     while queue:
         value = heapq.heappop(queue)[-1]

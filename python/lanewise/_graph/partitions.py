@@ -20,9 +20,8 @@ class Partition:
 
     def __repr__(self) -> str:
         why = "not fused" if self.pattern == "numpy" else "ends"
-        return f"{self.pattern} [{', '.join(self.ops)}] on {self.implementation}" + f"; {why}: {self._reason}" * bool(
-            self._reason
-        )
+        text = f"{self.pattern} [{', '.join(self.ops)}] on {self.implementation}"
+        return f"{text}; {why}: {self._reason}" if self._reason else text
 
 
 class Partitions(tuple[Partition, ...]):

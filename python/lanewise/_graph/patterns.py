@@ -4,8 +4,9 @@ from typing import Any
 
 from lanewise._graph.matcher import Operation, Pattern, Repeat, Subject
 from lanewise._graph.nodes import Node, Value
-from lanewise._graph.readings import EXACT, FLOATS
+from lanewise._graph.readings import EXACT
 from lanewise._graph.terms import Term
+from lanewise._types import KERNEL_FLOATS
 
 WEIGHTED_SUM = "weighted_sum"
 
@@ -53,7 +54,7 @@ def _is_scaled(value: Any, shape: tuple[int, ...], subject: Subject) -> bool:
 
 def _sums_scaled_arrays(node: Node, subject: Subject) -> str | None:
     shape, args = node.result.shape, node.args
-    if subject.reading(node) is None or node.result.type not in FLOATS:
+    if subject.reading(node) is None or node.result.type not in KERNEL_FLOATS:
         return "it is no sum of floats"
     if type(args[0]) is int and args[0] == 0:  # where Python's sum starts
         args = args[1:]

@@ -11,14 +11,14 @@ from numpy import ndarray
 from lanewise._arrays import as_out
 from lanewise._dispatch.cpu import current_isa
 from lanewise._graph.buffers import Blocks
-from lanewise._graph.executable import Executable, Task, spec_of
+from lanewise._graph.executable import Executable, Task
 from lanewise._graph.matcher import Subject, partition
-from lanewise._graph.nodes import Node, Value
+from lanewise._graph.nodes import Node, Value, dense_spec
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.patterns import PATTERNS
 from lanewise._graph.rewriting import Kernel
-from lanewise._graph.trees import leaves, mapped
-from lanewise._spec import Spec, overlaps_itself
+from lanewise._graph.trees import leaves, listed, mapped
+from lanewise._spec import Spec, overlaps_itself, spec_of
 from lanewise._types import Array, name_of
 
 MAX_BINDINGS = 16  # combinations of tier and strides, for each program
@@ -59,14 +59,14 @@ class Program:
         if self._fills_out:
             target = out if type(out) is ndarray else self._targets(out)[0]
             if self._executable(arrays, target).run(arrays, target, self._blocks):
-                return out[0] if isinstance(out, tuple | list) else out
+                return listed(out)[0]
         return self._copied_into(out, arrays)
 
     def partitions(self, arrays: Sequence[Array] | None = None) -> Partitions:
         """By default, for arrays in C order."""
         if arrays is not None:
             return self._executable(arrays, None).partitions
-        specs = [Spec(value.shape, value.dtype) for value in self.inputs]
+        specs = list(map(dense_spec, self.inputs))
         key = (current_isa(), None, *[(spec.strides, True) for spec in specs])
         return (self._bindings.get(key) or self._bind(key, specs, None)).partitions
 
@@ -103,7 +103,7 @@ class Program:
 
     def _targets(self, out: Any) -> list[Array]:
         """The arrays of `out`, checked. None stands for an output that is to be new."""
-        given = _listed(out)
+        given = listed(out)
         if len(given) != len(self._outputs):
             raise ValueError(f"out must hold an array for each of the {len(self._outputs)} results; got {len(given)}")
         targets: list[Any] = [item if item is None and len(given) > 1 else as_out(item) for item in given]
@@ -126,12 +126,8 @@ class Program:
         for target, result in zip(targets, results):
             if target is not None:
                 np.copyto(target.view(result.dtype) if target.dtype.names else target, result)
-        given = [result if item is None else item for item, result in zip(_listed(out), results)]
+        given = [result if item is None else item for item, result in zip(listed(out), results)]
         return self._returned(given, as_given=True)
-
-
-def _listed(out: Any) -> Sequence[Any]:
-    return out if isinstance(out, tuple | list) else [out]
 
 
 def _is_scalar(value: Value) -> bool:

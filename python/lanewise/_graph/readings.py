@@ -1,7 +1,7 @@
 """Says which nodes mean the same as some post-ops, and why the others do not."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
@@ -9,18 +9,16 @@ import numpy as np
 
 from lanewise._graph.inference import without_elements
 from lanewise._graph.nodes import Node, Value
-from lanewise._graph.terms import Along, Range, Reading, Term, ceil, expm1, floor, log1p, range_after, term, trunc
+from lanewise._graph.ranges import range_of
+from lanewise._graph.terms import Along, Reading, Readings, Term, ceil, expm1, floor, log1p, term, trunc
 from lanewise._layout import Layout, parse_layout, unnamed
 from lanewise._limits import MAX_POST_OPS
 from lanewise._lowering.chain import COMPARISONS
 from lanewise._postop import Saved
-from lanewise._types import SUPPORTED, integer_range
+from lanewise._types import KERNEL_FLOATS, SUPPORTED, integer_range
 
-FLOATS = ("float32", "float16", "bfloat16")
-EXACT = (*FLOATS, "int8", "uint8", "int16", "uint16", "bool")  # float32 holds every value of these
-_RANGE_DEPTH = 8
+EXACT = (*KERNEL_FLOATS, "int8", "uint8", "int16", "uint16", "bool")  # float32 holds every value of these
 
-Readings = Mapping[Node, Reading | str]
 Rule = Callable[..., Any]
 
 
@@ -100,13 +98,13 @@ def read(node: Node, earlier: Readings) -> Reading | str:
 
 def _read_function(node: Node) -> Reading | str:
     name, type_ = node.name, node.result.type
-    rules = _PICKING | (_ARITHMETIC if type_ in FLOATS else _LOGIC | _COMPARING if type_ == "bool" else {})
+    rules = _PICKING | (_ARITHMETIC if type_ in KERNEL_FLOATS else _LOGIC | _COMPARING if type_ == "bool" else {})
     if name not in rules or node.function is not getattr(np, name):
         wraps = name in ("add", "subtract", "multiply", "negative", "absolute", "square", "power")
         return (
             f"{name} of {type_} wraps around, where kernels saturate" if wraps else f"{name} of {type_} has no kernel"
         )
-    if set(node.kwargs) - ({"dtype"} if type_ in FLOATS else set()):
+    if set(node.kwargs) - ({"dtype"} if type_ in KERNEL_FLOATS else set()):
         return f"{name} has options that no kernel takes"
     args = _operands(node)
     if args is None:
@@ -115,7 +113,7 @@ def _read_function(node: Node) -> Reading | str:
         return f"{name} has no kernel for these arguments"
     is_alone = any(value.type == "int32" for value in (node.result, *node.inputs))
     is_plain = name in ("maximum", "minimum", "where", *_COMPARING) and all(
-        type(arg) is int or (type(arg) is Value and arg.type not in FLOATS) for arg in args
+        type(arg) is int or (type(arg) is Value and arg.type not in KERNEL_FLOATS) for arg in args
     )
     if is_alone and not is_plain:
         return f"{name} of int32 has no exact kernel"
@@ -125,7 +123,7 @@ def _read_function(node: Node) -> Reading | str:
 def _operands(node: Node) -> list[Any] | None:
     """The arguments, each number rounded as NumPy rounds it; None if a kernel would round one further."""
     dtype = node.result.dtype
-    if node.name in _COMPARING and any(value.type in FLOATS for value in node.inputs):
+    if node.name in _COMPARING and any(value.type in KERNEL_FLOATS for value in node.inputs):
         dtype = np.maximum(*node.arguments(without_elements)[0]).dtype
     elif node.name in _COMPARING or (dtype.kind == "b" and node.name in _LOGIC):
         dtype = None  # type: ignore[assignment]
@@ -159,29 +157,15 @@ def _read_cast(node: Node, earlier: Readings) -> Reading | str:
         return reading._replace(is_alone=type_ == "int32")
     if type_ == "bool":
         return reading._replace(term=_truth(source))
-    if type_ in FLOATS:
+    if type_ in KERNEL_FLOATS:
         # The step keeps int32 from the kernels that would compute with all of its bits.
         rounded = term("as_stored", source, option="float32") if source.type == "int32" else source
         return reading._replace(term=rounded, rounds=type_ != "float32")
-    known, (low, high) = _range(source, earlier, _RANGE_DEPTH), integer_range(type_)
+    known, (low, high) = range_of(source, earlier), integer_range(type_)
     if not (low - 1 < known.low and known.high < high + 1):
         return f"astype({type_}) would saturate in a kernel, and does not in NumPy; clip to its range first"
     whole = source if known.is_whole else floor(source) if known.low >= 0 else trunc(source)
-    return reading._replace(term=whole, rounds=source.type in FLOATS, is_alone=source.type == "int32")
-
-
-def _range(x: Any, earlier: Readings, depth: int) -> Range:
-    if type(x) in (int, float):
-        return Range(x, x, float(x).is_integer()) if x == x else Range()
-    if type(x) is Value:
-        if x.type not in FLOATS:
-            return Range(*integer_range(x.type), is_whole=True) if x.type in SUPPORTED else Range()
-        reading = earlier.get(x.node) if x.node else None
-        return _range(reading.term, earlier, depth - 1) if isinstance(reading, Reading) and depth > 0 else Range()
-    if type(x) is not Term or depth <= 0:
-        return Range()
-    first, *others = (_range(arg, earlier, depth - 1) for arg in x.args[:2])
-    return range_after(x.name, first, others[0] if others else Range())
+    return reading._replace(term=whole, rounds=source.type in KERNEL_FLOATS, is_alone=source.type == "int32")
 
 
 # lanewise's own element-wise calls.
@@ -221,7 +205,11 @@ def _read_primitive(node: Node) -> Reading | str:
         else:
             meaning = term(step.name, meaning, *operands, option=step.option)
     is_mask = type(meaning) is Term and meaning.name in COMPARISONS
-    rounds = not is_mask and node.result.type != "float32" and (node.result.type not in FLOATS or node.kwargs["dtype"])
+    rounds = (
+        not is_mask
+        and node.result.type != "float32"
+        and (node.result.type not in KERNEL_FLOATS or node.kwargs["dtype"])
+    )
     reading = Reading(meaning, "unary" if len(node.inputs) == 1 else "binary", rounds=bool(rounds))
     if after is None:
         return reading

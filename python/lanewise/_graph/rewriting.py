@@ -136,9 +136,8 @@ def _sum(terms: list[Term], axes: set[int]) -> _Head | None:
             continue
         a, b = term.args[::-1] if term.name == "add" and term.args[1] is total else term.args
         starts_at_zero = type(a) is float and a == 0  # as Python's sum does
-        found = [summand(a, 1.0)] * (total is None and not starts_at_zero) + [
-            summand(b, 1.0 if term.name == "add" else -1.0)
-        ]
+        found = [] if total or starts_at_zero else [summand(a, 1.0)]
+        found.append(summand(b, 1.0 if term.name == "add" else -1.0))
         if all(found):
             summands += filter(None, found)
             covered += [term, *(arg for arg in (a, b) if type(arg) is Term)]

@@ -1,6 +1,5 @@
 """The stand-in for an array while a graph is recorded: it behaves as NumPy's does, and computes nothing."""
 
-import array
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -14,9 +13,10 @@ from lanewise._arguments import frozen
 from lanewise._arrays import Symbolic, as_array
 from lanewise._dispatch.call import Request
 from lanewise._graph.inference import stand_in
+from lanewise._graph.inputs import is_array
 from lanewise._graph.nodes import Call, Kind, Node, Step, Value
 from lanewise._graph.recorder import Recorder
-from lanewise._graph.trees import leaves, mapped
+from lanewise._graph.trees import leaves, listed, mapped
 from lanewise._postop import Op
 from lanewise._primitives.elementwise import eltwise
 from lanewise._spec import Spec
@@ -269,16 +269,6 @@ def _is_integer(index: Any) -> bool:
     return isinstance(index, int | np.integer) and not isinstance(index, bool)
 
 
-def is_array(value: Any) -> bool:
-    """Whether it holds elements that are read at each call. Numbers, lists and strings do not."""
-    if isinstance(value, np.generic | type | Symbolic):
-        return False
-    protocols = ("__array__", "__dlpack__", "__array_interface__")
-    return isinstance(value, memoryview | bytearray | array.array) or any(
-        hasattr(type(value), name) for name in protocols
-    )
-
-
 def _sum(op: Op, out: Any) -> Step:
     """`accumulate`, as the sum with what `out` held."""
     if out is None:
@@ -313,7 +303,7 @@ def store_all(results: Any, out: Any) -> Any:
     """`out=` of a fused function or a graph that is called within another."""
     if out is None:
         return results
-    targets = iter(out if isinstance(out, tuple | list) else [out])
+    targets = iter(listed(out))
     return mapped(
         results, lambda result: store(result, next(targets, None), "equiv") if isinstance(result, Traced) else result
     )

@@ -1,6 +1,6 @@
 """Arguments and results nested in tuples, lists and dicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from lanewise._limits import MAX_NESTING
@@ -20,6 +20,11 @@ def mapped(tree: Any, function: Callable[[Any], Any], depth: int = 0) -> Any:
         copy.update({key: mapped(item, function, depth + 1) for key, item in tree.items()})
         return copy
     return function(tree)
+
+
+def listed(items: Any) -> Sequence[Any]:
+    """Several as they are, or one alone in a list."""
+    return items if isinstance(items, tuple | list) else [items]
 
 
 def leaves(tree: Any) -> list[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from onnx import defs, helper
 from onnx.backend import base
 
+from lanewise._graph.trees import listed
 from lanewise._onnx.model import Model, load
 
 
@@ -17,8 +18,7 @@ class _Prepared(base.BackendRep):  # type: ignore[misc]
 
     def run(self, inputs: Any, **kwargs: Any) -> Any:
         """`inputs` is a list, a dict by name, or the only array."""
-        results = self._model(*inputs) if isinstance(inputs, list | tuple) else self._model(inputs)
-        return self._outputs(*map(np.asarray, results if isinstance(results, tuple) else [results]))
+        return self._outputs(*map(np.asarray, listed(self._model(*listed(inputs)))))
 
 
 class Backend(base.Backend):  # type: ignore[misc]

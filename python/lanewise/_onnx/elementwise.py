@@ -10,16 +10,12 @@ from lanewise import ops
 from lanewise._onnx.operator import Attributes, Operator, axis_of, dtype_of, on_kernels, type_of
 from lanewise._postop import Op
 from lanewise._primitives.elementwise import eltwise
-from lanewise._types import FLOATS, SUPPORTED
+from lanewise._types import FLOATS, KERNEL_FLOATS
 
 
 def _number(x: Any) -> Any:
     """A known array without axes as a NumPy scalar, which fusion can reason about."""
     return x[()] if type(x) is np.ndarray and not x.ndim else x
-
-
-def _is_float(x: Any) -> bool:
-    return x.dtype.name in FLOATS
 
 
 def _folding(function: Any) -> Callable[..., Any]:
@@ -28,7 +24,7 @@ def _folding(function: Any) -> Callable[..., Any]:
 
 def _divide(a: Any, b: Any) -> Any:
     a, b = _number(a), _number(b)
-    return a / b if _is_float(a) else (a - np.fmod(a, b)) // b
+    return a / b if a.dtype.name in FLOATS else (a - np.fmod(a, b)) // b
 
 
 def _mean(*inputs: Any) -> Any:
@@ -37,7 +33,7 @@ def _mean(*inputs: Any) -> Any:
 
 def _power(x: Any, exponent: Any) -> Any:
     is_number = type(exponent) is np.ndarray and exponent.size == 1 and exponent.ndim <= x.ndim
-    if is_number and _is_float(x) and x.dtype.name in SUPPORTED and np.isfinite(exponent.item()):
+    if is_number and x.dtype.name in KERNEL_FLOATS and np.isfinite(exponent.item()):
         return eltwise(x, [ops.pow(exponent.item())])
     return np.power(x, exponent).astype(x.dtype, copy=False)
 
@@ -52,7 +48,7 @@ def _clip(x: Any, low: Any = None, high: Any = None, *, min: Any = None, max: An
 def _prelu(x: Any, slope: Any) -> Any:
     if np.broadcast_shapes(x.shape, slope.shape) != x.shape:
         raise ValueError(f"a slope of shape {slope.shape} does not broadcast to {x.shape}")
-    if x.dtype.name in SUPPORTED and _is_float(x):
+    if x.dtype.name in KERNEL_FLOATS:
         return eltwise(x, [ops.prelu(slope, axis=-1 if slope.ndim == 1 else None)])
     return np.where(x < 0, x * slope, x)
 
@@ -119,15 +115,11 @@ def _dequantized_type(types: list[str | None], attributes: Attributes) -> tuple[
 
 def _precision(attributes: Attributes) -> str | None:
     name = type_of(attributes.get("precision") or 1)
-    return None if name in FLOATS and name in SUPPORTED else f"precision {name}"
+    return None if name in KERNEL_FLOATS else f"precision {name}"
 
 
 def _approximation(attributes: Attributes) -> str | None:
     return None if attributes["approximate"] in ("none", "tanh") else f"approximate={attributes['approximate']!r}"
-
-
-def _unary(function: Any) -> Operator:
-    return Operator(lambda x: function(x))
 
 
 def _comparison(function: Any) -> Operator:
@@ -149,13 +141,13 @@ OPERATORS = {
     "LessOrEqual": _comparison(np.less_equal),
     "Greater": _comparison(np.greater),
     "GreaterOrEqual": _comparison(np.greater_equal),
-    "Abs": _unary(np.absolute),
-    "Neg": _unary(np.negative),
-    "Sqrt": _unary(np.sqrt),
-    "Round": _unary(np.rint),
-    "Exp": _unary(np.exp),
-    "Log": _unary(np.log),
-    "Tanh": _unary(np.tanh),
+    "Abs": Operator(np.absolute),
+    "Neg": Operator(np.negative),
+    "Sqrt": Operator(np.sqrt),
+    "Round": Operator(np.rint),
+    "Exp": Operator(np.exp),
+    "Log": Operator(np.log),
+    "Tanh": Operator(np.tanh),
     "Relu": Operator(lambda x: np.maximum(x, x.dtype.type(0))),
     "PRelu": Operator(_prelu),
     "Pow": Operator(_power),

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from lanewise._graph.fused import Fused
-from lanewise._graph.graph import conformed
+from lanewise._graph.inputs import conformed
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.traced import Traced
+from lanewise._graph.trees import listed
 from lanewise._onnx.reading import Checked, checked, parsed
 from lanewise._stored import reduced
 from lanewise._types import numpy_dtype
@@ -126,7 +127,7 @@ class _Tracer:
                     )
             except (ValueError, TypeError, IndexError, ArithmeticError) as error:
                 raise ValueError(f"{node.label}: {error}") from error
-            for name, result in zip(node.outputs, results if isinstance(results, tuple) else [results]):
+            for name, result in zip(node.outputs, listed(results)):
                 values[name] = result if isinstance(result, Traced) else np.asarray(result)
         outputs = [_as_output(values[name]) for name in graph.outputs]
         outputs = [x.copy() if any(x is y for y in outputs[:index]) else x for index, x in enumerate(outputs)]

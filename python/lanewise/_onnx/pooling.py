@@ -9,7 +9,7 @@ import numpy as np
 import lanewise
 from lanewise._onnx.operator import Attributes, on_kernels
 
-LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}
+_LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}
 _AUTO_PADS = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 
 
@@ -33,7 +33,7 @@ def _window(
         "padding": padding,
         "dilation": dilations,
         "ceil_mode": ceil,
-        "layout": LAYOUTS[x.ndim],
+        "layout": _LAYOUTS[x.ndim],
     }
 
 
@@ -74,9 +74,9 @@ def _global(name: str) -> Callable[[Any], Any]:
     def run(x: Any) -> Any:
         if x.ndim < 2:
             raise ValueError(f"the input needs a batch and a channel axis; got the shape {x.shape}")
-        if x.ndim not in LAYOUTS:
+        if x.ndim not in _LAYOUTS:
             return run(x.reshape(*x.shape[:2], math.prod(x.shape[2:]))).reshape(x.shape[:2] + (1,) * (x.ndim - 2))
-        return getattr(lanewise, name)(x, 1, layout=LAYOUTS[x.ndim])
+        return getattr(lanewise, name)(x, 1, layout=_LAYOUTS[x.ndim])
 
     return run
 

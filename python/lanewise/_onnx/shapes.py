@@ -18,13 +18,6 @@ def _one_dense_value(attributes: Attributes) -> str | None:
     return None if len(attributes) == 1 and {*attributes} <= {"value", *_CONSTANT_TYPES} else f"{[*attributes]}"
 
 
-def _gather(x: Any, indices: Any, *, axis: int) -> Any:
-    try:
-        return np.take(x, indices, axis_of(axis, x.ndim))
-    except IndexError as error:
-        raise ValueError(str(error)) from None
-
-
 def _slice(x: Any, starts: Any = None, ends: Any = None, axes: Any = None, steps: Any = None) -> Any:
     index = [slice(None)] * x.ndim
     axes, steps = range(len(starts)) if axes is None else axes, [1] * len(starts) if steps is None else steps
@@ -53,7 +46,7 @@ OPERATORS = {
     "Shape": Operator(
         lambda x, start=0, end=None: np.array(x.shape[start:end], np.int64), result_types=lambda *_: ("int64",)
     ),
-    "Gather": Operator(_gather),
+    "Gather": Operator(lambda x, indices, axis: np.take(x, indices, axis_of(axis, x.ndim))),
     "Slice": Operator(_slice, known=(1, 2, 3, 4)),
     "Concat": Operator(lambda *inputs, axis=1: np.concatenate(inputs, axis)),
     "Reshape": Operator(_reshape, known=(1,)),

@@ -1,0 +1,36 @@
+"""Which of the things that a graph is given are arrays, and how it takes them."""
+
+from array import array as python_array
+from typing import Any
+
+import numpy as np
+
+from lanewise._arrays import Symbolic, as_array
+from lanewise._types import RAW_BFLOAT16, Array, DType, name_of, numpy_dtype
+
+
+def is_array(value: Any) -> bool:
+    """Whether it holds elements that are read at each call. Numbers, lists and strings do not."""
+    if isinstance(value, np.generic | type | Symbolic):
+        return False
+    protocols = ("__array__", "__dlpack__", "__array_interface__")
+    return isinstance(value, memoryview | bytearray | python_array) or any(
+        hasattr(type(value), name) for name in protocols
+    )
+
+
+def as_input(given: Any, argument: str) -> Array:
+    """An exact ndarray that NumPy can compute with."""
+    array = given if type(given) is np.ndarray else as_array(given, argument)
+    return array.view(numpy_dtype("bfloat16")) if array.dtype == RAW_BFLOAT16 else array
+
+
+def conformed(given: Any, dtype: DType, argument: str) -> Any:
+    """The array or traced value, which must have this type. Python's numbers and lists are given it."""
+    array: Any = given if isinstance(given, Symbolic) else as_input(given, argument)
+    is_untyped = type(given) in (int, float, list, tuple) and np.can_cast(array.dtype, dtype, "same_kind")
+    if is_untyped:
+        return np.array(given, dtype)
+    if name_of(array.dtype) != name_of(dtype):
+        raise TypeError(f"{argument} must have the declared type {dtype}; got {array.dtype}")
+    return array.astype(dtype, copy=False)  # it may be byte-swapped
