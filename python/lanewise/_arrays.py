@@ -2,11 +2,13 @@
 
 import numbers
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lanewise._arguments import number, shown
+from lanewise._limits import MAX_RANK
 from lanewise._spec import Spec
 from lanewise._types import RAW_BFLOAT16, Array, type_name
 
@@ -31,6 +33,8 @@ def as_value(value: Any, argument: str) -> Any:
 
 
 def as_array(value: Any, argument: str) -> Array:
+    if isinstance(value, list | tuple):
+        value = _with_arrays(value, argument, MAX_RANK)
     if _is_instance(value, "numpy.ma", "MaskedArray"):
         raise TypeError(f"{argument} is a masked array, whose mask would be ignored; call its filled(value) first")
     if _is_instance(value, "PIL.Image", "Image") and value.mode in ("P", "PA"):
@@ -48,6 +52,18 @@ def as_out(out: Any) -> Array:
     if not array.flags.writeable:
         raise ValueError("out is read-only; pass a writable array")
     return array
+
+
+def _with_arrays(items: Sequence[Any], argument: str, depth: int) -> Sequence[Any]:
+    """A list whose images and tensors have each been taken as they would be alone, since NumPy would check none."""
+    if not items or isinstance(items[0], numbers.Number):
+        return items
+    if not depth:
+        raise ValueError(f"{argument} may have up to {MAX_RANK} axes; its lists nest deeper")
+    return [
+        _with_arrays(item, argument, depth - 1) if isinstance(item, list | tuple) else as_array(item, argument)
+        for item in items
+    ]
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
