@@ -6,6 +6,7 @@ from lanewise._arguments import integer, shown
 from lanewise._arrays import as_value
 from lanewise._limits import MAX_POST_OPS, MAX_RANK
 from lanewise._stored import reduced
+from lanewise._types import name_of
 
 SAVE_SLOTS = 8
 
@@ -42,7 +43,9 @@ class Op:
 
     def __repr__(self) -> str:
         name, axis, option, _ = self._key
-        parts = [f"{v.dtype}{list(v.shape)}" if hasattr(v, "shape") else repr(v) for v in self._values]
+        parts = [f"{name_of(v.dtype)}{list(v.shape)}" if hasattr(v, "shape") else repr(v) for v in self._values]
+        if name == "clip":  # its option says which bounds it has
+            parts, option = [f"{'low' if side == 'max' else 'high'}={part}" for side, part in zip(option, parts)], None
         parts += [repr(option)] * (option is not None) + [f"axis={axis!r}"] * (axis is not None)
         return f"{name}({', '.join(parts)})"
 

@@ -23,10 +23,10 @@ def leaky_relu(alpha: float = 0.01) -> _Op:
     return _Op("leaky_relu", _arguments.number(alpha, "alpha"))
 
 
-def clip(low: _Any = None, high: _Any = None) -> _Op:
+def clip(low: _Any = None, high: _Any = None, axis: _Axis = None) -> _Op:
     """min(max(x, low), high); None leaves that side open."""
     sides = tuple(side for side, bound in (("max", low), ("min", high)) if bound is not None)
-    return _Op("clip", *(bound for bound in (low, high) if bound is not None), option=sides)
+    return _Op("clip", *(bound for bound in (low, high) if bound is not None), axis=axis, option=sides)
 
 
 def abs() -> _Op:
