@@ -157,6 +157,61 @@ def test_the_size_of_a_graph_is_limited(monkeypatch):
         graph_of(lambda a: add_many(a, 6), A)
 
 
+def test_a_graph_that_does_not_fit_into_another_adds_nothing_to_it(monkeypatch):
+    run, graph = graph_of(lambda a: add_many(a, 3), A).compile(), lw.Graph()
+    monkeypatch.setattr(recorder, "MAX_GRAPH_NODES", 5)
+    y = run(graph.input(A.shape, F32))
+    with pytest.raises(ValueError, match="up to 5 operations"):
+        run(y)
+    graph.output(add_many(y, 2))
+    assert_same(graph.compile()(A), A + 5)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int32"])
+def test_python_integers_are_given_the_declared_type_if_they_fit(dtype):
+    run, limits = graph_of(np.copy, np.zeros(2, dtype)).compile(), np.iinfo(dtype)
+    assert_same(run([limits.min, limits.max]), np.array([limits.min, limits.max], dtype))
+    for given in ([limits.min - 1, 0], (0, limits.max + 1)):
+        with pytest.raises(ValueError, match=f"input 0 must be from {limits.min} to {limits.max}"):
+            run(given)
+    with pytest.raises(TypeError, match="declared type"):
+        run([0.5, 1])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        np.linalg.inv,
+        lambda a: np.linalg.solve(a, a + 1),
+        lambda a: np.linalg.cholesky(a @ a.T),
+        lambda a: np.average(a, 0, abs(a)),
+        lambda a: np.average(a[0], weights=abs(a[1]), keepdims=True),
+        lambda a: getattr(parts := np.linalg.svd(a), "S", parts[1]) * len(getattr(parts, "_fields", "")),
+        lambda a: a.reshape(-1, order="c"),
+    ],
+)
+def test_functions_that_numpy_runs(function):
+    matrix = A[0, :3, 0].astype(np.float64)
+    np.testing.assert_allclose(graph_of(function, matrix).compile()(matrix), function(matrix), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        np.copyto,
+        lambda to, a: np.putmask(to, B > 0, a),
+        lambda to, a: np.put(to, 0, a),
+        lambda to, a: a.cumsum(0, None, to),
+    ],
+)
+def test_a_function_that_writes_into_an_argument_is_refused_and_changes_nothing(write):
+    captured = B.copy()
+    for function in (lambda a: write(captured, a), lambda a: write(a + 1, a)):
+        with pytest.raises(TypeError, match="cannot be traced"):
+            graph_of(function, A)
+    assert_same(captured, B)
+
+
 def test_shapes_and_types_are_inferred():
     y = lw.max_pool(lw.Graph().input([2, 9, 8, 3], "uint8"), 2, layout="nhwc").T * F32(2)
     assert (y.shape, y.dtype, y.ndim) == ((3, 4, 4, 2), (np.ones(1, np.uint8) * F32(2)).dtype, 4)

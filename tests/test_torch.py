@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import lanewise as lw
+
 pytestmark = pytest.mark.peers
 
 # Our name and arguments, then torch's.
@@ -123,3 +125,11 @@ def test_refusals(torch, lwt):
                 function(bad, 2, layout="hw")
     with pytest.raises(TypeError, match="post_ops"):
         lwt.resize(x, 2, layout="hw", post_ops=[])
+
+
+def test_a_fused_function_may_capture_a_bfloat16_tensor(torch):
+    weights = torch.tensor([1.5, -2], dtype=torch.bfloat16)
+    scaled = lw.fuse(lambda x: x * weights)
+    assert scaled(torch.full((2,), 2.0)).tolist() == [3, -4]
+    weights[0] = 4
+    assert scaled(torch.full((2,), 2.0)).tolist() == [8, -4]

@@ -85,6 +85,7 @@ class CompiledGraph:
         recorder = next((array._recorder for array in arrays if isinstance(array, Traced)), None)
         if recorder is None:
             return self._program(arrays, out)
+        recorder.check_room(len(self._nodes))
         values = [a._value_in(recorder) if isinstance(a, Traced) else recorder.capture(a) for a in arrays]
         results = mapped(replay(self._description(), recorder, values), lambda value: Traced(recorder, value))
         return store_all(results[0] if len(results) == 1 else tuple(results), out)

@@ -1,6 +1,7 @@
 """Finds the shapes and types of a node's results, by asking the primitive, or by trying NumPy on stand-ins."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,33 @@ from numpy.lib.stride_tricks import as_strided
 
 from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.nodes import Axes, Node, Value, dense_spec
-from lanewise._graph.trees import listed
-from lanewise._spec import Spec, dense_strides, parse_shape
+from lanewise._graph.trees import listed, mapped
+from lanewise._spec import dense_strides, parse_shape
 from lanewise._types import Array
 
 
 def infer(node: Node) -> Any:
     """Give the node its outputs, or raise what the call would. Returns them as the call does: one, or a sequence."""
     results = _RULES[node.kind](node)
-    many = isinstance(results, tuple | list)
     node.outputs = tuple(
         Value(parse_shape(result.shape, f"the result of {node.name}"), result.dtype, node) for result in listed(results)
     )
-    return (list if isinstance(results, list) else tuple)(node.outputs) if many else node.result
+    outputs = iter(node.outputs)
+    return mapped(results, lambda _: next(outputs))
 
 
 def stand_in(value: Any) -> Array:
-    """Read-only zeros that take no memory. A captured array stands for itself, as it may be an index."""
+    """Read-only zeros that take no memory. A captured array keeps its elements, as it may be an index."""
     array: Array | None = getattr(value, "array", None)
-    return np.broadcast_to(np.zeros((), value.dtype), value.shape) if array is None else array
+    return np.broadcast_to(np.zeros((), value.dtype) if array is None else array, value.shape)
+
+
+def _regular_stand_in(value: Value) -> Array:
+    """For the functions that refuse zeros: positive as weights, and positive definite as matrices."""
+    if value.array is not None:
+        return stand_in(value)
+    elements = 1 + np.eye(value.shape[-2], value.shape[-1]) if len(value.shape) > 1 else np.ones(())
+    return np.broadcast_to(elements.astype(value.dtype), value.shape)
 
 
 def without_elements(value: Value) -> Array:
@@ -48,7 +57,7 @@ def _primitive(node: Node) -> Any:
     return (problem.result.spec, *problem.extra_results) if problem.extra_results else problem.result.spec
 
 
-def _elementwise(node: Node) -> Spec:
+def _elementwise(node: Node) -> Value:
     shapes = [value.shape for value in node.inputs]
     try:
         shape = np.broadcast_shapes(*shapes)
@@ -56,7 +65,7 @@ def _elementwise(node: Node) -> Spec:
         raise ValueError(f"{node.name}: the shapes {' and '.join(map(str, shapes))} do not broadcast") from None
     args, kwargs = node.arguments(without_elements)
     with np.errstate(all="ignore"):
-        return Spec(shape, node.function(*args, **kwargs).dtype)
+        return Value(shape, node.function(*args, **kwargs).dtype)
 
 
 def _view(node: Node) -> Any:
@@ -83,13 +92,25 @@ def _axes(node: Node, source: tuple[int, ...], shape: tuple[int, ...]) -> Axes |
 
 
 def _general(node: Node) -> Any:
-    args, kwargs = node.arguments(stand_in)
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        results = node.function(*args, **kwargs)
-    if not all(isinstance(r, np.ndarray | np.generic) for r in listed(results)):
+    try:
+        results = _tried_on(stand_in, node)
+    except (np.linalg.LinAlgError, ZeroDivisionError):
+        results = _tried_on(_regular_stand_in, node)
+    if not all(isinstance(result, np.ndarray | np.generic) for result in listed(results)):
         raise TypeError(f"numpy.{node.name} cannot be traced: it returns {type(results).__name__}, not an array")
     return results
+
+
+def _tried_on(make_stand_in: Callable[[Value], Array], node: Node) -> Any:
+    args, kwargs = node.arguments(make_stand_in)
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        try:
+            return node.function(*args, **kwargs)
+        except ValueError as error:
+            if "read-only" not in str(error):
+                raise
+    raise TypeError(f"numpy.{node.name} cannot be traced where it writes into an argument; use its result, or np.where")
 
 
 _RULES = {"primitive": _primitive, "elementwise": _elementwise, "view": _view, "reshape": _view, "general": _general}

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._arguments import shown
 from lanewise._arrays import Symbolic, as_array
-from lanewise._types import RAW_BFLOAT16, Array, DType, name_of, numpy_dtype
+from lanewise._types import RAW_BFLOAT16, Array, DType, integer_range, name_of, numpy_dtype
 
 
 def is_array(value: Any) -> bool:
@@ -28,9 +29,14 @@ def as_input(given: Any, argument: str) -> Array:
 def conformed(given: Any, dtype: DType, argument: str) -> Any:
     """The array or traced value, which must have this type. Python's numbers and lists are given it."""
     array: Any = given if isinstance(given, Symbolic) else as_input(given, argument)
-    is_untyped = type(given) in (int, float, list, tuple) and np.can_cast(array.dtype, dtype, "same_kind")
-    if is_untyped:
-        return np.array(given, dtype)
+    if type(given) in (int, float, list, tuple):
+        if array.dtype.kind in "iu" and dtype.kind in "iu":
+            low, high = integer_range(dtype.name)
+            if ((array < low) | (array > high)).any():
+                raise ValueError(f"{argument} must be from {low} to {high}, to fit {dtype}; got {shown(given)}")
+            return array.astype(dtype)
+        if np.can_cast(array.dtype, dtype, "same_kind") or not array.size:
+            return array.astype(dtype)
     if name_of(array.dtype) != name_of(dtype):
         raise TypeError(f"{argument} must have the declared type {dtype}; got {array.dtype}")
     return array.astype(dtype, copy=False)  # it may be byte-swapped

@@ -30,10 +30,13 @@ class Recorder:
     def captured(self) -> list[Array]:
         return [array for array, _ in self._captured.values()]
 
+    def check_room(self, count: int) -> None:
+        if len(self.nodes) + count > MAX_GRAPH_NODES:
+            raise ValueError(f"a graph may have up to {MAX_GRAPH_NODES} operations; split it")
+
     def add(self, node: Node) -> Any:
         """Returns its result, or a sequence of them."""
-        if len(self.nodes) >= MAX_GRAPH_NODES:
-            raise ValueError(f"a graph may have up to {MAX_GRAPH_NODES} operations; split it")
+        self.check_room(1)
         node.inputs = tuple(dict.fromkeys(leaf for leaf in leaves((node.args, node.kwargs)) if type(leaf) is Value))
         node.index = len(self.nodes)
         results = infer(node)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._arguments import frozen
-from lanewise._arrays import Symbolic, as_array
+from lanewise._arrays import Symbolic
 from lanewise._dispatch.call import Request
 from lanewise._graph.inference import stand_in
-from lanewise._graph.inputs import is_array
+from lanewise._graph.inputs import as_input, is_array
 from lanewise._graph.nodes import Call, Kind, Node, Step, Value
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.trees import leaves, listed, mapped
@@ -127,7 +127,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             if isinstance(leaf, Spec):
                 raise TypeError("a Spec has no values to compute with; use Graph.input(shape, dtype)")
             if is_array(leaf):
-                return recorder.capture(leaf if type(leaf) is np.ndarray else as_array(leaf, f"an operand of {name}"))
+                return recorder.capture(leaf if type(leaf) is np.ndarray else as_input(leaf, f"an operand of {name}"))
             return leaf
 
         results = recorder.add(Node(kind, name, function, *mapped((args, kwargs or {}), held)))
@@ -222,7 +222,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         return np.squeeze(self, axis)
 
     def reshape(self, *lengths: Any, shape: Any = None, newshape: Any = None, order: str = "C") -> Any:
-        if order != "C":
+        if order not in ("C", "c"):
             raise TypeError(f"reshape can be traced only with order='C'; got {order!r}")
         shape = lengths[0] if len(lengths) == 1 else lengths or (newshape if shape is None else shape)
         return self._add("reshape", "reshape", np.reshape, (self, frozen(shape)))
