@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import pickle
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import _reference as ref
+from lanewise._limits import MAX_GRAPH_NODES
 from support.arrays import assert_same
 from support.dice import random_problems
 from support.processes import run_python
@@ -234,4 +236,32 @@ def test_the_module_is_small_and_never_loads_onnxs_own_evaluator():
         print([name for name in dir(lanewise.onnx) if name[0] != "_"], "onnx.reference" in sys.modules)
     """
     assert run_python(code) == "['Backend', 'load'] False"
-    assert "lanewise[onnx]" in run_python("import sys; sys.modules['onnx'] = None; import lanewise.onnx")
+    assert "pip install onnx" in run_python("import sys; sys.modules['onnx'] = None; import lanewise.onnx")
+
+
+def test_outputs_share_no_memory():
+    nodes = [node("Neg", ["x"], ["y"]), node("Reshape", ["y", "all"], ["flat"]), node("Identity", ["all"], ["same"])]
+    model = lw.onnx.load(model_of(nodes, {"x": X}, {"all": [-1]}, ["flat", "y", "y", "same", "same"]))
+    outputs = model(X)
+    assert_same(outputs[0], -X.ravel())
+    assert not any(np.shares_memory(a, b) for a, b in itertools.combinations(outputs, 2))
+
+
+def test_a_file_that_is_open_as_text_is_not_called_damaged(tmp_path):
+    onnx.save(merge_model(), tmp_path / "model.onnx")
+    with open(tmp_path / "model.onnx") as file, pytest.raises(TypeError, match="mode 'rb'"):
+        lw.onnx.load(file)
+
+
+def test_partitions_pickle():
+    partitions = lw.onnx.load(model_of([node("Neg", ["x"], ["y"])], {"x": X})).partitions
+    assert pickle.loads(pickle.dumps(partitions)) == partitions != ()
+
+
+@pytest.mark.parametrize(
+    ("nodes", "inputs"), [(MAX_GRAPH_NODES + 1, 1), (1, MAX_GRAPH_NODES + 2), (MAX_GRAPH_NODES, 3)]
+)
+def test_too_many_operations_are_refused_before_any_node_is_read(nodes, inputs):
+    proto = model_of([node("Sum", ["absent"] * inputs, ["y"])] * nodes, {"x": X})
+    with pytest.raises(ValueError, match=f"a model may have up to {MAX_GRAPH_NODES} operations"):
+        lw.onnx.load(proto)

@@ -1,6 +1,6 @@
 """`load`, and the model that it returns: a graph that is compiled for each set of shapes that it meets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,11 @@ class Model:
     def partitions(self) -> _ModelPartitions:
         """One entry for each kernel launched by the latest call, or before any, for the declared shapes."""
         partitions = _ModelPartitions(self._latest())
-        partitions._for_arrays = lambda *arrays, **named: self._fused.partitions(*self._arguments(arrays, named))
+        partitions._for_arrays = self._partitions_for
         return partitions
+
+    def _partitions_for(self, /, *arrays: Any, **named: Any) -> Partitions:
+        return self._fused.partitions(*self._arguments(arrays, named))
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         out = None if "out" in self._dtypes else named.pop("out", None)
@@ -129,8 +132,7 @@ class _Tracer:
                 raise ValueError(f"{node.label}: {error}") from error
             for name, result in zip(node.outputs, listed(results)):
                 values[name] = result if isinstance(result, Traced) else np.asarray(result)
-        outputs = [_as_output(values[name]) for name in graph.outputs]
-        outputs = [x.copy() if any(x is y for y in outputs[:index]) else x for index, x in enumerate(outputs)]
+        outputs = list(_as_outputs(values[name] for name in graph.outputs))
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _check_shapes(self, given: Mapping[str, Any]) -> None:
@@ -142,11 +144,13 @@ class _Tracer:
                 raise ValueError(f"input {name!r} must have the declared shape {declared}; got {array.shape}")
 
 
-def _as_output(x: Any) -> Any:
-    """An output has memory of its own, and a transposed one has been moved."""
-    if not isinstance(x, Traced):
-        return x
-    node = x._latest.node
-    if node is None or node.kind == "view" or not x._memory.is_writable:
-        return x.copy()
-    return x
+def _as_outputs(values: Iterable[Any]) -> Iterator[Any]:
+    """Each output has memory of its own, and a transposed one has been moved. `fuse` copies those that are known."""
+    taken: set[int] = set()
+    for x in values:
+        if isinstance(x, Traced):
+            node = x._latest.node
+            if node is None or node.kind == "view" or not x._memory.is_writable or id(x._memory) in taken:
+                x = x.copy()
+            taken.add(id(x._memory))
+        yield x

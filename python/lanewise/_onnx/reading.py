@@ -1,5 +1,6 @@
 """Reads a model and checks all of it, so that what cannot be run is refused at load."""
 
+import io
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ NEWEST_OPSET = 29  # an operator that changed after it may mean something else
 # Forms before these broadcast, or take their arguments, in ways that ONNX has since dropped.
 _OLDEST_FORMS = {"PRelu": 7, "Upsample": 7, "Cast": 6, "Reshape": 5}
 _DROPPED_ATTRIBUTES = ("broadcast", "consumed_inputs")
+_FOLDS = ("Sum", "Mean", "Max", "Min")  # an operation for each input after the first
 _SCHEMA_NAMES = {"float32": "float", "float64": "double"}
 
 
@@ -46,6 +48,8 @@ class Checked(NamedTuple):
 
 def parsed(source: Any) -> Any:
     """A ModelProto that nobody else holds."""
+    if isinstance(source, io.TextIOBase):
+        raise TypeError("model is a file that is open as text; open it with mode 'rb', or pass its path")
     try:
         if isinstance(source, onnx.ModelProto):
             return onnx.load_model_from_string(source.SerializeToString())
@@ -63,8 +67,7 @@ def checked(model: Any) -> Checked:
     graph = model.graph
     if not graph.output or not model.opset_import:
         raise ValueError("the model is damaged, or is not an ONNX model: it has no outputs, or names no opset")
-    if len(graph.node) > MAX_GRAPH_NODES:
-        raise ValueError(f"a model may have up to {MAX_GRAPH_NODES} nodes; got {len(graph.node)}")
+    _check_size(graph.node)
     if graph.sparse_initializer:
         raise NotImplementedError(
             f"the sparse initializer {graph.sparse_initializer[0].values.name!r} is not supported"
@@ -97,6 +100,14 @@ def checked(model: Any) -> Checked:
             )
     initializers = {tensor.name: _array(tensor) for tensor in graph.initializer if tensor.name in needed}
     return Checked(inputs, initializers, live[::-1], outputs, known)
+
+
+def _check_size(nodes: Any) -> None:
+    count = len(nodes)
+    if count <= MAX_GRAPH_NODES:
+        count += sum(max(len(node.input) - 2, 0) for node in nodes if node.op_type in _FOLDS)
+    if count > MAX_GRAPH_NODES:
+        raise ValueError(f"a model may have up to {MAX_GRAPH_NODES} operations; got {count}")
 
 
 def _input(entry: Any) -> Input:
