@@ -37,3 +37,8 @@ def test_clip_along_an_axis(low, high, wrap):
 )
 def test_printing(op, text):
     assert repr(op) == text
+
+
+def test_an_op_that_was_not_called_is_named():
+    with pytest.raises(TypeError, match=r"got the function lanewise\.ops\.relu"):
+        lw.eltwise(X, [ops.relu])

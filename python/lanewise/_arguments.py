@@ -18,6 +18,9 @@ class _Brief(reprlib.Repr):
     def repr_ndarray(self, value: Any, level: int) -> str:
         return f"an array of shape {value.shape}"
 
+    def repr_function(self, value: Any, level: int) -> str:
+        return f"the function {value.__module__}.{value.__name__}"
+
     def repr_Unhashable(self, value: "Unhashable", level: int) -> str:
         return value.text
 
