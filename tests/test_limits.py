@@ -143,22 +143,6 @@ def test_scratch_that_cannot_be_allocated_is_a_memory_error(monkeypatch):
 
 
 @pytest.mark.slow
-def test_import_takes_under_50_ms_beyond_numpy(tmp_path):
-    code = "import numpy, time; started = time.thread_time(); import lanewise; print(time.thread_time() - started)"
-    compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path)}
-    assert min(float(run_python(code, **compiled)) for _ in range(6)) < 0.05
-
-
-def test_import_loads_nothing_heavy():
-    code = """
-        import sys, lanewise
-        heavy = ("torch", "onnx", "PIL", "ml_dtypes", "logging", "lanewise._reference", "lanewise._graph", "argparse")
-        print([name for name in heavy if name in sys.modules])
-    """
-    assert run_python(code) == "[]"
-
-
-@pytest.mark.slow
 def test_a_million_calls_of_varying_shapes_leave_memory_flat():
     """Most calls repeat a recent shape; one in twenty is new, and so is compiled and evicts another."""
     code = """

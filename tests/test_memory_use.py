@@ -1,10 +1,6 @@
 """No call needs memory in proportion to its tensors. NumPy's allocations are traced; C's show in the resident size."""
 
-import os
-import subprocess
-import sys
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +9,9 @@ import lanewise as lw
 from lanewise import ops
 from support.arrays import STRIDES, strided
 from support.dice import Dice
+from support.fusing import pool
 from support.primitives import bound, each_primitive, sample
+from support.processes import run_python
 
 MEGABYTE = 2**20
 LARGE = (1, 256, 512, 8)  # 4 MB of float32
@@ -73,6 +71,24 @@ def test_interleaved_halves_of_one_array_do_not_overlap():
     assert traced_peak(lambda: lw.binary("add", x[..., :4], 1, out=x[..., 4:])) < ALLOWANCE
 
 
+def test_a_partition_allocates_no_intermediate():
+    x, out = sample(shape=(1, 512, 512, 8)), np.empty((1, 8, 256, 256), np.float16)
+    fused = lw.fuse(lambda x: (np.tanh(pool(x) / 255) * x[:, ::2, ::2]).transpose(0, 3, 1, 2).astype(np.float16))
+    assert traced_peak(lambda: fused(x, out=out)) < out.nbytes / 2
+
+
+def test_a_graphs_intermediates_take_turns_in_memory_that_is_kept():
+    def function(x):
+        for _ in range(10):
+            x = lw.max_pool(x, 3, 1, 1, layout="nhwc")
+        return x
+
+    x, fused = sample(shape=(1, 256, 256, 8)), lw.fuse(function)
+    out = np.empty_like(x)
+    assert traced_peak(lambda: fused(x, out=out)) < 2.5 * x.nbytes
+    assert traced_peak(lambda: fused(x, out=out)) < 20_000
+
+
 MEASURE = """
 import numpy as np, lanewise as lw
 from lanewise import ops
@@ -92,20 +108,13 @@ CHAIN = "post_ops=[ops.div(255), ops.sub([0.4, 0.5, 0.6], axis='c')]"
 
 def resident_megabytes(source, result, call):
     """How far a call raises the peak resident size of a fresh process."""
-    command = [sys.executable, "-c", MEASURE.format(source=source, result=result, call=call)]
-    environment = {**os.environ, "LANEWISE_NUM_THREADS": "2"}
-    return float(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+    return float(run_python(MEASURE.format(source=source, result=result, call=call), LANEWISE_NUM_THREADS="2"))
 
 
-needs_proc = pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads Linux's /proc")
-
-
-@needs_proc
 def test_resident_size_sees_a_temporary():
     assert resident_megabytes(FEATURES, FEATURES, "np.add(x * 2, 1, out=out)") > 60
 
 
-@needs_proc
 @pytest.mark.parametrize(
     ("source", "result", "call"),
     [

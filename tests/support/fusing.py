@@ -1,0 +1,25 @@
+"""What the tests of `lanewise.fuse` share."""
+
+import numpy as np
+
+import lanewise as lw
+
+from .arrays import is_integer
+
+F32 = np.float32
+
+
+def sample(*shape, dtype=F32, seed=0):
+    """Bytes, or for a float type sixteenths, so that sums and short products are exact."""
+    levels = np.random.default_rng(seed).integers(0, 256, shape)
+    return (levels if is_integer(dtype) else levels / 16).astype(dtype)
+
+
+def counted(function):
+    """The fused function, and a list that grows each time that it is traced."""
+    traces = []
+    return lw.fuse(lambda *args, **kwargs: (traces.append(None), function(*args, **kwargs))[1]), traces
+
+
+def pool(x, **options):
+    return lw.max_pool(x, 2, layout="nhwc", **options)
