@@ -54,3 +54,10 @@ def tier(request):
     """Runs the test once on each tier, and gives its name."""
     with lw.max_isa(request.param):
         yield request.param
+
+
+@pytest.fixture
+def restore_threads():
+    count = lw.get_num_threads()
+    yield
+    lw.set_num_threads(count)

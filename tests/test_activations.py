@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.activations import ACTIVATIONS, LARGEST, Activation, spread
+from support.arrays import assert_identical
 
 every_activation = pytest.mark.parametrize("activation", ACTIVATIONS, ids=str)
 
@@ -23,12 +24,6 @@ def run(activation, x):
 def assert_within_bound(activation, x):
     errors = activation.errors(x, run(activation, x), activation.exact(x))
     assert errors.max() <= activation.bound, f"{errors.max():.2f} ulp at {x[errors.argmax()]!r}"
-
-
-def assert_identical(got, expected):
-    np.testing.assert_array_equal(got, expected)
-    numbers = ~np.isnan(expected)
-    np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(expected[numbers]))
 
 
 @every_activation

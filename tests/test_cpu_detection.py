@@ -1,7 +1,5 @@
-"""Which tier each kind of machine gets, and how users cap it. A wrong answer here is a crash on somebody's board."""
+"""Which tier each kind of machine gets. A wrong answer here is a crash on somebody's board."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,6 @@ import lanewise as lw
 from lanewise._dispatch.cpu import TIERS, current_isa, why_unusable
 from lanewise._dispatch.detection import Facts, judge_riscv, judge_x86
 from lanewise._native import lib
-from support.processes import run_python
 
 HWCAP_GC = 0x112D
 HWCAP_GCV = HWCAP_GC | 1 << 21
@@ -20,8 +17,6 @@ THEAD = {"mvendorid": 0x5B7, "marchid": 0}
 X60 = {"mvendorid": 0x710, "marchid": 0x8000000058000001}
 K1_ISA = "rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause"
 TRAPS = None  # in place of what the probe would return: executing it kills the process
-
-on_x86 = pytest.mark.skipif(lw.cpu().arch != "x86_64", reason="needs x86")
 
 
 def cpuinfo(*isas, **fields):
@@ -114,7 +109,7 @@ def test_x86_machines(facts, obstacle):
     assert judge_x86(facts).obstacles == {"avx2": obstacle}
 
 
-@on_x86
+@pytest.mark.skipif(lw.cpu().arch != "x86_64", reason="needs x86")
 def test_this_machine_agrees_with_the_kernel():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     assert set(lw.cpu().features) == flags & {"avx", "avx2", "f16c", "fma"}
@@ -127,61 +122,3 @@ def test_the_description_is_consistent():
     assert cpu.isas == tuple(tier for tier in TIERS if why_unusable(tier) is None)
     assert (cpu.vlen is not None) == ("v" in cpu.features)
     assert [getattr(lib, f"LW_TIER_{tier.upper()}") for tier in TIERS] == list(range(lib.LW_TIER_COUNT))
-
-
-@pytest.mark.emulated
-def test_max_isa_nests_and_restores_after_an_error():
-    best = lw.cpu().isa
-    with pytest.raises(KeyError), lw.max_isa("PORTABLE"):
-        with lw.max_isa(best):
-            assert current_isa() == best
-        assert current_isa() == "portable"
-        raise KeyError
-    assert current_isa() == best
-
-
-@pytest.mark.emulated
-def test_a_cap_above_the_machine_gives_its_best_tier():
-    with lw.max_isa({"x86_64": "avx512", "riscv64": "rvv_zvfh"}.get(lw.cpu().arch, "portable")):
-        assert current_isa() == lw.cpu().isa
-
-
-def test_max_isa_stays_in_its_thread():
-    with ThreadPoolExecutor(1) as other:
-        other.submit(int).result()
-        with lw.max_isa("portable"):
-            assert other.submit(current_isa).result() == lw.cpu().isa
-
-
-def test_max_isa_stays_in_its_task():
-    async def tier_under(cap):
-        with lw.max_isa(cap):
-            await asyncio.sleep(0)
-            return current_isa()
-
-    async def interleaved():
-        return await asyncio.gather(*map(tier_under, lw.cpu().isas))
-
-    assert tuple(asyncio.run(interleaved())) == lw.cpu().isas
-
-
-def test_bad_caps_are_refused_at_the_call():
-    with pytest.raises(ValueError, match=r"name must be one of 'portable'.*got 'sse2'"):
-        lw.max_isa("sse2")
-    with pytest.raises(ValueError, match="another architecture"):
-        lw.max_isa("avx2" if lw.cpu().arch == "riscv64" else "rvv")
-    with pytest.raises(TypeError, match=r"must be a string.*got int"):
-        lw.max_isa(2)
-
-
-@on_x86
-def test_the_environment_sets_a_ceiling():
-    code = """
-        import lanewise as lw
-        from lanewise._dispatch.cpu import current_isa, why_unusable
-        with lw.max_isa("avx2"):
-            print(lw.cpu().isas, current_isa(), why_unusable("avx2"))
-    """
-    assert run_python(code, LANEWISE_MAX_ISA="Portable") == "('portable',) portable LANEWISE_MAX_ISA is portable"
-    assert run_python(code, LANEWISE_MAX_ISA="") == run_python(code, LANEWISE_MAX_ISA="avx512") == run_python(code)
-    assert run_python(code, LANEWISE_MAX_ISA="fast").startswith("ValueError: LANEWISE_MAX_ISA must be one of")

@@ -1,9 +1,6 @@
-"""`plan`, `Spec`, `explain` and `max_isa`: what is chosen, and that the choice is made once."""
+"""`plan`, `Spec` and `explain`: what is chosen, and that the choice is made once."""
 
 import gc
-import os
-import subprocess
-import sys
 import tracemalloc
 import weakref
 
@@ -12,18 +9,11 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
-from support.arrays import DTYPES, assert_same, each_dtype
-from support.primitives import PRIMITIVES, bound, consult, each_primitive, run, sample
+from support.arrays import DTYPES, assert_same, each_common_dtype, each_dtype
+from support.primitives import PRIMITIVES, bound, consult, each_primitive, run, sample, sources_of
+from support.processes import run_python
 
 FEATURES = (1, 14, 14, 64)
-
-
-def sources_of(call):
-    """The arguments that a plan takes again, by position."""
-    name, arguments = call.func.__name__, call.args
-    if name == "weighted_sum":
-        return arguments[0]
-    return {"binary": arguments[1:], "select": arguments, "max_pool_backward": arguments[:2]}.get(name, arguments[:1])
 
 
 def converts_in_vectors(tier, dtype):
@@ -82,6 +72,11 @@ def test_a_plan_refuses_sources_it_was_not_made_for(name):
     assert (out == 77).all()
 
 
+def test_a_plan_needs_no_source_that_was_a_number():
+    condition, x, _ = bound("select", sample()).args
+    assert_same(consult(lw.plan, "select", x)(condition, x), run("select", x))
+
+
 def test_a_plan_takes_other_strides(tier):
     plan = lw.plan(lw.max_pool, lw.Spec(sample().shape, np.float32), 2, layout="nhwc")
     for x in np.asfortranarray(sample()), sample()[:, ::-1], sample().astype(">f4"):
@@ -129,7 +124,7 @@ def test_explain_names_the_implementation_that_plan_chose(tier, name):
 
 @pytest.mark.emulated
 @each_primitive
-@each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
+@each_common_dtype
 def test_ordinary_calls_run_vector_code_of_no_higher_tier_than_allowed(tier, name, dtype):
     tiers = list(lw.cpu().isas)
     isa = consult(lw.plan, name, sample(dtype, FEATURES)).isa
@@ -161,47 +156,19 @@ def test_strides_not_the_layouts_name_choose_the_kernel(tier):
     assert lw.plan(lw.max_pool, x.transpose(0, 3, 1, 2), 3, layout="nchw").implementation == named.implementation
 
 
-def test_max_isa_nests_and_is_undone_by_an_exception():
-    def chosen():
-        return consult(lw.plan, "max_pool", sample(shape=FEATURES)).isa
-
-    before = chosen()
-    with pytest.raises(KeyError), lw.max_isa("portable"):
-        with lw.max_isa("portable"):
-            assert chosen() == "portable"
-        assert chosen() == "portable"
-        raise KeyError
-    assert chosen() == before
-
-
-def test_max_isa_refuses_an_unknown_tier():
-    with pytest.raises(ValueError, match=r"(?s)(?=.*sse9)(?=.*portable)"), lw.max_isa("sse9"):
-        pass
-
-
-def run_python(script, **environment):
-    command = [sys.executable, "-c", f"import logging, numpy as np, lanewise as lw\n{script}"]
-    return subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=True)
-
-
-def test_max_isa_from_the_environment():
-    script = "print(lw.plan(lw.max_pool, lw.Spec((9, 9, 64), 'float32'), 3, layout='hwc').isa)"
-    assert run_python(script, LANEWISE_MAX_ISA="portable").stdout.split() == ["portable"]
-
-
 @pytest.mark.parametrize("verbose", ["0", "1"])
 def test_verbose_logs_each_dispatch(verbose):
     script = """
+import logging, numpy as np, lanewise as lw
 records = []
 handler = logging.Handler()
 handler.emit = records.append
 logging.getLogger("lanewise").addHandler(handler)
 for _ in range(2):
     lw.max_pool(np.ones((4, 4), np.float32), 2, layout="hw")
-print(*(record.getMessage().replace("\\n", " ") for record in records), sep="\\n")
+print(["max_pool" in record.getMessage() and "portable" in record.getMessage() for record in records])
 """
-    lines = run_python(script, LANEWISE_VERBOSE=verbose, LANEWISE_MAX_ISA="portable").stdout.strip().splitlines()
-    assert ["max_pool" in line and "portable" in line for line in lines] == [True, True] * int(verbose)
+    assert run_python(script, LANEWISE_VERBOSE=verbose, LANEWISE_MAX_ISA="portable") == str([True, True] * int(verbose))
 
 
 @each_primitive

@@ -1,17 +1,16 @@
 """Every primitive takes arrays and arguments in the forms in which users hold them."""
 
 import array
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import lanewise as lw
 from lanewise import ops
-from support.arrays import BFLOAT16, STRIDES, assert_same, each_dtype, strided
+from support.arrays import BFLOAT16, STRIDES, assert_same, each_common_dtype, each_dtype, strided
 from support.dice import Dice
 from support.primitives import each_primitive, run, sample
+from support.processes import run_python
 
 
 class OnlyArray:
@@ -34,7 +33,7 @@ class OnlyDlpack:
 
 
 @each_primitive
-@each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
+@each_common_dtype
 def test_any_strides(tier, name, dtype):
     """One after another, so that a plan cached for the same shape and type must not be taken for the next."""
     for seed, kind in enumerate(STRIDES * 2):
@@ -197,8 +196,9 @@ x = torch.tensor([1, 2.5, -3, -4], dtype=torch.bfloat16)
 assert lw.max_pool(x, 2, layout="w", dtype="float32").tolist() == [2.5, -3]
 with pytest.raises(TypeError, match="dtype="):
     lw.max_pool(x, 2, layout="w")
+print("refused")
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    assert run_python(script) == "refused"
 
 
 @pytest.mark.peers

@@ -25,8 +25,17 @@ def run_blocks(page, *, with_peers):
     return names
 
 
-@pytest.mark.parametrize("with_peers", [False, pytest.param(True, marks=pytest.mark.peers)])
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    ("page", "with_peers"),
+    [
+        *(pytest.param(page, False, id=page.name) for page in PAGES if "```python" in page.read_text()),
+        *(
+            pytest.param(page, True, id=f"{page.name}-peers", marks=pytest.mark.peers)
+            for page in PAGES
+            if IMPORTS_A_PEER.search(page.read_text())
+        ),
+    ],
+)
 def test_code_blocks(page, with_peers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_blocks(page, with_peers=with_peers)

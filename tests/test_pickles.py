@@ -12,18 +12,13 @@ import pytest
 import lanewise as lw
 from lanewise import _stored, ops
 from support.arrays import assert_same
-from support.primitives import bound, consult, each_primitive, run, sample
+from support.primitives import bound, consult, each_primitive, run, sample, sources_of
 
 CHAIN = [ops.clip(high=30), ops.sub(np.arange(5, dtype=np.float32), axis="c"), ops.gelu("tanh"), ops.pow(2)]
 
 
 def reloaded(value):
     return pickle.loads(pickle.dumps(value))
-
-
-def sources_of(name, x):
-    arguments = bound(name, x).args
-    return arguments[0] if name == "weighted_sum" else [a for a in arguments if isinstance(a, np.ndarray)]
 
 
 @pytest.mark.parametrize("duplicate", [reloaded, copy.copy, copy.deepcopy])
@@ -39,7 +34,7 @@ def test_plans(name):
     x = sample()
     post_ops = [ops.mul([2, 3], axis=0)]
     plan = reloaded(reloaded(consult(lw.plan, name, x, post_ops=post_ops)))
-    assert_same(plan(*sources_of(name, x)), run(name, x, post_ops=post_ops))
+    assert_same(plan(*sources_of(bound(name, x))), run(name, x, post_ops=post_ops))
 
 
 @each_primitive
@@ -89,16 +84,15 @@ def test_a_pickle_from_a_later_release_says_so(monkeypatch):
 
 
 @pytest.fixture
-def threaded_work():
+def threaded_work(restore_threads):
     """A plan large enough for the pool, which is left running; its sources; and what one thread makes of them."""
     frames = np.random.default_rng(0).random((6, 360, 640, 4), np.float32)
-    plan, count = lw.plan(lw.resize, frames[0], 300, layout="hwc", mode="cubic"), lw.get_num_threads()
+    plan = lw.plan(lw.resize, frames[0], 300, layout="hwc", mode="cubic")
     lw.set_num_threads(1)
     want = np.stack([plan(frame) for frame in frames])
     lw.set_num_threads(3)
     plan(frames[0])
-    yield plan, frames, want
-    lw.set_num_threads(count)
+    return plan, frames, want
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")

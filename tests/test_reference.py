@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lanewise import _reference as ref
-from support import bounds, torch_peer
+from support import bounds, onnx_peer, torch_peer
 from support.arrays import BFLOAT16, INF, NAN, each_dtype, values
 from support.bounds import Bounds, assert_within
 from support.chains import UNARY
@@ -110,9 +110,6 @@ def test_resize_and_its_gradient_are_torchs(theirs, ours, dice):
 @pytest.mark.parametrize("coordinates", COORDINATES)
 @random_problems
 def test_resize_is_onnx_runtimes(mode, coordinates, dice):
-    import onnxruntime
-    from onnx import TensorProto, helper
-
     x, layout = draw_planes(dice, 2, shortest=4)
     # ONNX Runtime departs from ONNX on corners that are not whole, and copies where a scale keeps the size.
     choices = (2, 3) if coordinates == "align_corners" else (0.25, 0.5, 2, 4) if mode == "nearest" else (0.625, 1.75)
@@ -123,13 +120,7 @@ def test_resize_is_onnx_runtimes(mode, coordinates, dice):
     else:
         ours = {"antialias": dice.chance(0.5), "exclude_outside": mode == "cubic" and dice.chance(0.5)}
         theirs = {key: int(value) for key, value in ours.items()}
-    node = helper.make_node(
-        "Resize", ["x", "", "s"], ["y"], mode=mode, coordinate_transformation_mode=coordinates, **theirs
-    )
-    inputs, outputs = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy")
-    graph = helper.make_graph([node], "resize", inputs, outputs, [helper.make_tensor("s", 1, [4], [1, 1, *scale])])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
-    (want,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x.astype(np.float32)})
+    want = onnx_peer.resize(x, scale=scale, coordinates=coordinates, mode=mode, **theirs)
     assert_close(ref.resize(x, scale=scale, layout=layout, mode=mode, coordinates=coordinates, **ours), want, 2e-5)
 
 

@@ -16,6 +16,7 @@ from support.arrays import (
     NAN,
     assert_identical,
     assert_same,
+    each_common_dtype,
     each_dtype,
     edge_values,
     lanes,
@@ -26,8 +27,6 @@ from support.bounds import Bounds
 from support.calls import check_call
 from support.dice import Dice, random_problems
 from support.forms import ORDERS, draw_form, relaid
-
-each_size = each_dtype([np.dtype(name) for name in ("uint8", "float16", "float32")])
 
 
 @pytest.mark.emulated
@@ -42,7 +41,7 @@ def test_random_reorders(tier, dtype, dice):
 
 
 @pytest.mark.emulated
-@each_size
+@each_common_dtype
 def test_transposes_move_bits_unchanged(tier, dtype):
     """Interleaving for few channels, and whole and partial tiles for many. Signalling NaNs are among the bits."""
     rng = np.random.default_rng(0)
@@ -53,7 +52,7 @@ def test_transposes_move_bits_unchanged(tier, dtype):
         assert lw.reorder(planar, layout="cw", out_layout="wc").tobytes() == x.tobytes()
 
 
-@each_size
+@each_common_dtype
 @pytest.mark.parametrize("channels", [3, 4])
 def test_reversed_channels(tier, dtype, channels):
     x = values(Dice(0), (5, 701, channels), dtype)[..., ::-1]

@@ -18,6 +18,7 @@ from support.arrays import (
     NAN,
     assert_identical,
     assert_same,
+    each_common_dtype,
     each_dtype,
     edge_values,
     is_integer,
@@ -84,7 +85,7 @@ def test_random_resizes_of_many_tiles(tier, dtype, dice):
 
 
 @pytest.mark.emulated
-@each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
+@each_common_dtype
 @random_problems
 def test_common_ratios_on_dense_arrays(tier, dtype, dice):
     """With nothing unusual about a call, so that it takes the kernels made for it."""
@@ -238,7 +239,7 @@ def test_nan_and_infinity_stay_inside_their_footprint(tier, mode, value, dtype):
 
 
 @pytest.mark.parametrize("mode", FILTERS)
-@each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
+@each_common_dtype
 def test_shrinking_by_hundreds(tier, mode, dtype):
     antialias = {} if mode == "area" else {"antialias": True}
     for spatial, size in ((3, 5000), (2, 3)), ((5000, 3), (1, 3)):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from support import onnx_peer
 from support.arrays import assert_same
 from support.dice import random_problems
 
@@ -45,20 +46,7 @@ def with_pillow(x, mode, size=None, scale=None, roi=None):
 
 
 def with_onnx(x, mode, size=None, scale=None, antialias=False, coordinates="half_pixel"):
-    import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
-
-    target = np.array([1, 1, *scale], np.float32) if scale else np.array([1, 1, *size])
-    inputs = ["x", "", "target"] if scale else ["x", "", "", "target"]
-    node = helper.make_node(
-        "Resize", inputs, ["y"], mode=mode, antialias=int(antialias), coordinate_transformation_mode=coordinates
-    )
-    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy"]
-    graph = helper.make_graph([node], "resize", *ends, [numpy_helper.from_array(target, "target")])
-    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 19)])
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {"x": x[None, None]})[0][0, 0]
+    return onnx_peer.resize(x[None, None], size, scale, coordinates, mode=mode, antialias=int(antialias))[0, 0]
 
 
 LIBRARIES = {"torch": with_torch, "opencv": with_opencv, "pillow": with_pillow, "onnx": with_onnx}

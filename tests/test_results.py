@@ -7,18 +7,9 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
-from support.arrays import WRITABLE_STRIDES, Target, assert_same, each_dtype, values
+from support.arrays import WRITABLE_STRIDES, Target, assert_same, each_common_dtype, each_dtype, values
 from support.dice import Dice, random_problems
 from support.primitives import PRIMITIVES, bound, each_primitive, run, sample
-
-each_hot_dtype = each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
-
-
-@pytest.fixture
-def restore_threads():
-    count = lw.get_num_threads()
-    yield
-    lw.set_num_threads(count)
 
 
 def memory_order(array):
@@ -72,7 +63,7 @@ def overlapping(x, shape, shift, flip):
 
 
 @each_primitive
-@each_hot_dtype
+@each_common_dtype
 def test_out_may_overlap_the_source(tier, name, dtype):
     x = sample(dtype, (2, 20, 33, 8))
     want = run(name, x)

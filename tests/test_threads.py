@@ -9,6 +9,8 @@ import pytest
 import lanewise as lw
 from support.processes import run_python
 
+pytestmark = pytest.mark.usefixtures("restore_threads")
+
 # `pool()` is large enough to be shared out; `started()` counts the threads that came after the import.
 PRELUDE = """
         import os, threading, numpy as np, lanewise as lw
@@ -19,13 +21,6 @@ PRELUDE = """
         lw.set_num_threads(1)
         expected = pool()
 """
-
-
-@pytest.fixture(autouse=True)
-def restore_the_count():
-    count = lw.get_num_threads()
-    yield
-    lw.set_num_threads(count)
 
 
 @pytest.mark.parametrize("count", [1, 3, np.int64(7), 1024])

@@ -21,6 +21,9 @@ def each_dtype(dtypes=DTYPES, name="dtype"):
     return pytest.mark.parametrize(name, dtypes, ids=str)
 
 
+each_common_dtype = each_dtype([np.dtype(name) for name in ("float32", "float16", "uint8")])
+
+
 def is_integer(dtype):
     return np.dtype(dtype).kind in "iu"
 

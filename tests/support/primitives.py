@@ -51,6 +51,14 @@ def bound(name, x):
     return functools.partial(getattr(lw, name), *arguments, **keywords)
 
 
+def sources_of(call):
+    """The arguments that a plan takes again, by position."""
+    name, arguments = call.func.__name__, call.args
+    if name == "weighted_sum":
+        return arguments[0]
+    return {"binary": arguments[1:], "select": arguments, "max_pool_backward": arguments[:2]}.get(name, arguments[:1])
+
+
 def run(name, x, **keywords):
     return bound(name, x)(**keywords)
 
