@@ -83,3 +83,49 @@ def test_backward_takes_the_gradient_in_the_forward_results_layout(tier):
     got = lw.resize_backward(grad, (5, 7, 3), layout="hwc", out_layout="nchw")
     want = ref.resize_backward(grad[0].transpose(1, 2, 0), (5, 7, 3), layout="hwc")
     np.testing.assert_allclose(got, want, rtol=1e-6)
+
+
+def stripes(shape):
+    """Black and white at random, which makes the most of any error in the weights."""
+    return np.random.default_rng(0).choice(np.uint8([0, 255]), shape)
+
+
+FRAME_VIEWS = [np.s_[...], np.s_[..., :3], np.s_[..., 2::-1], np.s_[::-1, ::-1], np.s_[:, :5]]
+
+
+@pytest.mark.parametrize("view", FRAME_VIEWS, ids=str)
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("size", [(13, 100), (9, 33), (7, 16), (20, 1), (50, 1500)], ids=str)
+def test_linear_colour_frames_to_pixels_and_planes(tier, view, channels, size):
+    frame = stripes((41, 301, channels))[view]
+    want = ref.resize(frame, size, layout="hwc")
+    np.testing.assert_allclose(lw.resize(frame, size, layout="hwc"), want, rtol=0, atol=0.6)
+    for dtype, chain, function in (
+        (np.float32, [], lambda y: y),
+        (np.float16, [ops.sub(128), ops.div(2)], lambda y: (y - 128) / 2),
+        (np.float32, [ops.sub(128), ops.abs()], lambda y: abs(y - 128)),
+    ):
+        got = lw.resize(frame, size, layout="hwc", out_layout="chw", post_ops=chain, dtype=dtype)
+        np.testing.assert_allclose(got, function(want).transpose(2, 0, 1), rtol=0, atol=0.1)
+
+
+@pytest.mark.parametrize("view", [*FRAME_VIEWS, np.s_[..., :1], np.s_[..., 1:3]], ids=str)
+@pytest.mark.parametrize("mode", ["linear", "cubic", "lanczos", "area"])
+@pytest.mark.parametrize("size", [(48, 260), (33, 101), (16, 47)], ids=str)
+def test_shrinking_frames_with_long_windows(tier, view, mode, size):
+    options = {"layout": "hwc", "mode": mode, **({} if mode == "area" else {"antialias": True})}
+    frame = stripes((27, 130, 4)).repeat(4, 0).repeat(4, 1)[view]
+    want = ref.resize(frame, size, **options)
+    np.testing.assert_allclose(lw.resize(frame, size, **options), want.clip(0, 255), rtol=0, atol=0.7)
+    assert_resizes(frame, size, **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("size", [(10, 12), (17, 19), (3, 4)], ids=str)
+def test_large_pixels_at_the_limits_of_their_type(tier, dtype, size):
+    x = (stripes((5, 6, 37)) * (np.finfo(dtype).max / 256.0 / 2) * 2).astype(dtype) * dtype(-1) ** np.arange(
+        37, dtype=dtype
+    )
+    x[2, 2, 5], x[3, 4, 6] = INF, NAN
+    got, want = lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc")
+    np.testing.assert_allclose(got, want, rtol=4 * np.finfo(dtype).eps)

@@ -40,7 +40,8 @@ static void run_planes(const lw_strip *strip, size_t start, size_t rows)
         }
         return;
     }
-    work->kernels->transpose[shift](&block);
+    if (job->along.method != LW_ALONG_CORNERS)
+        work->kernels->transpose[shift](&block);
     const size_t plane = job->outer_size * job->rows.size * job->along.width;
     for (size_t c = 0; c < block.rows; c++)
         run_rows(work, block.dst + (c * block.dst_row), start + (c * plane), job->along.width, rows, strip->pixels);
@@ -52,6 +53,7 @@ static void run_strip(lw_strip *strip, size_t plane, size_t outer, size_t y, siz
     const lw_resize *job = strip->job;
     const int outlet = strip->ending.outlet;
     const bool is_planar = outlet == LW_OUTLET_PLANES || outlet == LW_OUTLET_PLANES_CHAIN;
+    const bool writes_planes = is_planar && job->along.method == LW_ALONG_CORNERS;
     const size_t pixel = job->along.pixel;
     const size_t width = job->along.width;
     const size_t top = (((plane * (is_planar ? pixel : 1)) * job->outer_size) + outer) * job->rows.size;
@@ -64,6 +66,14 @@ static void run_strip(lw_strip *strip, size_t plane, size_t outer, size_t y, siz
             to.dst_pitch = job->result_pitch;
             to.addend = job->has_addend ? lw_view_locate(work, &job->addend, first_pixel * pixel) : NULL;
             to.addend_pitch = job->addend_pitch;
+        } else if (writes_planes && outlet == LW_OUTLET_PLANES) {
+            to.dst = lw_view_locate(work, &work->chain->result, first_pixel);
+            to.dst_pitch = job->result_pitch;
+            to.plane_pitch = job->channel_pitch;
+        } else if (writes_planes) {
+            to.dst = work->scratch + job->planes_at;
+            to.dst_pitch = (ptrdiff_t)(strip->pixels << lw_type_shift(strip->ending.type));
+            to.plane_pitch = (ptrdiff_t)to.outputs * to.dst_pitch;
         } else {
             to.dst = work->scratch + job->tile_at;
             to.dst_pitch = (ptrdiff_t)(to.n << lw_type_shift(strip->ending.type));
@@ -71,10 +81,14 @@ static void run_strip(lw_strip *strip, size_t plane, size_t outer, size_t y, siz
 
         if (job->is_nearest)
             lw_resize_nearest_band(strip, y, &to);
+        else if (job->along.method == LW_ALONG_CELLS)
+            lw_resize_cells_band(strip, y, &to);
+        else if (job->along.method == LW_ALONG_CORNERS)
+            lw_resize_corners_band(strip, y, &to);
         else
             lw_resize_filter_band(strip, y, &to);
 
-        if (is_planar)
+        if (is_planar && !(writes_planes && outlet == LW_OUTLET_PLANES))
             run_planes(strip, first_pixel, to.outputs);
         else if (outlet == LW_OUTLET_CHAIN)
             run_rows(work, to.dst, first_pixel * pixel, width * pixel, to.outputs, to.n);

@@ -20,4 +20,6 @@ bool lw_resize_fold(const lw_work *work, const lw_resize *job, lw_affine_table *
 
 /* Each writes rows [y, y + to->outputs) of the strip. `to` has all its fields but the source's and the taps. */
 void lw_resize_filter_band(lw_strip *strip, size_t y, const lw_blend *to);
+void lw_resize_cells_band(const lw_strip *strip, size_t y, const lw_blend *to);
+void lw_resize_corners_band(const lw_strip *strip, size_t y, const lw_blend *to);
 void lw_resize_nearest_band(const lw_strip *strip, size_t y, const lw_blend *to);

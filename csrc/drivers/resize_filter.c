@@ -203,31 +203,9 @@ static void finish_along(const lw_strip *strip, lw_blend to, int type)
     blend(strip, strip->ending.kernel, &to);
 }
 
-static void blend_cells(const lw_strip *strip, size_t y, const lw_blend *to)
-{
-    const lw_resize *job = strip->job;
-    const lw_taps *taps = &job->rows.taps;
-    const float *weights = taps->weights;
-    const char *top = lw_view_locate(strip->work, &job->source, strip->origin);
-    for (size_t r = 0; r < to->outputs; r++) {
-        const int32_t first = taps->starts[y + r];
-        const int32_t last = taps->starts[y + r + 1] - 1;
-        lw_blend row = row_of(to, r);
-        row.src = top + (taps->indices[first] * job->rows.stride);
-        row.below = (taps->indices[last] - taps->indices[first]) * job->rows.stride;
-        row.row_weights[0] = weights[first];
-        row.row_weights[1] = last > first ? weights[last] : 0;
-        blend_pixels(strip, strip->ending.kernel, row, job->row_type, job->row_type);
-    }
-}
-
 void lw_resize_filter_band(lw_strip *strip, size_t y, const lw_blend *to)
 {
     const lw_resize *job = strip->job;
-    if (job->along.method == LW_ALONG_CELLS) {
-        blend_cells(strip, y, to);
-        return;
-    }
     if (!job->along.comes_last) {
         blend_rows(strip, y, strip->ending.kernel, *to);
         return;
@@ -237,7 +215,7 @@ void lw_resize_filter_band(lw_strip *strip, size_t y, const lw_blend *to)
         char *blended = strip->work->scratch + job->blended_at;
         const size_t n = job->along.span;
         last.src = blended;
-        last.src_pitch = (ptrdiff_t)(n * sizeof(float));
+        last.src_pitch = (ptrdiff_t)job->blended_pitch;
         blend_rows(strip, y, job->rows_kernel,
                    (lw_blend){.dst = blended, .dst_pitch = last.src_pitch, .outputs = to->outputs, .n = n});
         finish_along(strip, last, LW_F32);

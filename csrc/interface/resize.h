@@ -20,9 +20,7 @@ enum lw_blend_id {
     LW_BLEND_I16_F32,
     LW_BLEND_MERGE_F32, /* from float32; adds the addend and applies relu, if asked */
     LW_BLEND_MERGE_F16,
-    LW_BLEND_STREAM_F32, /* LW_BLEND_F32_F32 for a result that the caches cannot hold */
-    LW_BLEND_CELLS_F32,  /* take their taps from two rows, and merge */
-    LW_BLEND_CELLS_F16,
+    LW_BLEND_STREAM_F32,     /* LW_BLEND_F32_F32 for a result that the caches cannot hold */
     LW_BLEND_AFFINE_F32_F32, /* scale and shift the sums */
     LW_BLEND_AFFINE_F32_F16,
     LW_BLEND_AFFINE_I16_F32,
@@ -31,6 +29,7 @@ enum lw_blend_id {
     LW_BLEND_FIXED_U8_F32,
     LW_BLEND_FIXED_I16_I8,
     LW_BLEND_FIXED_I16_U8,
+    LW_BLEND_DEALT_U8, /* for LW_FILTER_TURNED */
     LW_BLEND_COUNT
 };
 
@@ -50,6 +49,7 @@ enum lw_filter_id {
     LW_FILTER_COARSE_I8,
     LW_FILTER_COARSE_U8,
     LW_FILTER_SPLIT_U8,
+    LW_FILTER_TURNED,
     LW_PICK_8,
     LW_PICK_16,
     LW_PICK_32,
@@ -58,8 +58,22 @@ enum lw_filter_id {
     LW_FILTER_COUNT
 };
 
+/* Kernels that make rows of large pixels from one or two rows of their own type, and merge. */
+enum lw_cells_id { LW_CELLS_F32, LW_CELLS_F16, LW_CELLS_COUNT };
+
+/* Kernels that make a row of colour pixels from two rows of uint8: as pixels of uint8, or as planes of floats. */
+enum lw_corners_id { LW_CORNERS_U8, LW_CORNERS_F32, LW_CORNERS_F16, LW_CORNERS_COUNT };
+
 /* Bits after the point: of fixed-point weights, and of the int16 rows that filters make of bytes. */
 enum { LW_WEIGHT_BITS = 14, LW_ROW_BITS = 6 };
+
+enum {
+    LW_CORNERS_BLOCK = 16, /* pixels */
+    LW_DEALT_BITS = 7,     /* after the point; the weights that make and read dealt rows have 15 */
+    LW_DEALT_BLOCK = 32,   /* elements */
+    LW_TURNED_ROWS = 16,   /* are filtered for the price of one */
+    LW_TURNED_SPAN = 768   /* elements: two blocks more than any eight neighbouring pixels read */
+};
 
 enum {
     LW_RESIZE_MAX_OUTER = 3,
@@ -89,7 +103,8 @@ typedef struct {
     const void *weights;
 } lw_filter_tables;
 
-enum lw_along { LW_ALONG_NOTHING, LW_ALONG_BLEND, LW_ALONG_FILTER, LW_ALONG_CELLS /* with the rows' pass */ };
+/* Cells and corners do the pass across the rows too. */
+enum lw_along { LW_ALONG_NOTHING, LW_ALONG_BLEND, LW_ALONG_FILTER, LW_ALONG_CELLS, LW_ALONG_CORNERS };
 
 /* The pass along the row. */
 typedef struct {
@@ -101,7 +116,7 @@ typedef struct {
     size_t span;              /* each strip reads this many elements of a source row, */
     const int64_t *begins;    /* from here */
     lw_taps taps;             /* LW_ALONG_BLEND and _CELLS: indices count pixels from the strip's beginning */
-    lw_filter_tables windows; /* LW_ALONG_FILTER: the first strip's; the others follow at these distances */
+    lw_filter_tables windows; /* LW_ALONG_FILTER and _CORNERS: the first strip's, and how far apart they are */
     size_t offset_count, pick_count, weight_bytes;
 } lw_resize_row;
 
@@ -112,7 +127,8 @@ typedef struct {
     const int32_t *rows, *lows, *highs;
 } lw_resize_ring;
 
-/* How a band leaves the last kernel. With planes, the stage numbers a pixel's elements outside the spatial axes. */
+/* How a band leaves the last kernel. With planes, the stage numbers a pixel's elements outside the spatial axes.
+ * Corners write planes themselves. */
 enum lw_outlet {
     LW_OUTLET_RESULT,       /* it is written in place */
     LW_OUTLET_CHAIN,        /* through a tile */
@@ -121,7 +137,7 @@ enum lw_outlet {
 };
 
 typedef struct {
-    int32_t kernel; /* the last blend */
+    int32_t kernel; /* the last blend, or the cells or corners */
     int32_t type;   /* that it writes */
     int32_t outlet;
 } lw_resize_ending;
@@ -158,6 +174,6 @@ typedef struct {
     lw_resize_row along;
     lw_taps identity; /* for the last blend, and as long as a band */
     ptrdiff_t result_pitch, channel_pitch, addend_pitch;
-    size_t filtered_pitch;
+    size_t blended_pitch, filtered_pitch;
     size_t staged_at, ring_at, blended_at, filtered_at, tile_at, planes_at, sums_at; /* in the scratch */
 } lw_resize;

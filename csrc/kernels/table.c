@@ -15,6 +15,7 @@ void *lw_new_kernels(int tier)
     lw_install_binary_portable(kernels);
     lw_install_move_portable(kernels);
     lw_install_resize_portable(&kernels->resize);
+    lw_install_resize_one_pass_portable(&kernels->resize);
     lw_install_pool_portable(kernels);
 #ifdef LW_HAVE_AVX2
     if (tier == LW_TIER_AVX2) {
@@ -24,6 +25,8 @@ void *lw_new_kernels(int tier)
         lw_install_move_avx2(kernels);
         lw_install_resize_blend_avx2(&kernels->resize);
         lw_install_resize_cells_avx2(&kernels->resize);
+        lw_install_resize_corners_avx2(&kernels->resize);
+        lw_install_resize_shrink_avx2(&kernels->resize);
         lw_install_resize_filter_avx2(&kernels->resize);
         lw_install_pool_avx2(kernels);
     }

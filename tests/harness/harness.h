@@ -18,6 +18,8 @@ void check_passes(void);
 void check_moves(void);
 void check_pooling(void);
 void check_resize(void);
+void check_resize_one_pass(void);
+void check_resize_shrink(void);
 
 /* Counts a slot as covered, and tells whether to run it: not if an earlier tier on the command line has the same. */
 #define CHECKS(slot) claim_slot(&tested->slot)

@@ -6,10 +6,7 @@
 #include <stdlib.h>
 
 static void (*const FAMILIES[])(void) = {
-    check_passes,
-    check_moves,
-    check_pooling,
-    check_resize,
+    check_passes, check_moves, check_pooling, check_resize, check_resize_one_pass, check_resize_shrink,
 };
 
 static const char *const TIERS[LW_TIER_COUNT] = {"portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh"};

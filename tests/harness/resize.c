@@ -1,7 +1,7 @@
 /* The slots that blend runs, and that filter or pick along rows. Tables are drawn to reach both ends of a row. */
-#include "harness.h"
+#include "resize_draws.h"
 
-typedef enum { FLOATS, MERGE, CELLS, AFFINE, FIXED } blend_kind;
+typedef enum { FLOATS, MERGE, AFFINE, FIXED } blend_kind;
 
 static const struct {
     int from, to;
@@ -14,7 +14,6 @@ static const struct {
     [LW_BLEND_I8_F32] = {LW_I8, LW_F32, FLOATS},          [LW_BLEND_U8_F32] = {LW_U8, LW_F32, FLOATS},
     [LW_BLEND_I16_F32] = {LW_I16, LW_F32, FLOATS},        [LW_BLEND_MERGE_F32] = {LW_F32, LW_F32, MERGE},
     [LW_BLEND_MERGE_F16] = {LW_F32, LW_F16, MERGE},       [LW_BLEND_STREAM_F32] = {LW_F32, LW_F32, FLOATS},
-    [LW_BLEND_CELLS_F32] = {LW_F32, LW_F32, CELLS},       [LW_BLEND_CELLS_F16] = {LW_F16, LW_F16, CELLS},
     [LW_BLEND_AFFINE_F32_F32] = {LW_F32, LW_F32, AFFINE}, [LW_BLEND_AFFINE_F32_F16] = {LW_F32, LW_F16, AFFINE},
     [LW_BLEND_AFFINE_I16_F32] = {LW_I16, LW_F32, AFFINE}, [LW_BLEND_AFFINE_I16_F16] = {LW_I16, LW_F16, AFFINE},
     [LW_BLEND_FIXED_U8_F32] = {LW_U8, LW_F32, FIXED},     [LW_BLEND_FIXED_I16_I8] = {LW_I16, LW_I8, FIXED},
@@ -23,50 +22,18 @@ static const struct {
 
 enum { RUNS = 5, OUTPUTS = 4, MOST_TAPS = LW_SUM_BLOCK + 3, ROWS = 3, OVERSHOOT = 16 };
 
-static int between(int low, int high)
-{
-    return low + (int)draw((size_t)high - low + 1);
-}
-
-/* Quarters, so that every sum is exact in any order. */
-static float draw_weight(void)
-{
-    return (float)between(1, 4) / (draw(4) ? 4.0F : -4.0F);
-}
-
-/* Plain values, and for floats an occasional NaN or infinity. */
-static void *draw_source(int type, size_t n)
-{
-    void *source = buffer(type, n, PLAIN);
-    for (size_t i = draw(200); i < n; i += 1 + draw(200)) {
-        if (type == LW_F32)
-            ((float *)source)[i] = draw(2) ? __builtin_nanf("") : __builtin_inff();
-        else if (type == LW_F16)
-            ((uint16_t *)source)[i] = draw(2) ? 0x7E00 : 0xFC00;
-    }
-    return source;
-}
-
-/* The tiers may give a zero either sign. */
-static void *result_buffer(int type, size_t n)
-{
-    void *result = buffer(type, n, PLAIN);
-    tolerate(0, 1e-30);
-    return result;
-}
-
 static lw_taps draw_taps(blend_kind kind)
 {
     static const int32_t counts[] = {1, 2, 2, 2, 0, 3, 4, 8, MOST_TAPS};
     int32_t *starts = buffer(LW_I32, OUTPUTS + 1, PLAIN);
     starts[0] = 0;
     for (size_t j = 0; j < OUTPUTS; j++)
-        starts[j + 1] = starts[j] + counts[draw(kind == CELLS ? 4 : kind == FIXED ? 8 : 9)];
+        starts[j + 1] = starts[j] + counts[draw(kind == FIXED ? 8 : 9)];
     const size_t total = lw_max(starts[OUTPUTS], 1);
     int32_t *indices = buffer(LW_I32, total, PLAIN);
     void *weights = buffer(kind == FIXED ? LW_I16 : LW_F32, total, PLAIN);
     for (size_t k = 0; k < total; k++) {
-        indices[k] = k >= 2 && draw(4) ? indices[k - 2] : (int32_t)draw(RUNS - (kind == CELLS));
+        indices[k] = k >= 2 && draw(4) ? indices[k - 2] : (int32_t)draw(RUNS);
         if (kind == FIXED)
             ((int16_t *)weights)[k] = (int16_t)between(-2000, 4000);
         else
@@ -83,7 +50,7 @@ static void check_blend(int id, size_t n)
     CASE(kernels, "blend[%d], n = %zu", id, n)
     {
         const size_t run = kind == FIXED && from == LW_I16 ? lw_max(n, 32) : n;
-        const size_t pitch = n + (kind == CELLS ? 0 : 4 * draw(2));
+        const size_t pitch = n + (4 * draw(2));
         lw_affine_table affine;
         for (size_t i = 0; i < LW_AFFINE_PERIOD + LW_AFFINE_RUN; i++) {
             affine.scales[i] = 1.0F / (float)(2 << (i % 3));
@@ -93,11 +60,9 @@ static void check_blend(int id, size_t n)
         blend.taps = draw_taps(kind);
         blend.src = draw_source(from, RUNS * run);
         blend.dst = result_buffer(to, ((OUTPUTS - 1) * pitch) + n);
-        blend.src_pitch = blend.below = (ptrdiff_t)(run << lw_type_shift(from));
+        blend.src_pitch = (ptrdiff_t)(run << lw_type_shift(from));
         blend.dst_pitch = blend.addend_pitch = (ptrdiff_t)(pitch << lw_type_shift(to));
-        blend.row_weights[0] = draw_weight();
-        blend.row_weights[1] = draw(3) ? draw_weight() : 0;
-        if (kind == MERGE || kind == CELLS) {
+        if (kind == MERGE) {
             blend.relu = draw(2);
             blend.addend = draw(2) ? draw_source(to, ((OUTPUTS - 1) * pitch) + n) : draw(2) ? blend.dst : NULL;
         }
@@ -232,12 +197,12 @@ static void check_filter(int id, size_t n)
 void check_resize(void)
 {
     for (int id = 0; id < LW_BLEND_COUNT; id++)
-        if (CHECKS(resize.blend[id]))
+        if (id != LW_BLEND_DEALT_U8 && CHECKS(resize.blend[id]))
             for (const size_t *n = LENGTHS; *n; n++)
-                for (int again = 0; again < 2 && (*n >= 8 || BLENDS[id].kind != CELLS); again++)
+                for (int again = 0; again < 2; again++)
                     check_blend(id, *n);
     for (int id = 0; id < LW_FILTER_COUNT; id++)
-        if (CHECKS(resize.filter[id]))
+        if (id != LW_FILTER_TURNED && CHECKS(resize.filter[id]))
             for (const size_t *n = LENGTHS; *n && *n < 300; n++)
                 for (int again = 0; again < 4; again++)
                     check_filter(id, *n);

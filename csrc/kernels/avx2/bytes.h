@@ -4,6 +4,9 @@
 
 #include <immintrin.h>
 
+/* Keeps a value in its register. GCC would load it again for each use, and loads are what is scarce. */
+#define HOLD(vector) __asm__("" : "+x"(vector))
+
 LW_INLINE __m256i load_32(const void *p)
 {
     return _mm256_loadu_si256((const __m256i *)p);
@@ -29,9 +32,12 @@ LW_INLINE void store_8(void *p, __m128i v)
     _mm_storel_epi64((__m128i *)p, v);
 }
 
+/* On Zen, an insertion takes a shuffle's ports, and a blend any. */
 LW_INLINE __m256i load_halves(const void *low, const void *high)
 {
-    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_16(low)), load_16(high), 1);
+    __m256i both = _mm256_broadcastsi128_si256(load_16(high));
+    HOLD(both);
+    return _mm256_blend_epi32(both, _mm256_castsi128_si256(load_16(low)), 0x0F);
 }
 
 LW_INLINE void store_halves(void *low, void *high, __m256i v)

@@ -6,9 +6,6 @@ enum { ANY_TAPS = 0 };
 
 #define EACH_ROW LW_UNROLL for (size_t r = 0; r < rows; r++)
 
-/* Keeps a loaded vector in its register. GCC would load it again for the second row, and loads are what is scarce. */
-#define HOLD(vector) __asm__("" : "+x"(vector))
-
 /* One or two rows, and how far on the next are. */
 typedef struct {
     char *dst[2];
@@ -281,33 +278,44 @@ static void lw_filter_split_u8_avx2(const lw_filter *f)
         BY_PAIRS(split, ANY_TAPS, false);
 }
 
-LW_INLINE void copy_bytes(char *dst, const char *src, size_t bytes)
+/* Copies to the same place in one row or two. */
+LW_INLINE void copy_bytes(row_pair io, size_t rows, size_t place, const char *src, size_t bytes)
 {
+#define COPY_VECTOR(at)                                                                                                \
+    do {                                                                                                               \
+        const __m256i x = load_32(src + (at));                                                                         \
+        EACH_ROW store_32(io.dst[r] + place + (at), x);                                                                \
+    } while (0)
     if (bytes < 32) {
-        copy_short(dst, src, bytes);
+        EACH_ROW copy_short(io.dst[r] + place, src, bytes);
         return;
     }
     size_t at = 0;
-    for (; at + 128 < bytes; at += 128) {
-        LW_UNROLL for (size_t j = 0; j < 128; j += 32) store_32(dst + at + j, load_32(src + at + j));
-    }
+    for (; at + 128 < bytes; at += 128)
+        LW_UNROLL for (size_t j = 0; j < 128; j += 32) COPY_VECTOR(at + j);
     for (; at + 32 < bytes; at += 32)
-        store_32(dst + at, load_32(src + at));
-    store_32(dst + bytes - 32, load_32(src + bytes - 32));
+        COPY_VECTOR(at);
+    COPY_VECTOR(bytes - 32);
 }
 
-static void lw_pick_pixels_avx2(const lw_filter *f)
+LW_INLINE void pick_pixels(lw_filter_tables w, row_pair io, size_t rows, size_t n)
 {
-    const lw_filter_tables w = f->windows;
-    for (size_t r = 0, n = f->n; r < f->rows; r++) {
-        char *dst = f->dst[r];
-        const char *src = f->src[r];
-        if (r && src == f->src[r - 1] && w.group < 128) {
-            copy_bytes(dst, f->dst[r - 1], n * w.group);
-            continue;
-        }
-        for (size_t i = 0; i < n; i++)
-            copy_bytes(dst + (i * w.group), src + w.offsets[i], w.group);
+    for (size_t i = 0; i < n; i++)
+        copy_bytes(io, rows, i * w.group, io.src[0] + w.offsets[i], w.group);
+}
+
+/* A repeated row of small pixels is a copy of the last one. Large pixels go to both rows while they are at hand. */
+static void lw_pick_pixels_avx2(const lw_filter *arguments)
+{
+    const lw_filter f = *arguments;
+    const bool is_small = f.windows.group < 128;
+    for (size_t r = 0; r < f.rows; r++) {
+        if (is_small && r && f.src[r] == f.src[r - 1])
+            copy_bytes(pair_at(&f, r, 1), 1, 0, f.dst[r - 1], f.n * f.windows.group);
+        else if (!is_small && r + 1 < f.rows && f.src[r] == f.src[r + 1])
+            pick_pixels(f.windows, pair_at(&f, r++, 2), 2, f.n);
+        else
+            pick_pixels(f.windows, pair_at(&f, r, 1), 1, f.n);
     }
 }
 

@@ -1,13 +1,7 @@
 #include "kernels/portable/elements.h"
 
 enum { BLEND_RUN = 64 };
-enum kind { PLAIN, MERGE, CELLS, AFFINE, FIXED };
-
-LW_INLINE float between_rows(const lw_blend *b, int type, const char *row, size_t i)
-{
-    const float upper = b->row_weights[0] * load_element(type, row, i);
-    return b->row_weights[1] == 0 ? upper : upper + (b->row_weights[1] * load_element(type, row + b->below, i));
-}
+enum kind { PLAIN, MERGE, AFFINE, FIXED };
 
 /* Taps go outside a short run of elements, so that the inner loops are simple. */
 LW_INLINE void blend_run(const lw_blend *b, int from, enum kind kind, size_t j, size_t at, size_t n, float *total)
@@ -24,8 +18,7 @@ LW_INLINE void blend_run(const lw_blend *b, int from, enum kind kind, size_t j, 
             const float weight = kind == FIXED ? (float)((const int16_t *)b->taps.weights)[k] / (1 << LW_WEIGHT_BITS)
                                                : ((const float *)b->taps.weights)[k];
             for (size_t i = 0; i < n; i++)
-                sum[i] +=
-                    weight * (kind == CELLS ? between_rows(b, from, row, at + i) : load_element(from, row, at + i));
+                sum[i] += weight * load_element(from, row, at + i);
         }
         for (size_t i = 0; i < n; i++)
             total[i] += sum[i];
@@ -34,7 +27,7 @@ LW_INLINE void blend_run(const lw_blend *b, int from, enum kind kind, size_t j, 
 
 LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
 {
-    const bool merges = kind == MERGE || kind == CELLS;
+    const bool merges = kind == MERGE;
     float total[BLEND_RUN];
     for (size_t j = 0; j < b->outputs; j++) {
         char *dst = b->dst + ((ptrdiff_t)j * b->dst_pitch);
@@ -70,6 +63,24 @@ LW_INLINE void blend_fixed(const lw_blend *b, int low, int high)
     }
 }
 
+LW_INLINE size_t dealt_place(size_t i)
+{
+    return (i - (i % LW_DEALT_BLOCK)) + (i % 2 * LW_DEALT_BLOCK / 2) + (i % LW_DEALT_BLOCK / 2);
+}
+
+LW_INLINE void blend_dealt(const lw_blend *b)
+{
+    for (size_t j = 0; j < b->outputs; j++) {
+        for (size_t i = 0; i < b->n || i % LW_DEALT_BLOCK; i++) {
+            int sum = 128 - (128 << 15);
+            for (int32_t k = b->taps.starts[j]; k < b->taps.starts[j + 1] && i < b->n; k++)
+                sum += ((const int16_t *)b->taps.weights)[k] * (uint8_t)b->src[(b->taps.indices[k] * b->src_pitch) + i];
+            ((int16_t *)(b->dst + ((ptrdiff_t)j * b->dst_pitch)))[dealt_place(i)] =
+                (int16_t)(sum >> (15 - LW_DEALT_BITS));
+        }
+    }
+}
+
 #define BLEND(name, call)                                                                                              \
     static void name(const lw_blend *b)                                                                                \
     {                                                                                                                  \
@@ -88,8 +99,6 @@ BLEND(lw_blend_u8_f32_portable, blend(b, LW_U8, LW_F32, PLAIN))
 BLEND(lw_blend_i16_f32_portable, blend(b, LW_I16, LW_F32, PLAIN))
 BLEND(lw_blend_merge_f32_portable, blend(b, LW_F32, LW_F32, MERGE))
 BLEND(lw_blend_merge_f16_portable, blend(b, LW_F32, LW_F16, MERGE))
-BLEND(lw_blend_cells_f32_portable, blend(b, LW_F32, LW_F32, CELLS))
-BLEND(lw_blend_cells_f16_portable, blend(b, LW_F16, LW_F16, CELLS))
 BLEND(lw_blend_affine_f32_f32_portable, blend(b, LW_F32, LW_F32, AFFINE))
 BLEND(lw_blend_affine_f32_f16_portable, blend(b, LW_F32, LW_F16, AFFINE))
 BLEND(lw_blend_affine_i16_f32_portable, blend(b, LW_I16, LW_F32, AFFINE))
@@ -97,6 +106,7 @@ BLEND(lw_blend_affine_i16_f16_portable, blend(b, LW_I16, LW_F16, AFFINE))
 BLEND(lw_blend_fixed_u8_f32_portable, blend(b, LW_U8, LW_F32, FIXED))
 BLEND(lw_blend_fixed_i16_i8_portable, blend_fixed(b, INT8_MIN, INT8_MAX))
 BLEND(lw_blend_fixed_i16_u8_portable, blend_fixed(b, 0, UINT8_MAX))
+BLEND(lw_blend_dealt_u8_portable, blend_dealt(b))
 
 /* Filters: each function gives output i of one row. */
 
@@ -186,6 +196,16 @@ LW_INLINE int16_t split(const lw_filter_tables *w, const uint8_t *src, size_t i)
     return (int16_t)(sum >> LW_ROW_BITS);
 }
 
+LW_INLINE int16_t turned(const lw_filter_tables *w, const int16_t *src, size_t i)
+{
+    const size_t pixel = i / w->group;
+    const int16_t *weights = (const int16_t *)w->weights + (2 * pixel * w->taps);
+    int sum = 1 + (128 << LW_DEALT_BITS);
+    for (size_t k = 0, at = w->offsets[pixel] + w->picks[i % w->group]; k < w->taps; k++, at += w->tap_step)
+        sum += ((weights[2 * k] * src[dealt_place(at)]) + (1 << 14)) >> 15;
+    return (int16_t)(sum >> (LW_DEALT_BITS - LW_ROW_BITS));
+}
+
 #define FILTER(name, To, From, output)                                                                                 \
     static void name(const lw_filter *f)                                                                               \
     {                                                                                                                  \
@@ -210,6 +230,7 @@ FILTER(lw_filter_shuffle_u8_portable, int16_t, char, shuffle(&w, LW_U8, src, i))
 FILTER(lw_filter_coarse_i8_portable, int16_t, char, coarse(&w, LW_I8, src, i))
 FILTER(lw_filter_coarse_u8_portable, int16_t, char, coarse(&w, LW_U8, src, i))
 FILTER(lw_filter_split_u8_portable, int16_t, uint8_t, split(&w, src, i))
+FILTER(lw_filter_turned_portable, int16_t, int16_t, turned(&w, src, i))
 FILTER(lw_pick_8_portable, uint8_t, uint8_t, src[w.offsets[i]])
 FILTER(lw_pick_16_portable, uint16_t, uint16_t, src[w.offsets[i]])
 FILTER(lw_pick_32_portable, uint32_t, uint32_t, src[w.offsets[i]])
@@ -241,8 +262,6 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_BLEND_MERGE_F32] = lw_blend_merge_f32_portable,
                 [LW_BLEND_MERGE_F16] = lw_blend_merge_f16_portable,
                 [LW_BLEND_STREAM_F32] = lw_blend_f32_f32_portable,
-                [LW_BLEND_CELLS_F32] = lw_blend_cells_f32_portable,
-                [LW_BLEND_CELLS_F16] = lw_blend_cells_f16_portable,
                 [LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_portable,
                 [LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_portable,
                 [LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_portable,
@@ -250,6 +269,7 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_portable,
                 [LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_portable,
                 [LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_portable,
+                [LW_BLEND_DEALT_U8] = lw_blend_dealt_u8_portable,
             },
         .filter =
             {
@@ -267,6 +287,7 @@ void lw_install_resize_portable(lw_resize_kernels *kernels)
                 [LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_portable,
                 [LW_FILTER_COARSE_U8] = lw_filter_coarse_u8_portable,
                 [LW_FILTER_SPLIT_U8] = lw_filter_split_u8_portable,
+                [LW_FILTER_TURNED] = lw_filter_turned_portable,
                 [LW_PICK_8] = lw_pick_8_portable,
                 [LW_PICK_16] = lw_pick_16_portable,
                 [LW_PICK_32] = lw_pick_32_portable,

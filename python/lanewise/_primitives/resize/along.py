@@ -11,7 +11,14 @@ from lanewise._native import lib
 from lanewise._primitives.resize.arrangement import MAX_ROW_TAPS, SMALL_PIXEL, Pixels
 from lanewise._primitives.resize.strips import Strips
 from lanewise._primitives.resize.tables import Table
-from lanewise._primitives.resize.weights import fixed_point, fixed_point_error, sparse_taps, split_weights
+from lanewise._primitives.resize.weights import (
+    HIGH_BITS,
+    fixed_point,
+    fixed_point_error,
+    sparse_taps,
+    split_weights,
+    sums_stay_in_range,
+)
 from lanewise._types import Array
 
 _ZERO_PICK = 128
@@ -208,8 +215,46 @@ def byte_ways(table: Table, pixels: Pixels, elements: int, tier: str, suffix: st
         yield Way("FILTER", cost(8, 0.7), partial(build, f"COARSE_{suffix}", levels.astype(np.uint8)))
     elif suffix == "U8" and cost(8, 0.95) < cost(4, 0.7) and fixed_point_error(table, 2 * lib.LW_ROW_BITS) < tolerance:
         weights = split_weights(table)
-        if weights is not None:
+        if sums_stay_in_range(weights):
             yield Way("FILTER", cost(8, 0.95), partial(build, "SPLIT_U8", weights))
+
+
+def turned_way(table: Table, pixels: Pixels, elements: int) -> Way | None:
+    """The way to filter dealt rows, unless its windows are too long."""
+    table = table.widened(2)
+    advance = int(np.abs(np.diff(table.first)).max(initial=0))
+    if pixels.step > 4 or (7 * advance + table.taps) * pixels.step > lib.LW_TURNED_SPAN - 2 * lib.LW_DEALT_BLOCK:
+        return None
+
+    def build() -> Along:
+        strips = Strips(table, len(table.first), pixels, elements)
+        weights = strips.spread(fixed_point(table.weights, HIGH_BITS), np.arange(strips.size) * pixels.size)
+        picks = np.tile(pixels.channels, (strips.count, 1))
+        tables = _windows(
+            pixels.size, strips.first, picks, weights.repeat(2, -1), taps=table.taps, tap_step=pixels.step
+        )
+        return Along("FILTER", strips, "FILTER_TURNED", tables)
+
+    width = len(table.first)
+    return Way("FILTER", 0.12 * pixels.row + width * pixels.size * (0.15 + 0.055 * table.taps), build)
+
+
+def corner_pass(table: Table, pixels: Pixels, elements: int) -> Along:
+    """For two taps that are not negative, in rows of at least 16 bytes."""
+    strips = Strips(table, len(table.first), pixels, elements, 16)
+    lanes = np.arange(-(-strips.size // 16) * 16).reshape(-1, 2, 2, 4).swapaxes(1, 2).reshape(-1, 2)
+    lanes = np.minimum(lanes, strips.size - 1)
+    firsts = strips.first[:, lanes]  # [strip, window, lane]
+    reach = np.add.outer(np.resize(pixels.channels, 4), [0, pixels.step])[:, None]  # [channel, 1, tap]
+    if np.abs(np.diff(firsts)).max() + reach.max() < 16:
+        group, offsets = 2, np.minimum(firsts.min(-1, keepdims=True), strips.span - 16)
+        starts = firsts - offsets
+    else:
+        group, offsets = 1, np.minimum(firsts, strips.span - 8)
+        starts = firsts - offsets + [0, 8]
+    picks = (starts[..., None, :, None] + reach).reshape(strips.count, -1, 2, 4, 16).swapaxes(2, 3)
+    weights = _blocks(strips.spread(split_weights(table), lanes * pixels.size), 16, 2)
+    return Along("CORNERS", strips, "", _windows(group, offsets, picks, weights))
 
 
 def nearest_pass(table: Table, pixels: Pixels, elements: int, tier: str, itemsize: int) -> Along:

@@ -24,7 +24,7 @@ class Merge(NamedTuple):
 
 
 class Ending(NamedTuple):
-    kernel: str  # LW_BLEND_<kernel>
+    kernel: str  # LW_BLEND_<kernel>, or for cells and corners LW_<kernel>
     type: str
     outlet: str
     merge: Merge | None = None
@@ -34,7 +34,8 @@ class Ending(NamedTuple):
         return self.outlet.endswith("CHAIN")
 
     def fields(self) -> dict[str, int]:
-        kernel = getattr(lib, f"LW_BLEND_{self.kernel}") if self.kernel else 0
+        family = "" if self.kernel.startswith(("CELLS", "CORNERS")) else "BLEND_"
+        kernel = getattr(lib, f"LW_{family}{self.kernel}") if self.kernel else 0
         return {"kernel": kernel, "type": CODES[self.type], "outlet": getattr(lib, f"LW_OUTLET_{self.outlet}")}
 
 
@@ -83,13 +84,34 @@ def blend_ending(result: Result, plan: Arrangement, passes: Passes) -> Ending:
     return Ending("STREAM_F32" if is_huge else kernel, target.type, way)
 
 
-def affine_fields(result: Result, plan: Arrangement, passes: Passes) -> dict[str, Any]:
+def corner_endings(result: Result, plan: Arrangement) -> tuple[Ending, Ending | None] | None:
+    """How corners end, and how they do if the post-ops fold; None if they cannot write this result."""
+    target = result.tensor
+    way = outlet(plan, target, is_final=True)
+    if not plan.is_planar:
+        is_direct = (way, target.type) == ("RESULT", "uint8") and not result.steps
+        return (Ending("CORNERS_U8", "uint8", way), None) if is_direct else None
+    through_chain = Ending("CORNERS_F32", "float32", "PLANES_CHAIN")
+    if way != "PLANES" or target.type not in _FUSED_TYPES:
+        return through_chain, None
+    direct = Ending(f"CORNERS_{SUFFIXES[target.type]}", target.type, way)
+    return (through_chain, direct) if result.steps else (direct, None)
+
+
+def affine_ending(result: Result, plan: Arrangement, passes: Passes) -> Ending | None:
+    target = result.tensor
+    kernel = f"AFFINE_{blend_name(passes.last_type, target.type)}"
+    ending = Ending(kernel, target.type, outlet(plan, target, is_final=True))
+    return (
+        None if ending.runs_chain or not hasattr(lib, f"LW_BLEND_{kernel}") or passes.way.method == "BLEND" else ending
+    )
+
+
+def affine_fields(result: Result, plan: Arrangement, ending: Ending | None) -> dict[str, Any]:
     """`lw_resize_affine`, for a source of bytes, whose tolerance is far wider than the error of folding."""
-    target, pixel = result.tensor, plan.region.with_dims(plan.pixel)
-    kernel, way = f"AFFINE_{blend_name(passes.last_type, target.type)}", outlet(plan, target, is_final=True)
-    ending = Ending(kernel, target.type, way)
-    if ending.runs_chain or not hasattr(lib, f"LW_BLEND_{kernel}") or passes.way.method == "BLEND":
+    if not ending:
         return {}
+    pixel = plan.region.with_dims(plan.pixel)
     others = [dim for dim in plan.region.dims if dim not in plan.pixel]
     steps = []
     for step in result.steps:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._lowering.binding import SUFFIXES
-from lanewise._primitives.resize.along import Way, byte_ways, float_ways, unchanged
+from lanewise._native import lib
+from lanewise._primitives.resize.along import Way, byte_ways, float_ways, turned_way, unchanged
 from lanewise._primitives.resize.arrangement import Arrangement
-from lanewise._primitives.resize.weights import fixed_point_error
+from lanewise._primitives.resize.tables import Table
+from lanewise._primitives.resize.weights import HIGH_BITS, fixed_point_error
 
 BYTES = ("int8", "uint8")
 BLENDED_TYPES = ("float32", "float16", "bfloat16", "int16", *BYTES)  # those that a blend can read
@@ -28,6 +30,18 @@ def _blend_cost(type_: str, taps: float, tier: str) -> float:
     """For each element."""
     per_tap = {"float32": 0.07, "fixed": 0.04, "fixed bytes": 0.08}.get(type_, 0.125)
     return (0.08 + per_tap * taps) * (1 if tier == "avx2" else 4)
+
+
+def _turned(plan: Arrangement, across: Table, table: Table, elements: int, tolerance: float) -> Iterator[Passes]:
+    """Bytes summed across the rows into dealt ones, and filtered sixteen of those at a time."""
+    errors = [fixed_point_error(t, HIGH_BITS) + (t.taps + 2) / (2 << lib.LW_DEALT_BITS) for t in (across, table)]
+    is_accurate = errors[0] * table.gain + errors[1] * across.gain < tolerance and across.gain * table.gain < 1.98
+    if is_accurate and (way := turned_way(table, plan.pixels, elements)):
+        height, together = plan.rows.size, lib.LW_TURNED_ROWS
+        blending = plan.pixels.row * (0.05 + 0.045 * across.taps) + plan.width * plan.pixels.size * 0.12
+        yield Passes(
+            height * blending + -(-height // together) * together * way.cost, way, True, "uint8", "int16", True
+        )
 
 
 def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, tolerance: float) -> Iterator[Passes]:
@@ -60,6 +74,8 @@ def _candidates(plan: Arrangement, source_type: str, tier: str, elements: int, t
             storing = 0 if is_blend else n * _blend_cost("float32", 1, tier)
             yield Passes(height * (blending + way.cost + storing), way, True, held_as, "float32", is_fixed)
 
+    if across and (tier, held_as) == ("avx2", "uint8") and plan.is_dense:
+        yield from _turned(plan, across, table, elements, tolerance)
     if held_as in BYTES and table.taps <= 2 * _MAX_FIXED_TAPS:
         allowed = tolerance / (across.gain if across else 1) if tolerance else 0
         for way in byte_ways(table, pixels, elements, tier, SUFFIXES[held_as], allowed):
@@ -78,5 +94,5 @@ def ends_in_fixed_point(plan: Arrangement, passes: Passes) -> bool:
     return (
         passes.is_fixed
         and passes.last_type == "int16"
-        and (not across or (across.taps <= _MAX_FIXED_TAPS and across.gain < 1.99))
+        and (passes.along_last or not across or (across.taps <= _MAX_FIXED_TAPS and across.gain < 1.99))
     )

@@ -10,21 +10,23 @@ from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.program import Stage, chain_work
 from lanewise._lowering.tensor import Dim
 from lanewise._native import lib
-from lanewise._primitives.resize.along import Along, blended, nearest_pass, unchanged
+from lanewise._primitives.resize.along import Along, blended, corner_pass, nearest_pass, unchanged
 from lanewise._primitives.resize.arrangement import SMALL_PIXEL, Arrangement, count
 from lanewise._primitives.resize.endings import (
     Ending,
+    affine_ending,
     affine_fields,
     blend_ending,
     blend_name,
     cells_ending,
+    corner_endings,
     merge_of,
     outlet,
 )
 from lanewise._primitives.resize.passes import BLENDED_TYPES, BYTES, choose_passes
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.tables import Table
-from lanewise._primitives.resize.weights import fixed_point, sparse_taps
+from lanewise._primitives.resize.weights import HIGH_BITS, fixed_point, sparse_taps
 from lanewise._types import CODES, CONVERTED, ITEMSIZES
 
 # In elements. A few rows of a strip share the first-level cache; so does a band that goes through a tile.
@@ -32,12 +34,13 @@ _STRIP = 4096
 _BAND = 4096
 _LARGEST_TILE = 1 << 16
 _PLANAR_RUN = 256  # pixels of each channel for one run of the chain
-_LEAST_CELL = 32  # in a pixel; below it, finding the corners costs more than a second pass
+_LEAST_CELL = 9  # elements in a pixel; up to one vector, a filter along the row is faster
+_LARGE_CELL = 32  # below it, rows that are reused many times are better kept in the ring
 _SLACK = 32  # that a kernel may touch past a row of the scratch
 
 _WORK_PER_CYCLE = 16
 _MAX_ROWS: int = lib.LW_RESIZE_MAX_ROWS
-_INTEGER_TOLERANCE, _FLOAT_TOLERANCE = 0.2, 0.09  # levels that fixed point may add before the last blend
+_INTEGER_TOLERANCE, _FLOAT_TOLERANCE = 0.35, 0.09  # levels that fixed point may add before the last blend
 
 
 def _tile_elements(plan: Arrangement, usual: int) -> int:
@@ -130,15 +133,44 @@ def _cells_stage(problem: Resize, plan: Arrangement) -> Stage | None:
         table.only_moves and not ending.merge
     ):
         return None
+    if plan.pixels.size < _LARGE_CELL and plan.rows.size > 4 * across.length:
+        return None
     elements = _LARGEST_TILE if ending.outlet == "RESULT" else _tile_elements(plan, _BAND)
     along = blended(table, plan.pixels, elements, "CELLS")
     fields = {
         "row_type": CODES[ending.type],
-        "band": _band(plan, ending, along.strips.size * plan.pixels.size, 0),
+        "band": _MAX_ROWS
+        if ending.outlet == "RESULT"
+        else _band(plan, ending, along.strips.size * plan.pixels.size, 0),
         "rows": plan.axis_fields(plan.rows) | {"taps": sparse_taps(across, across.first)},
         "along": along.fields(),
     }
     return _stage(problem, plan, along, ending, fields, plan.rows.size * plan.width * (6 + plan.pixels.size / 5))
+
+
+def _corners_stage(problem: Resize, plan: Arrangement) -> Stage | None:
+    """A linear resize of colour pixels in one pass, where it ends in planes or has few rows to reuse."""
+    across, table, pixels = plan.tables.get(plan.rows.axis), plan.column_table, plan.pixels
+    if problem.source.type != "uint8" or problem.is_backward or not (across and table and plan.is_dense) or plan.outer:
+        return None
+    if not (3 <= pixels.size <= pixels.step <= 4 and pixels.row >= 16) or max(across.taps, table.taps) != 2:
+        return None
+    rows_read = min(np.count_nonzero(across.weights), np.ptp(across.first) + 2)
+    endings = corner_endings(problem.result, plan)
+    if not endings or min(across.weights.min(), table.weights.min()) < 0:
+        return None
+    if not plan.is_planar and rows_read < 1.6 * plan.rows.size:
+        return None
+    ending, folding = endings
+    along = corner_pass(table.widened(2), pixels, _STRIP)
+    weights = np.minimum(np.rint(across.weights * (1 << HIGH_BITS)), (1 << HIGH_BITS) - 1).astype(np.int16)
+    fields = {
+        "affine": affine_fields(problem.result, plan, folding),
+        "band": _band(plan, ending, along.strips.size * pixels.size, 0),
+        "rows": plan.axis_fields(plan.rows) | {"taps": sparse_taps(across, across.first, weights)},
+        "along": along.fields(),
+    }
+    return _stage(problem, plan, along, ending, fields, plan.rows.size * plan.width * 2.2)
 
 
 def _ring(table: Table, taps: dict[str, Any], band: int) -> tuple[dict[str, Any], int]:
@@ -188,16 +220,22 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     if filters_first:  # only as many rows as are new in the band
         buffered = int(max(buffered, n) * min(plan.length(plan.rows) / plan.rows.size, 2))
     band = min(max(_band(plan, ending, n, buffered), 2 if filters_last or filters_first else 1), plan.rows.size)
+    blended_pitch, is_turned = span * 4, along.kernel == "FILTER_TURNED"
+    if is_turned:  # an odd number of cache lines, so that the rows of a band do not meet in one set
+        band, blended_pitch = min(lib.LW_TURNED_ROWS, plan.rows.size), rounded_up(2 * strips.span) | 64
     filtered_pitch = rounded_up((n + _SLACK // 2) * ITEMSIZES[passes.last_type])
     staged_pitch = span * ITEMSIZES[row_type]
 
     # Where int16 rows become floats, the weights take away their bits after the point.
     ends_fixed = ending.kernel.startswith("FIXED")
-    unit = 1 / (1 << lib.LW_ROW_BITS) if passes.is_fixed and not blends_first and not ends_fixed else 1
+    unit = 1 / (1 << lib.LW_ROW_BITS) if passes.is_fixed and passes.last_type == "int16" and not ends_fixed else 1
     rows, ring = plan.axis_fields(plan.rows), {"size": 0, "pitch": filtered_pitch if filters_first else staged_pitch}
     sums_bytes = passes.is_fixed and blends_first
+    bytes_kernel, bits = (
+        (lib.LW_BLEND_DEALT_U8, HIGH_BITS) if is_turned else (lib.LW_BLEND_FIXED_U8_F32, lib.LW_WEIGHT_BITS)
+    )
     if across:
-        weights = fixed_point(across.weights) if ends_fixed or sums_bytes else across.weights * np.float32(unit)
+        weights = fixed_point(across.weights, bits) if ends_fixed or sums_bytes else across.weights * np.float32(unit)
         rows["taps"] = sparse_taps(across, across.first, weights)
         if filters_first or is_staged:
             kept, band = _ring(across, rows["taps"], band)
@@ -205,26 +243,26 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     counting = np.arange(band + 1, dtype=np.int32)
     ones = np.full(band, 1 << lib.LW_WEIGHT_BITS, np.int16) if ends_fixed else np.full(band, unit, np.float32)
 
+    folding = affine_ending(result, plan, passes) if problem.source.type in BYTES and not problem.is_backward else None
     fields, sums = _outer_fields(problem, plan)
     fields |= {
         "is_staged": is_staged,
         "row_type": CODES[row_type],
-        "rows_kernel": lib.LW_BLEND_FIXED_U8_F32 if sums_bytes else _to_floats(row_type),
-        "affine": affine_fields(result, plan, passes)
-        if problem.source.type in BYTES and not problem.is_backward
-        else {},
+        "rows_kernel": bytes_kernel if sums_bytes else _to_floats(row_type),
+        "affine": affine_fields(result, plan, folding),
         "band": band,
         "rows": rows,
         "ring": ring,
         "along": {"kernel": _to_floats(row_type), "comes_last": passes.along_last, **along.fields()},
         "identity": {"starts": counting, "indices": counting, "weights": ones},
+        "blended_pitch": blended_pitch,
         "filtered_pitch": filtered_pitch,
     }
     overrun = 4 * (strips.span - span)
     buffers = {
         "ring_at": ring["size"] * ring["pitch"],
         "staged_at": is_staged * (ring["size"] * filters_first if across else band) * staged_pitch + overrun,
-        "blended_at": blends_first * band * span * 4 + overrun,
+        "blended_at": blends_first * band * blended_pitch + overrun,
         "filtered_at": filters_last * band * filtered_pitch,
         "sums_at": sums,
     }
@@ -234,7 +272,7 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
 
 
 def picture_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
-    if tier == "avx2" and (stage := _cells_stage(problem, plan)):
+    if tier == "avx2" and (stage := _cells_stage(problem, plan) or _corners_stage(problem, plan)):
         return stage
     merges = plan.pixels.size > SMALL_PIXEL and merge_of(problem.result, plan)  # which saves a pass
     if all(table.only_moves for table in plan.tables.values()) and not merges:
