@@ -36,7 +36,7 @@ def public(holder):
         pytest.param("lanewise.torch", 0, 3000, marks=peers),
     ],
 )
-def test_hostile_calls(module, seed, count, tmp_path, request):
+def test_hostile_calls(module, seed, count, tmp_path):
     """In an empty directory, because text may be taken for a path."""
     search = [str(Path(lw.__file__).resolve().parents[1]), str(Path(__file__).resolve().parent)]
     command = [sys.executable, "-m", "support.hostile", module, str(seed), str(count)]
@@ -46,8 +46,6 @@ def test_hostile_calls(module, seed, count, tmp_path, request):
 
     outcomes = json.loads(done.stdout)
     faults = [each["fault"] for each in outcomes.values() if "fault" in each]
-    if module in ("lanewise.onnx", "lanewise.torch"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="some bad arguments get another library's error"))
     assert not faults, "\n".join(faults)
     results, refusals = (sum(each.get(kind, 0) for each in outcomes.values()) for kind in ("results", "refusals"))
     assert results + refusals >= count

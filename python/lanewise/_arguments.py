@@ -4,6 +4,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,7 +50,8 @@ def hashable(value: Any) -> Any:
 def frozen(value: Any, depth: int = 3) -> Any:
     """The value with lists and arrays as tuples, so that it hashes and no later change reaches it."""
     if hasattr(type(value), "tolist") and math.prod(getattr(value, "shape", ())) <= 64:
-        value = value.tolist()
+        with suppress(RuntimeError):  # a sparse or meta tensor, which its argument's parser then refuses
+            value = value.tolist()
     if isinstance(value, list | tuple) and depth:
         return tuple(frozen(item, depth - 1) for item in value)
     return value

@@ -31,6 +31,12 @@ def _checked(x: _Any) -> _torch.Tensor:
     return x
 
 
+def _shape_to_average(x: _Any) -> tuple[int, ...]:
+    if _checked(x).dtype == _torch.bool:
+        raise TypeError("x has type torch.bool, which cannot hold an average; pass x.float()")
+    return tuple(x.shape)
+
+
 def _on_tensors(primitive: _Callable[..., _Any], *args: _Any, **options: _Any) -> _Map:
     """The primitive as a function of its first argument, from a tensor to tensors."""
 
@@ -126,7 +132,7 @@ def avg_pool(
     window = kernel, stride, padding, dilation
     options = {"layout": layout, "ceil_mode": ceil_mode, "include_padding": include_padding, "channels": channels}
     pool = _on_tensors(_lw.avg_pool, *window, **options)
-    spread = _on_tensors(_lw.avg_pool_backward, tuple(_checked(x).shape), *window, **options)
+    spread = _on_tensors(_lw.avg_pool_backward, _shape_to_average(x), *window, **options)
     return _Affine.apply(x, pool, pool, spread)
 
 
@@ -134,7 +140,7 @@ def avg_pool(
 def adaptive_avg_pool(x: _torch.Tensor, size: _Any, *, layout: str, channels: int | None = None) -> _torch.Tensor:
     """`lanewise.adaptive_avg_pool`."""
     pool = _on_tensors(_lw.adaptive_avg_pool, size, layout=layout, channels=channels)
-    spread = _on_tensors(_lw.adaptive_avg_pool_backward, tuple(_checked(x).shape), layout=layout, channels=channels)
+    spread = _on_tensors(_lw.adaptive_avg_pool_backward, _shape_to_average(x), layout=layout, channels=channels)
     return _Affine.apply(x, pool, pool, spread)
 
 

@@ -1,12 +1,13 @@
 """ONNX's backend interface, through which its own test suite and other tools run models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from onnx import defs, helper
+from onnx import NodeProto, defs, helper
 from onnx.backend import base
 
+from lanewise._arguments import integer, shown
 from lanewise._graph.trees import listed
 from lanewise._onnx.model import Model, load
 
@@ -26,6 +27,8 @@ class Backend(base.Backend):  # type: ignore[misc]
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
+        if not isinstance(device, str):
+            raise TypeError(f"device must be a string, such as 'CPU'; got {shown(device)}")
         return device.upper().partition(":")[0] == "CPU"
 
     @classmethod
@@ -39,20 +42,36 @@ class Backend(base.Backend):  # type: ignore[misc]
     @classmethod
     def prepare(cls, model: Any, device: str = "CPU", **kwargs: Any) -> _Prepared:
         if not cls.supports_device(device):
-            raise NotImplementedError(f"device must be 'CPU'; got {device!r}")
+            raise NotImplementedError(f"device must be 'CPU'; got {shown(device)}")
         return _Prepared(load(model))
 
     @classmethod
     def run_node(cls, node: Any, inputs: Any, device: str = "CPU", outputs_info: Any = None, **kwargs: Any) -> Any:
         """`opset_version` is by default the newest that onnx knows."""
+        if not isinstance(node, NodeProto):
+            raise TypeError(f"node must be an onnx.NodeProto; got {shown(node)}")
+        version = integer(kwargs.get("opset_version", defs.onnx_opset_version()), "opset_version", 0, 2**63 - 1)
         if not isinstance(inputs, Mapping):
+            if not isinstance(inputs, Iterable):
+                raise TypeError(f"inputs must be a list of arrays, or a dict by name; got {shown(inputs)}")
             inputs = dict(zip(filter(None, node.input), inputs))
-        arrays = {name: np.asarray(array) for name, array in inputs.items()}
+        arrays = {name: _declarable(array, name) for name, array in inputs.items()}
         declared = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
             for name, array in arrays.items()
         ]
         outputs = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
-        opset = helper.make_opsetid("", kwargs.get("opset_version", defs.onnx_opset_version()))
+        opset = helper.make_opsetid("", version)
         model = helper.make_model(helper.make_graph([node], "node", declared, outputs), opset_imports=[opset])
         return cls.prepare(model, device).run(arrays)
+
+
+def _declarable(given: Any, name: str) -> Any:
+    """An array in the machine's byte order, of a type that ONNX has a number for. `load` judges the type further."""
+    try:
+        array = np.asarray(given)
+        dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+        helper.np_dtype_to_tensor_dtype(dtype)
+    except (KeyError, ValueError, TypeError):
+        raise TypeError(f"input {name!r} must be an array of one of ONNX's types; got {shown(given)}") from None
+    return array.astype(dtype, copy=False)

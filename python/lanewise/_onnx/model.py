@@ -11,6 +11,7 @@ from lanewise._graph.partitions import Partitions
 from lanewise._graph.traced import Traced
 from lanewise._graph.trees import listed
 from lanewise._onnx.reading import Checked, checked, parsed
+from lanewise._spec import parse_shape
 from lanewise._stored import reduced
 from lanewise._types import numpy_dtype
 
@@ -49,6 +50,8 @@ class Model:
             lengths = [[length if type(length) is int else 1 for length in shape or ()] for shape in shapes]
             specs = [(tuple(shape), self._dtypes[name]) for shape, name in zip(lengths, self._required)]
             try:
+                for (shape, _), name in zip(specs, self._required):
+                    parse_shape(shape, f"the shape of input {name!r}")
                 samples = [np.broadcast_to(np.zeros((), dtype), shape) for shape, dtype in specs]
                 self._latest = self._fused._program_for(*self._arguments(samples, {})).partitions
                 self._latest()
@@ -129,7 +132,7 @@ class _Tracer:
                         *(values[name] if name else None for name in node.inputs), **node.attributes
                     )
             except (ValueError, TypeError, IndexError, ArithmeticError) as error:
-                raise ValueError(f"{node.label}: {error}") from error
+                raise ValueError(f"{node.label}: {error!s:.600}") from error
             for name, result in zip(node.outputs, listed(results)):
                 values[name] = result if isinstance(result, Traced) else np.asarray(result)
         outputs = list(_as_outputs(values[name] for name in graph.outputs))
