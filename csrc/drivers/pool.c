@@ -118,6 +118,7 @@ static bool launch(lw_window_kernel kernel, lw_windows *w, int shift, size_t sli
         w->columns = sliding;
     } else if (w->pixels == 1 && w->rows > 1 && (!w->shape || w->shape == LW_CONTIGUOUS_WINDOWS)) {
         exchange_rows_and_pixels(w);
+        w->shared_taps = 0;
         join_pixels(w, shift);
     }
     return kernel(w);
@@ -216,6 +217,8 @@ static void reduce_columns(state *s, const band *b)
         const window columns = window_at(pool, &pool->width, x);
         pixels = windows_alike(&pool->width, x, s->right);
         s->windows.tap_count = list_taps(s, b, columns.count);
+        const bool stacks = s->job->stacks && b->height > pool->height.stride;
+        s->windows.shared_taps = stacks ? (b->height - pool->height.stride) * columns.count : 0;
         s->windows.divisor = b->divisor * (float)columns.divisor;
         s->windows.shape = columns.count == pool->width.kernel ? s->job->shape : LW_ANY_WINDOWS;
         produce(s, b, b->from.origin + ((ptrdiff_t)columns.first * b->from.pixel), x, pixels);

@@ -60,7 +60,7 @@ static void reduce_groups(const lw_work *work, const char *src, size_t groups, s
                           .positions = SCRATCH(positions),
                           .winners = SCRATCH(winners)};
     const void *maxima = w.dst;
-    if (!has_indices && step >= 1024)
+    if (!has_indices && step >= LW_LONG_GROUP)
         maxima = max_in_order(work, w, step);
     else
         (has_indices ? work->kernels->pool.argmax : work->kernels->pool.max)[pool->type](&w);
@@ -165,13 +165,23 @@ static void reduce_window(const lw_work *work, size_t pixel, double *values, int
         finish_averages(work, values, (double)depth.divisor * (double)height.divisor * (double)width.divisor);
 }
 
+static double reduce_run(const lw_work *work, size_t plane)
+{
+    const lw_pool *pool = &((const lw_pool_large *)work->parameters)->pool;
+    const size_t n = pool->width.in;
+    const char *src = lw_view_locate(work, &pool->source, plane * n);
+    return pool->operation == LW_POOL_MAX ? work->kernels->pool.run_max[pool->type](src, n)
+                                          : work->kernels->pool.run_sum[pool->type](src, n) / (double)n;
+}
+
 void lw_drive_pool_large(const lw_work *work, size_t begin, size_t end)
 {
     const lw_pool_large *job = work->parameters;
     const lw_pool *pool = &job->pool;
     const size_t channels = pool->channels;
     const size_t step = job->fold * pool->width.dilation * channels << lw_type_shift(pool->type);
-    for (size_t group = 0; pool->operation != LW_POOL_AVERAGE && group < job->chunk / job->fold; group++) {
+    for (size_t group = 0;
+         pool->operation != LW_POOL_AVERAGE && group < lw_min(job->chunk / job->fold, LW_LISTED_GROUPS); group++) {
         ((ptrdiff_t *)SCRATCH(taps))[group] = (ptrdiff_t)(group * step);
         ((int32_t *)SCRATCH(positions))[group] = (int32_t)group;
     }
@@ -179,8 +189,12 @@ void lw_drive_pool_large(const lw_work *work, size_t begin, size_t end)
     int64_t *indices = SCRATCH(indices);
     for (size_t first = begin * job->batch; first < lw_min(end * job->batch, job->count); first += job->batch) {
         const size_t pixels = lw_min(job->batch, job->count - first);
-        for (size_t p = 0; p < pixels; p++)
-            reduce_window(work, first + p, totals + (p * channels), indices + (p * channels));
+        for (size_t p = 0; p < pixels; p++) {
+            if (job->takes_runs)
+                totals[p] = reduce_run(work, first + p);
+            else
+                reduce_window(work, first + p, totals + (p * channels), indices + (p * channels));
+        }
         lw_convert(work->kernels, SCRATCH(values), work->chain->produced_type, totals, LW_F64, pixels * channels);
         lw_chain_run(work, SCRATCH(values), first * channels, pixels * channels);
         if (pool->operation == LW_POOL_ARGMAX)

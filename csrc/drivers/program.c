@@ -4,9 +4,13 @@
 #include "runtime/threads.h"
 
 static lw_driver *const drivers[LW_DRIVER_COUNT] = {
-    [LW_DRIVER_CHAIN] = lw_drive_chain,           [LW_DRIVER_REORDER] = lw_drive_reorder,
-    [LW_DRIVER_RESIZE] = lw_drive_resize,         [LW_DRIVER_POOL] = lw_drive_pool,
-    [LW_DRIVER_POOL_LARGE] = lw_drive_pool_large, [LW_DRIVER_CHECK_INDICES] = lw_drive_check_indices,
+    [LW_DRIVER_CHAIN] = lw_drive_chain,
+    [LW_DRIVER_REORDER] = lw_drive_reorder,
+    [LW_DRIVER_RESIZE] = lw_drive_resize,
+    [LW_DRIVER_POOL] = lw_drive_pool,
+    [LW_DRIVER_POOL_LARGE] = lw_drive_pool_large,
+    [LW_DRIVER_CHECK_INDICES] = lw_drive_check_indices,
+    [LW_DRIVER_POOL_PLANES] = lw_drive_pool_planes,
     [LW_DRIVER_UNPOOL] = lw_drive_unpool,
 };
 

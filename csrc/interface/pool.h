@@ -14,7 +14,7 @@ typedef struct {
 
 enum lw_pool_operation { LW_POOL_AVERAGE, LW_POOL_MAX, LW_POOL_ARGMAX };
 
-/* Shared by both drivers. */
+/* Shared by the forward drivers. */
 typedef struct {
     int32_t operation;
     int32_t type; /* that the source is read as */
@@ -46,12 +46,13 @@ typedef struct {
     int32_t method;
     int32_t shape;       /* of the windows that hold no padding along the width */
     int32_t slides_down; /* windows that are one above the other are given to the kernel as LW_SLIDING_WINDOWS */
+    int32_t stacks;      /* or else, the kernel is told of the taps that they share */
     int32_t packs;       /* the tile's source is first gathered into scratch */
     int32_t picks; /* pixels are too narrow to fill a vector, so strided windows are computed at stride 1 and thinned */
     int32_t exact, relu; /* as in lw_windows */
     uint32_t identity;   /* the bits of a buffer element that changes no result */
     size_t tile_rows, tile_columns;
-    size_t missing_rows; /* from the first tile, so that the windows that slide down fill whole tiles */
+    size_t missing_rows; /* from the first tile, so that the windows that slide down or stack fill whole tiles */
     size_t divisor_rows; /* how many rows of divisors are remembered; 0 if all of a row's are equal */
     /* Offsets into scratch. */
     struct {
@@ -59,12 +60,27 @@ typedef struct {
     } at;
 } lw_pool_tiles;
 
+enum { LW_MAX_PLANE_WINDOW = 9, LW_LEAST_RUN = 128 };
+
+/* LW_DRIVER_POOL_PLANES: the windows of lw_planes. A unit is `group` whole planes, or a band of one plane's rows. */
+typedef struct {
+    lw_pool pool;
+    lw_dim run; /* planes that are evenly spaced in the source; no group crosses its end */
+    size_t group, band;
+    const float *row_divisors, *column_divisors;
+    int32_t relu;
+} lw_pool_planes;
+
+/* Maxima list their groups of pixels as taps, unless they have no indices and the groups are this many bytes apart. */
+enum { LW_LISTED_GROUPS = 256, LW_LONG_GROUP = 1024 };
+
 /* LW_DRIVER_POOL_LARGE: streams through each window, whatever its size. A unit is `batch` results of all channels. */
 typedef struct {
     lw_pool pool;
     size_t fold;  /* pixels that are taken side by side to fill the lanes */
     size_t chunk; /* the most taps in one kernel call; a multiple of `fold` */
     size_t batch, count;
+    int32_t takes_runs; /* each window is a whole plane, which is dense and read in place */
     struct {
         size_t taps, positions, packed, lanes, wide_lanes, winners, totals, values, indices;
     } at;

@@ -82,6 +82,7 @@ void lw_install_activations_avx2(lw_kernels *kernels);
 void lw_install_binary_avx2(lw_kernels *kernels);
 void lw_install_move_avx2(lw_kernels *kernels);
 void lw_install_pool_avx2(lw_kernels *kernels);
+void lw_install_pool_planes_avx2(lw_kernels *kernels);
 
 void lw_install_registers_rvv(lw_kernels *kernels);
 void lw_install_activations_rvv(lw_kernels *kernels);

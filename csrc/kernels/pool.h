@@ -21,7 +21,8 @@ typedef struct {
     bool relu;    /* applied to the result; maxima have it for float32 only */
 
     /* Maxima. */
-    bool has_no_nan; /* the caller's promise, which saves looking for one */
+    size_t shared_taps; /* a hint: a window's last so many taps are the first of the one below it */
+    bool has_no_nan;    /* the caller's promise, which saves looking for one */
 
     /* Averages. */
     bool exact; /* round as a true division would, rather than multiply by the reciprocal */
@@ -35,6 +36,19 @@ typedef struct {
 
 /* A maximum returns false only if its results hold no NaN. */
 typedef bool (*lw_window_kernel)(const lw_windows *windows);
+
+/* Rows [top, top + rows) of the results of some planes, written densely; each has at least 8 columns. Windows are
+ * `size` square: 2 or 3 at stride 2, where at most one column of padding lies at each end of a row and none before a
+ * window of 2; or odd at stride 1, where they are centred. Rows that hold no padding have the same divisor. */
+typedef struct {
+    char *dst;
+    const char *src;
+    ptrdiff_t src_plane, src_row;
+    size_t planes, height, width, top, rows, columns;
+    size_t size, stride, pad_top, pad_left;
+    const float *row_divisors, *column_divisors; /* the factors of an average's divisor; NULL for a maximum */
+    bool relu;
+} lw_planes;
 
 /* totals[i] += the sum over p < pixels of (src + p * step)[i], for i < run. Totals are int64 for an int32 source and
  * float64 otherwise. Partial sums in float32 are trees of 8, so integers and equal values add up exactly. */
@@ -69,6 +83,10 @@ typedef struct {
     lw_window_kernel argmax[LW_BOOL];  /* the first maximum, or the last NaN */
     lw_window_kernel average[LW_BOOL]; /* sums in float32, or exactly; no int32; up to 256 taps of 8-bit types */
     lw_total_kernel total[LW_BOOL];
+    /* Only AVX2 chooses these. A run has at least LW_LEAST_RUN bytes, and its sum is taken as totals are. */
+    void (*planes[LW_F16 + 1])(const lw_planes *planes);
+    double (*run_max[LW_I32])(const char *src, size_t n);
+    double (*run_sum[LW_I32])(const char *src, size_t n);
 
     /* By log2 of the element size: copies pixels of dst_column bytes, at most 64, that lie src_column bytes apart, a
      * multiple of that. May read up to 64 bytes, or one src_column, past the start of a row's last pixel. */

@@ -29,6 +29,7 @@ void *lw_new_kernels(int tier)
         lw_install_resize_shrink_avx2(&kernels->resize);
         lw_install_resize_filter_avx2(&kernels->resize);
         lw_install_pool_avx2(kernels);
+        lw_install_pool_planes_avx2(kernels);
     }
 #endif
 #ifdef LW_HAVE_RVV

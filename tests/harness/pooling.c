@@ -32,7 +32,9 @@ static lw_windows random_shape(size_t run)
                                                      : run > 40 ? 12
                                                                 : 13)],
                         .rows = 1 + draw(run > 300 ? 1 : 3),
-                        .pixels = 1 + draw(run > 40 || draw(2) ? 3 : 19),
+                        .pixels = 1 + draw(run > 300             ? 3
+                                           : run > 40 || draw(2) ? 6
+                                                                 : 19),
                         .run = run};
 }
 
@@ -53,7 +55,7 @@ static lw_windows special_shape(size_t length)
     return (lw_windows){.shape = shape,
                         .columns = columns,
                         .tap_count = columns * (draw(2) ? columns : 1 + draw(6)),
-                        .rows = 1 + draw(2),
+                        .rows = 1 + draw(length > 300 ? 2 : 3),
                         .pixels = slides ? 1 + draw(11) : length,
                         .run = slides ? length : 1};
 }
@@ -88,7 +90,10 @@ static void place_source(lw_windows *w, reduction kind, int type)
     w->src_row = (ptrdiff_t)(row << shift);
     w->src_pixel = (ptrdiff_t)(pixel << shift);
     w->has_no_nan = kind == MAX && content == PLAIN && draw(2);
-    if (draw(5) == 0) {
+    const size_t own_taps = row / line * width;
+    if (w->tap_count > own_taps && draw(2)) {
+        w->shared_taps = w->tap_count - own_taps;
+    } else if (draw(5) == 0) {
         w->src += (ptrdiff_t)(w->rows - 1) * w->src_row;
         w->src_row = -w->src_row;
     }
@@ -147,6 +152,56 @@ static void check_windows(reduction kind, int type)
     }
 }
 
+/* Results along an axis at stride 2, where the last window may lack its last tap. */
+static size_t halved(size_t length, size_t size, size_t before)
+{
+    return ((length + before + draw(2) - size) / 2) + 1;
+}
+
+static float *draw_divisors(size_t n, size_t size)
+{
+    float *divisors = buffer(LW_F32, n, PLAIN);
+    for (size_t i = 0; i < n; i++)
+        divisors[i] = (float)(i < size / 2 || i + (size / 2) >= n ? 1 + draw(size) : size);
+    return divisors;
+}
+
+static void check_planes(int type, size_t extra_columns)
+{
+    const size_t stride = 1 + draw(2);
+    const size_t size = stride == 1 ? 3 + (2 * draw(4)) : 2 + draw(2);
+    CASE(kernels, "planes of type %d: windows of %zu at stride %zu, %zu more columns", type, size, stride,
+         extra_columns)
+    {
+        lw_planes p = {.size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2};
+        p.planes = 1 + draw(2);
+        p.height = (stride == 1 ? 1 : 3) + draw(14);
+        p.columns = p.width = (stride == 1 ? 7 : 16) + extra_columns;
+        size_t rows = p.height;
+        if (stride == 2) {
+            p.pad_top = draw(size);
+            p.pad_left = draw(size - 1);
+            rows = halved(p.height, size, p.pad_top);
+            p.columns = halved(p.width, size, p.pad_left);
+        }
+        p.top = draw(2) * draw(rows);
+        p.rows = rows - p.top - (draw(2) * draw(rows - p.top));
+        p.relu = !draw(3);
+        const size_t pitch = p.width + draw(2);
+        const size_t n = (((p.planes * p.height) - 1) * pitch) + p.width;
+        p.src_row = (ptrdiff_t)(pitch << lw_type_shift(type));
+        p.src_plane = (ptrdiff_t)p.height * p.src_row;
+        if (draw(2)) {
+            p.row_divisors = draw_divisors(rows, size);
+            p.column_divisors = draw_divisors(p.columns, size);
+        }
+        p.src = p.row_divisors || draw(2) ? summands(type, n) : buffer(type, n, (values)draw(3));
+        p.dst = buffer(type, p.planes * p.rows * p.columns, PLAIN);
+        tolerate(0, DBL_MIN);
+        kernels->pool.planes[type](&p);
+    }
+}
+
 static void check_total(int type, size_t pixels, size_t run)
 {
     const size_t step = run + (draw(2) ? 0 : draw(9));
@@ -157,6 +212,17 @@ static void check_total(int type, size_t pixels, size_t run)
         for (size_t i = 0; type == LW_I32 && i < run; i++)
             ((int64_t *)totals)[i] /= 4;
         kernels->pool.total[type](totals, src, pixels, (ptrdiff_t)(step << lw_type_shift(type)), run);
+    }
+}
+
+static void check_run(reduction kind, int type, size_t n)
+{
+    CASE(kernels, "%s of a run of %zu of type %d", NAMES[kind], n, type)
+    {
+        const char *src = kind == AVERAGE ? summands(type, n) : buffer(type, n, (values)draw(3));
+        double *result = buffer(LW_F64, 1, PLAIN);
+        tolerate(0, DBL_MIN);
+        *result = (kind == MAX ? kernels->pool.run_max : kernels->pool.run_sum)[type](src, n);
     }
 }
 
@@ -233,6 +299,18 @@ void check_pooling(void)
             check_total(type, *n, 1 + draw(40));
         }
     }
+    for (int type = 0; type < LW_I32; type++) {
+        for (size_t extra = 0; extra < 300; extra++) {
+            if (CHECKS(pool.run_max[type]))
+                check_run(MAX, type, (LW_LEAST_RUN >> lw_type_shift(type)) + extra);
+            if (CHECKS(pool.run_sum[type]))
+                check_run(AVERAGE, type, (LW_LEAST_RUN >> lw_type_shift(type)) + extra);
+        }
+    }
+    for (int type = LW_F32; type <= LW_F16; type++)
+        for (const size_t *n = LENGTHS; CHECKS(pool.planes[type]) && *n && *n < 70; n++)
+            for (int i = 0; i < 8 * SHAPES_PER_LENGTH; i++)
+                check_planes(type, *n);
     for (int shift = 0; shift < 3; shift++)
         for (const size_t *n = LENGTHS; CHECKS(pool.pick[shift]) && *n && *n < 300; n++)
             for (int i = 0; i < SHAPES_PER_LENGTH; i++)

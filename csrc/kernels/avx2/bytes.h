@@ -79,3 +79,16 @@ LW_INLINE void copy_short(void *dst, const void *src, size_t bytes)
 /* Up to 32 bytes; the other lanes are zero. These two stay out of line, since only tails need them. */
 __m256i lw_load_partial_avx2(const void *p, size_t bytes);
 void lw_store_partial_avx2(void *p, __m256i v, size_t bytes);
+
+LW_INLINE __m256i load_bytes(const char *p, size_t bytes)
+{
+    return bytes == 32 ? load_32(p) : lw_load_partial_avx2(p, bytes);
+}
+
+LW_INLINE void store_bytes(void *base, size_t at, int shift, __m256i v, size_t vl)
+{
+    if (vl << shift == 32)
+        store_32((char *)base + (at << shift), v);
+    else
+        lw_store_partial_avx2((char *)base + (at << shift), v, vl << shift);
+}

@@ -1,9 +1,9 @@
 /* The pooling slots: the reductions, and the moves that follow them. */
 #include "kernels/avx2/pool_average.h"
-#include "kernels/avx2/pool_max.h"
-#include "kernels/avx2/pool_total.h"
+#include "kernels/avx2/pool_runs.h"
 
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_avx2
+#define WITH_RUNS
 #include "kernels/pool_slots.h"
 
 /* Every other pixel of 64 bytes. */

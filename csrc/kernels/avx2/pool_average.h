@@ -71,10 +71,29 @@ HOT_SWEEPS(average_f16_to_f32, average_to_f32, LW_F16, LANES)
 HOT_SWEEPS(average_f16_to_f16, average_to_f16, LW_F16, LANES)
 SLIDES(sliding_average_f32, LW_F32, SUM, LANES)
 SLIDES(sliding_average_f16, LW_F16, SUM, LANES)
+SWEEP(average_f32_both_ways, ACROSS, slide_both_ways, LW_F32, LANES)
+SWEEP(average_f16_both_ways, ACROSS, slide_both_ways, LW_F16, LANES)
 SWEEP(average_i8_bytes, ALONG, average_bytes, LW_I8, 16)
 SWEEP(average_u8_bytes, ALONG, average_bytes, LW_U8, 16)
 SWEEP(average_i8_bytes, ACROSS, average_bytes, LW_I8, 16)
 SWEEP(average_u8_bytes, ACROSS, average_bytes, LW_U8, 16)
+
+/* Takes 3x3 windows whose run is whole pixels, one tap apart, as rows of one pixel each. Returns false for others. */
+static bool slid_both_ways(lw_windows w, int type, sweeper *sliding, __m256i reciprocal)
+{
+    if (w.columns != 3 || w.tap_count != 9 || w.rows != 1)
+        return false;
+    const ptrdiff_t step = w.taps[3] - w.taps[0];
+    const size_t pixel = (size_t)step >> lw_type_shift(type);
+    if (step <= 0 || w.taps[6] - w.taps[3] != step || pixel < 2 * (size_t)LANES || w.run % pixel)
+        return false;
+    w.rows = w.run / pixel;
+    w.run = w.dst_row = pixel;
+    w.src_row = step;
+    sweep_in_pairs(&w, type == LW_F32 ? average_f32_both_ways_ACROSS : average_f16_both_ways_ACROSS, sliding,
+                   reciprocal);
+    return true;
+}
 
 LW_INLINE bool reduce_average(const lw_windows *w, int type)
 {
@@ -83,6 +102,9 @@ LW_INLINE bool reduce_average(const lw_windows *w, int type)
     const bool is_plain = !w->divisors && !w->exact && !w->relu;
     sweeper *sliding = type == LW_F32 ? sliding_average_f32(w) : type == LW_F16 ? sliding_average_f16(w) : NULL;
     if (reduce_narrow_shape(w, type, SUM))
+        return true;
+    const __m256i reciprocal = (__m256i)_mm256_set1_ps(1 / w->divisor);
+    if (sliding && is_plain && w->dst_type == type && slid_both_ways(*w, type, sliding, reciprocal))
         return true;
     if (sliding)
         chosen = sliding;
@@ -94,6 +116,6 @@ LW_INLINE bool reduce_average(const lw_windows *w, int type)
         chosen = type == LW_I8 ? average_i8_bytes_ALONG : average_u8_bytes_ALONG;
     else if (lw_type_shift(type) == 0 && w->run >= 16 && w->pixels >= 4)
         chosen = type == LW_I8 ? average_i8_bytes_ACROSS : average_u8_bytes_ACROSS;
-    chosen(w, (__m256i)_mm256_set1_ps(1 / w->divisor));
+    chosen(w, reciprocal);
     return true;
 }

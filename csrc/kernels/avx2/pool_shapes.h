@@ -45,25 +45,6 @@ LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf recipr
     }
 }
 
-/* On Zen, conversions share their ports with additions, and leave the multipliers idle. */
-LW_INLINE vf add_loaded(vf sum, vf x, int type)
-{
-    vf one = _mm256_set1_ps(1);
-    __asm__("" : "+x"(one));
-    return type == LW_F32 ? _mm256_add_ps(sum, x) : _mm256_fmadd_ps(x, one, sum);
-}
-
-/* A plain maximum may drop a NaN. */
-enum combination { SUM, PLAIN_MAX, MAX_OR_NAN };
-
-LW_INLINE vf combine(vf a, vf b, enum combination how)
-{
-    if (how == SUM)
-        return _mm256_add_ps(a, b);
-    return how == PLAIN_MAX ? _mm256_max_ps(b, a)
-                            : _mm256_or_ps(_mm256_max_ps(b, a), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
-}
-
 LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination how, vf reciprocal, vf *x)
 {
     if (how == SUM) {
@@ -73,18 +54,6 @@ LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination h
     if (type == LW_F32 && w->relu)
         EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
     EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
-}
-
-LW_INLINE __m256i larger(__m256i a, __m256i b, int type)
-{
-    switch (type) {
-    case LW_F32: return (__m256i)_mm256_max_ps((vf)b, (vf)a);
-    case LW_I8: return _mm256_max_epi8(a, b);
-    case LW_U8: return _mm256_max_epu8(a, b);
-    case LW_U16: return _mm256_max_epu16(a, b);
-    case LW_I32: return _mm256_max_epi32(a, b);
-    default: return _mm256_max_epi16(a, b);
-    }
 }
 
 /* Sliding windows are held as float32, but for the maxima of integers. */
@@ -110,7 +79,7 @@ LW_INLINE const char *take_columns(vf *reduced, size_t count, const char *src, p
         __asm__("" : "+r"(src)); /* or GCC keeps each column's offset, on the stack */
         vf x = v_load(slides_as_bits(type, how) ? LW_F32 : type, src, 0, LANES);
         if (how != SUM && type == LW_F32) {
-            __asm__("" : "+x"(x)); /* or it loads this for each use */
+            HOLD(x);
             if (c + 1 == count)
                 *unordered |= (__m256i)_mm256_cmp_ps(x, previous, _CMP_UNORD_Q);
             if (c)
@@ -158,14 +127,41 @@ LW_INLINE void slide(const lw_windows *w, group g, int type, __m256i *carried, e
         finish(w, g, type, how, (vf)*carried, x);
 }
 
+/* Four by two 3x3 windows. The second four are one tap further on in the other direction, and `w` has the steps of such
+ * pairs. Only sums, since a maximum of float32 is bound by memory. */
+LW_INLINE void slide_both_ways(const lw_windows *w, group g, int type, __m256i *carried)
+{
+    const ptrdiff_t step = w->src_row / 2;
+    const char *src = g.src + w->taps[0];
+    vf sums[2][6];
+    vf x[2][4];
+    LW_UNROLL for (size_t c = 0; c < 6; c++, src += g.src_step)
+    {
+        __asm__("" : "+r"(src));
+        const vf middle =
+            add_loaded(v_load(type, src + step, 0, LANES), v_load(type, src + (2 * step), 0, LANES), type);
+        sums[0][c] = add_loaded(middle, v_load(type, src, 0, LANES), type);
+        sums[1][c] = add_loaded(middle, v_load(type, src + (3 * step), 0, LANES), type);
+        if (c != 3 && c != 5)
+            continue;
+        LW_UNROLL for (size_t r = 0; r < 2; r++)
+        {
+            const vf shared = _mm256_add_ps(sums[r][c - 2], sums[r][c - 1]);
+            x[r][c - 3] = add_loaded(shared, sums[r][c - 3], LW_F16);
+            x[r][c - 2] = add_loaded(shared, sums[r][c], type == LW_F32 ? LW_F16 : LW_F32);
+        }
+    }
+    LW_UNROLL for (size_t r = 0; r < 2; r++, g.at += w->dst_row / 2)
+        finish_averages(&(lw_windows){.dst = w->dst, .dst_type = type}, g, type, (vf)*carried, x[r]);
+}
+
 /* Eight windows from sixteen adjacent columns, split into even and odd ones after their rows are reduced. */
 LW_INLINE vf reduce_pairs(const lw_windows *w, const char *src, int type, enum combination how, size_t columns)
 {
     vf x[4];
 #define PART(t) v_load(type, src + w->taps[t], (j % 2 * LANES) + (j / 2), LANES)
     LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = PART(0);
-    LW_UNROLL for (size_t j = 0; j < 2 * (columns - 2);
-                   j++) __asm__("" : "+x"(x[j])); /* or GCC loads them for each use */
+    LW_UNROLL for (size_t j = 0; j < 2 * (columns - 2); j++) HOLD(x[j]);
     for (size_t t = columns; t < w->tap_count; t += columns)
         LW_UNROLL for (size_t j = 0; j < 2 * (columns - 1); j++) x[j] = combine(x[j], PART(t), how);
     vf result = combine(_mm256_shuffle_ps(x[0], x[1], 0x88), _mm256_shuffle_ps(x[0], x[1], 0xDD), how);
@@ -199,35 +195,54 @@ LW_INLINE void sweep_pairs(lw_windows w, int type, enum combination how, size_t 
     }
 }
 
-/* Two 2x2 windows of 3 or 4 channels. Loads one pixel apart line up both windows' columns in different lanes. */
+/* Two 2x2 windows of `channels` channels, 3 or 4, from two vectors of each row. */
 LW_INLINE void reduce_two_squares(const lw_windows *w, const char *src, size_t at, size_t vl, int type,
-                                  enum combination how, vf reciprocal, vf second)
+                                  enum combination how, vf reciprocal)
 {
-    vf columns[3];
-    LW_UNROLL for (size_t j = 0; j < 3; j++) columns[j] =
-        combine(v_load(type, src + w->taps[0], j * w->run, vl), v_load(type, src + w->taps[2], j * w->run, vl), how);
-    vf x = combine(columns[1], v_select(second, columns[2], columns[0], LANES), how);
+    vf halves[2];
+    LW_UNROLL for (size_t j = 0; j < 2; j++) halves[j] =
+        combine(v_load(type, src + w->taps[0], j * ((4 * w->run) - LANES), LANES),
+                v_load(type, src + w->taps[2], j * ((4 * w->run) - LANES), LANES), how);
+    vf x;
+    if (w->run == 4) {
+        x = combine(_mm256_blend_ps(halves[0], halves[1], 0xF0), _mm256_permute2f128_ps(halves[0], halves[1], 0x21),
+                    how);
+    } else {
+        /* The outer pixels are at the two ends, and the inner ones in the middle lanes but for one element. */
+        const vf outer = _mm256_blend_ps(halves[0], halves[1], 0xE0);
+        const vf inner = _mm256_blend_ps(halves[0], halves[1], 0x17);
+        x = combine(_mm256_permutevar8x32_ps(outer, _mm256_setr_epi32(0, 1, 2, 5, 6, 7, 7, 7)),
+                    _mm256_permutevar8x32_ps(inner, _mm256_setr_epi32(3, 0, 1, 6, 7, 4, 4, 4)), how);
+    }
     finish(w, (group){.at = at, .vectors = 1, .vl = vl}, type, how, reciprocal, &x);
 }
 
-/* Each whole vector spills into the pixel after its two, which the next one overwrites. */
-LW_INLINE void sweep_squares(lw_windows w, int type, enum combination how)
+/* Each whole vector of three channels spills into the pixel after its two, which the next one overwrites. */
+LW_INLINE void sweep_squares_of(lw_windows w, int type, enum combination how, size_t channels)
 {
     const vf reciprocal = _mm256_set1_ps(1 / w.divisor);
-    const vf second = (vf)_mm256_cmpgt_epi32(_mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 8), _mm256_set1_epi32((int)w.run));
     const ptrdiff_t taps[] = {w.taps[0], 0, w.taps[2]};
+    const size_t pixel = 2 * channels << lw_type_shift(type);
     w.taps = taps;
     w.divisors = NULL;
+    w.run = channels;
     for (size_t r = 0; r < w.rows; r++, w.src += w.src_row) {
         for (size_t p = 0; p + 3 <= w.pixels; p += 2)
-            reduce_two_squares(&w, w.src + (p * w.src_pixel), (r * w.dst_row) + (p * w.run), LANES, type, how,
-                               reciprocal, second);
+            reduce_two_squares(&w, w.src + (p * pixel), (r * w.dst_row) + (p * channels), LANES, type, how, reciprocal);
     }
     for (size_t r = w.rows, p = w.pixels - 2; r--;) {
         w.src -= w.src_row;
-        reduce_two_squares(&w, w.src + (p * w.src_pixel), (r * w.dst_row) + (p * w.run), 2 * w.run, type, how,
-                           reciprocal, second);
+        reduce_two_squares(&w, w.src + (p * pixel), (r * w.dst_row) + (p * channels), 2 * channels, type, how,
+                           reciprocal);
     }
+}
+
+LW_INLINE void sweep_squares(lw_windows w, int type, enum combination how)
+{
+    if (w.run == 3)
+        sweep_squares_of(w, type, how, 3);
+    else
+        sweep_squares_of(w, type, how, 4);
 }
 
 /* Eight windows side by side; one tree of shuffles then reduces each one's vector to a lane. */

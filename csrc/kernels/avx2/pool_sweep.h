@@ -2,7 +2,7 @@
  * along the run where it is long, else the same place in four pixels. An edge is whole vectors moved back, since
  * results overlap nothing. Each loop is a function of its own, or the compiler spills in all of them. */
 #pragma once
-#include "kernels/avx2/vector.h"
+#include "kernels/avx2/pool_combine.h"
 
 /* One or four vectors of windows. */
 typedef struct {
@@ -19,19 +19,6 @@ typedef struct {
 #define AT (g.at + (j * g.at_step))
 
 #define NONE _mm256_setzero_si256()
-
-LW_INLINE __m256i load_bytes(const char *p, size_t bytes)
-{
-    return bytes == 32 ? load_32(p) : lw_load_partial_avx2(p, bytes);
-}
-
-LW_INLINE void store_bytes(void *base, size_t at, int shift, __m256i v, size_t vl)
-{
-    if (vl << shift == 32)
-        store_32((char *)base + (at << shift), v);
-    else
-        lw_store_partial_avx2((char *)base + (at << shift), v, vl << shift);
-}
 
 /* `carried` is the reduction's own, from group to group. */
 typedef void reduction(const lw_windows *w, group g, int type, __m256i *carried);
@@ -142,3 +129,33 @@ LW_INLINE __m256i unrolled_sweep(lw_windows w, enum sweep_kind kind, reduction *
 /* Each defines `__m256i name(const lw_windows *, __m256i carried)`. */
 #define SWEEPS(name, reduce, type, lanes) SWEEPS_BY(sweep, name, reduce, type, lanes)
 #define HOT_SWEEPS(name, reduce, type, lanes) SWEEPS_BY(unrolled_sweep, name, reduce, type, lanes)
+
+/* Pairs of rows go to `pairs`, and an odd one to `single`. */
+static __m256i sweep_in_pairs(const lw_windows *w, sweeper *pairs, sweeper *single, __m256i carried)
+{
+    lw_windows part = *w;
+    part.rows /= 2, part.src_row *= 2, part.dst_row *= 2;
+    if (part.rows)
+        carried = pairs(&part, carried);
+    if (w->rows % 2 == 0)
+        return carried;
+    part.src += (ptrdiff_t)part.rows * part.src_row;
+    part.dst = (char *)part.dst + (part.rows * part.dst_row << lw_type_shift(w->dst_type));
+    part.rows = 1;
+    return single(&part, carried);
+}
+
+/* Defines a sweeper that gives `reduce` pairs of rows where they share taps and fill vectors. */
+#define STACKS(name, single, reduce, type, lanes)                                                                      \
+    SWEEP(name, ALONG, reduce, type, lanes)                                                                            \
+    SWEEP(name, ACROSS, reduce, type, lanes)                                                                           \
+    static __m256i name##_pairs(const lw_windows *w, __m256i carried)                                                  \
+    {                                                                                                                  \
+        static sweeper *const sweeps[] = {name##_ALONG, name##_ACROSS};                                                \
+        return sweep_best(w, sweeps, lanes, (size_t)1 << lw_type_shift(type), carried);                                \
+    }                                                                                                                  \
+    static __m256i name(const lw_windows *w, __m256i carried)                                                          \
+    {                                                                                                                  \
+        const bool stacks = w->shared_taps && w->run >= (lanes) && w->pixels >= 4;                                     \
+        return stacks ? sweep_in_pairs(w, name##_pairs, single, carried) : single(w, carried);                         \
+    }

@@ -112,6 +112,23 @@ LW_INLINE void add_to_totals(void *totals, const char *src, size_t pixels, ptrdi
     }
 }
 
+LW_INLINE double sum_of_run(const char *src, size_t n, int type)
+{
+    double sum = 0;
+    for (size_t i = 0; i < n; i++)
+        sum += load_element(type, src, i);
+    return sum;
+}
+
+LW_INLINE double max_of_run(const char *src, size_t n, int type)
+{
+    float best = -INFINITY;
+    for (size_t i = 0; i < n; i++)
+        best = max_or_nan(best, load_element(type, src, i));
+    return best;
+}
+
+#define WITH_RUNS
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_portable
 #include "kernels/pool_slots.h"
 
@@ -138,6 +155,34 @@ static void lw_pick_32_portable(const lw_block *block)
     pick(block, 4);
 }
 
+LW_INLINE float plane_window(const lw_planes *p, int type, const char *plane, size_t y, size_t x)
+{
+    float result = p->row_divisors ? 0 : -INFINITY;
+    for (size_t t = 0; t < p->size * p->size; t++) {
+        const size_t row = (y * p->stride) + (t / p->size) - p->pad_top; /* padding wraps round */
+        const size_t column = (x * p->stride) + (t % p->size) - p->pad_left;
+        if (row >= p->height || column >= p->width)
+            continue;
+        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row), column);
+        result = p->row_divisors ? result + tap : max_or_nan(result, tap);
+    }
+    if (p->row_divisors)
+        result *= 1 / (p->row_divisors[y] * p->column_divisors[x]);
+    return p->relu ? v_at_least(result, 0, 1) : result;
+}
+
+#define PLANES(name, type)                                                                                             \
+    static void name(const lw_planes *p)                                                                               \
+    {                                                                                                                  \
+        for (size_t i = 0; i < p->planes * p->rows * p->columns; i++) {                                                \
+            const char *plane = p->src + ((ptrdiff_t)(i / p->columns / p->rows) * p->src_plane);                       \
+            store_element(type, p->dst, i,                                                                             \
+                          plane_window(p, type, plane, p->top + (i / p->columns % p->rows), i % p->columns));          \
+        }                                                                                                              \
+    }
+PLANES(lw_planes_f32_portable, LW_F32)
+PLANES(lw_planes_f16_portable, LW_F16)
+
 static void lw_indices_portable(int64_t *dst, const int64_t *origins, const int32_t *winners, int64_t base, size_t n)
 {
     for (size_t i = 0; i < n; i++)
@@ -160,6 +205,8 @@ static void lw_scatter_portable(const lw_scatter *scatter)
 void lw_install_pool_portable(lw_kernels *kernels)
 {
     install_pool_slots(&kernels->pool);
+    kernels->pool.planes[LW_F32] = lw_planes_f32_portable;
+    kernels->pool.planes[LW_F16] = lw_planes_f16_portable;
     kernels->pool.pick[0] = lw_pick_8_portable;
     kernels->pool.pick[1] = lw_pick_16_portable;
     kernels->pool.pick[2] = lw_pick_32_portable;

@@ -8,12 +8,14 @@ from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation
 from lanewise._lowering.program import Stage, padding_stages
 from lanewise._primitives.pooling.arrangement import Pooling, arrangements
 from lanewise._primitives.pooling.methods import MAX_CONTIGUOUS_TAPS, MAX_LISTED_TAPS, MAX_SUMMED_TAPS, is_contiguous
-from lanewise._primitives.pooling.stages import MAX_PACKED_BYTES, large_stage, tile_stage
+from lanewise._primitives.pooling.planes import has_square_windows, lower_planes
+from lanewise._primitives.pooling.stages import MAX_PACKED_BYTES, large_stage, takes_runs, tile_stage
 from lanewise._types import FLOATS, ITEMSIZES
 
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
 _MAX_FLOAT_PASS_TAPS = 1024  # of a separable sum in float32, whose error grows with them
 _SMALL_PLANE = 600
+_LONG_RUN = 256
 
 
 def _sums_exactly(problem: Pooling) -> str | None:
@@ -28,6 +30,14 @@ def _sums_exactly(problem: Pooling) -> str | None:
 def _has_contiguous_windows(problem: Pooling) -> str | None:
     if not all(map(is_contiguous, arrangements(problem))):
         return f"needs global pooling of 8 or more planes of 8 to {MAX_CONTIGUOUS_TAPS} elements, without indices"
+    return None
+
+
+def _has_runs_of_narrow_elements(problem: Pooling) -> str | None:
+    """Whole planes are otherwise widened to float32 first."""
+    is_narrow = ITEMSIZES[problem.type] <= (2 if problem.algorithm == "max" else 1)
+    if not (is_narrow and problem.taps >= _LONG_RUN and all(map(takes_runs, arrangements(problem)))):
+        return f"needs global pooling of dense planes of {_LONG_RUN} or more bytes, or maxima of as many 16-bit values"
     return None
 
 
@@ -109,6 +119,8 @@ def _lower_large(problem: Pooling, tier: str) -> Iterator[Stage]:
 
 IMPLEMENTATIONS = (
     Implementation("channels_last", ALL_TIERS, (_has_channels_inside, _sums_exactly, _fits_tiles), _lower_tiles),
+    Implementation("square_windows", ("avx2",), (has_square_windows,), lower_planes),
+    Implementation("narrow_runs", ("avx2",), (_has_runs_of_narrow_elements,), _lower_large),
     Implementation("whole_planes", VECTOR_TIERS, (_has_contiguous_windows, _sums_exactly), _lower_tiles),
     Implementation(
         "gathered_planes",

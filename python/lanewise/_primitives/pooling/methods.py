@@ -48,6 +48,13 @@ def slides_down(arranged: Arrangement, tier: str) -> bool:
     return tier == "avx2" and _slides(arranged.problem, tier, arranged.axes[1].windows)
 
 
+def stacks(arranged: Arrangement, tier: str) -> bool:
+    """AVX2 takes the maxima of two windows that overlap, one above the other, together."""
+    problem, (depth, height, _) = arranged.problem, (axis.windows for axis in arranged.axes)
+    overlaps = (depth.most_taps, height.dilation) == (1, 1) and height.kernel > height.stride
+    return (tier, problem.algorithm) == ("avx2", "max") and overlaps and not problem.indices
+
+
 def _has_square_kernel(problem: Pooling, tier: str) -> bool:
     if tier == "avx2":
         return problem.type == "float32" or problem.algorithm == "average"

@@ -1,5 +1,6 @@
-"""The stages of the two pooling drivers: how large their tiles are, and what scratch those take."""
+"""The stages of pooling by tiles and by large windows: how the work is cut up, and what scratch that takes."""
 
+import math
 from collections.abc import Callable, Mapping
 
 from lanewise._lowering.binding import rounded_up
@@ -7,7 +8,7 @@ from lanewise._lowering.chain import Chain, Produced, needs_true_division
 from lanewise._lowering.program import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling
-from lanewise._primitives.pooling.methods import method_for, slides_down
+from lanewise._primitives.pooling.methods import method_for, slides_down, stacks
 from lanewise._types import ITEMSIZES
 
 _TILE_BYTES = 16 << 10  # of a tile's largest buffer; it shares the first-level cache with the rows being read
@@ -38,7 +39,7 @@ def _largest(limit: int, fits: Callable[[int], bool]) -> int:
     return -(-limit // -(-limit // low))
 
 
-def _tile_chain(problem: Pooling) -> tuple[Chain, bool]:
+def tile_chain(problem: Pooling) -> tuple[Chain, bool]:
     """The chain after the kernels, and whether they apply its leading relu themselves."""
     target, steps = problem.result.tensor, problem.result.steps
     is_average = problem.algorithm == "average"
@@ -55,7 +56,7 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     problem, channels = arranged.problem, arranged.channels
     depth, height, width = (axis.windows for axis in arranged.axes)
     is_average = problem.algorithm == "average"
-    chain, relu = _tile_chain(problem)
+    chain, relu = tile_chain(problem)
     produced = chain.produced_type
     method, picks, shape = method_for(arranged, tier)
     itemsize = ITEMSIZES[problem.type]
@@ -97,10 +98,12 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     missing_rows = 0
     slides = slides_down(arranged, tier) and not (picks and method == lib.LW_POOL_DIRECT)
     slides = slides and max(sizes(4, 1).values()) <= _SLIDING_TILE_BYTES
-    if slides and (columns, rows) != (width.count, height.count):
-        columns = _largest(width.count, lambda count: max(sizes(4, count).values()) <= _SLIDING_TILE_BYTES)
-        rows = max(rows // 4, 1) * 4
-        missing_rows = -height.whole.start % 4
+    is_stacked = stacks(arranged, tier) and method == lib.LW_POOL_DIRECT and not (slides or picks)
+    together = 4 if slides else 2 if is_stacked and max(sizes(2, 1).values()) <= _SLIDING_TILE_BYTES else 1
+    if together > 1 and (columns, rows) != (width.count, height.count):
+        columns = _largest(width.count, lambda count: max(sizes(together, count).values()) <= _SLIDING_TILE_BYTES)
+        rows = max(rows // together, 1) * together
+        missing_rows = -height.whole.start % together
 
     row_taps = depth.most_taps * height.most_taps
     column_taps = width.kernel if method == lib.LW_POOL_PADDED else width.most_taps
@@ -114,6 +117,7 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
         "method": method,
         "shape": shape,
         "slides_down": slides,
+        "stacks": is_stacked,
         "missing_rows": missing_rows,
         "packs": packs,
         "picks": picks,
@@ -131,6 +135,35 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     return Stage("POOL", "lw_pool_tiles", parameters, units, work, arranged.region, chain, scratch)
 
 
+def _fold(arranged: Arrangement, tier: str) -> int:
+    """How many pixels to take side by side: a power of two that fills whole vectors."""
+    problem, channels = arranged.problem, arranged.channels
+    width, itemsize = arranged.axes[2].windows, ITEMSIZES[problem.type]
+    if problem.algorithm == "max":
+        mergeable = width.most_taps * channels * itemsize // 256  # lanes are merged one by one
+        wanted = max(32, min(1024 // itemsize, mergeable))
+    else:
+        wanted = 8 if tier == "avx2" and itemsize > 1 and 8 % channels == 0 else 32  # one vector reads in order
+        vector = 32 if itemsize == 1 else 8
+        if tier == "avx2" and channels < 256 and width.most_taps >= 256:  # a partial vector costs as much as several
+            wanted = max(wanted, math.lcm(channels, vector))
+    fold = 1
+    while width.dilation == 1 and fold * channels < wanted and 2 * fold <= width.most_taps:
+        fold *= 2
+    return fold
+
+
+def takes_runs(arranged: Arrangement) -> bool:
+    """Whether each window is a whole plane that AVX2 can reduce where it lies."""
+    problem, (depth, height, width) = arranged.problem, (axis.windows for axis in arranged.axes)
+    return (
+        (arranged.channels, arranged.axes[2].stride, problem.source.type) == (1, problem.source.itemsize, problem.type)
+        and (depth.is_identity and height.is_identity and width.is_global and arranged.is_in_place)
+        and (width.length * problem.source.itemsize >= lib.LW_LEAST_RUN)
+        and not (problem.indices or problem.type == "int32")
+    )
+
+
 def large_stage(arranged: Arrangement, tier: str) -> Stage:
     problem, channels = arranged.problem, arranged.channels
     width, itemsize = arranged.axes[2].windows, ITEMSIZES[problem.type]
@@ -138,17 +171,14 @@ def large_stage(arranged: Arrangement, tier: str) -> Stage:
     produced = "float32" if steps else target.type
     chain = Chain(target, Produced(produced)).finish(steps)
 
-    fold = 1
-    if problem.algorithm == "max":
-        mergeable = width.most_taps * channels * itemsize // 256  # lanes are merged one by one
-        wanted = max(32, min(1024 // itemsize, mergeable))
-    else:
-        wanted = 8 if tier == "avx2" and itemsize > 1 and 8 % channels == 0 else 32  # one vector reads in order
-    while width.dilation == 1 and fold * channels < wanted and 2 * fold <= width.most_taps:
-        fold *= 2
+    fold = _fold(arranged, tier)
+    is_dense = (
+        arranged.is_in_place and arranged.axes[2].stride == channels * itemsize and problem.source.type == problem.type
+    )
+    is_listed = problem.algorithm == "max" and (problem.indices or fold * channels * itemsize < lib.LW_LONG_GROUP)
     groups = min(
-        max((1 << 18) // (fold * channels * width.dilation), 1),
-        256 if problem.algorithm == "max" else 1 << 16,
+        1 << 16 if is_dense and width.dilation == 1 else max((1 << 18) // (fold * channels * width.dilation), 1),
+        lib.LW_LISTED_GROUPS if is_listed else 1 << 16,
         -(-width.most_taps // fold),
     )
     count = arranged.region.size // channels
@@ -156,9 +186,9 @@ def large_stage(arranged: Arrangement, tier: str) -> Stage:
     lanes, results = fold * channels, batch * channels
     at, scratch = _lay_out(
         {
-            "taps": 8 * min(groups, 256),
-            "positions": 4 * min(groups, 256),
-            "packed": ((groups * fold - 1) * width.dilation + 1) * channels * itemsize,
+            "taps": 8 * min(groups, lib.LW_LISTED_GROUPS),
+            "positions": 4 * min(groups, lib.LW_LISTED_GROUPS),
+            "packed": 0 if is_dense else ((groups * fold - 1) * width.dilation + 1) * channels * itemsize,
         }
         | {"lanes": 4 * lanes, "wide_lanes": 8 * lanes, "winners": 4 * lanes}
         | {"totals": 8 * results, "values": 4 * results, "indices": 8 * results}
@@ -169,6 +199,7 @@ def large_stage(arranged: Arrangement, tier: str) -> Stage:
         "chunk": groups * fold,
         "batch": batch,
         "count": count,
+        "takes_runs": tier == "avx2" and takes_runs(arranged),
         "at": at,
     }
     work = arranged.region.size * problem.taps * max(itemsize, 2) + chain_work(chain, arranged.region)

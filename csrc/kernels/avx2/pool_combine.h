@@ -1,0 +1,34 @@
+/* How the taps of a window are combined. */
+#pragma once
+#include "kernels/avx2/vector.h"
+
+/* On Zen, conversions share their ports with additions, and leave the multipliers idle. */
+LW_INLINE vf add_loaded(vf sum, vf x, int type)
+{
+    vf one = _mm256_set1_ps(1);
+    HOLD(one);
+    return type == LW_F32 ? _mm256_add_ps(sum, x) : _mm256_fmadd_ps(x, one, sum);
+}
+
+/* A plain maximum may drop a NaN. */
+enum combination { SUM, PLAIN_MAX, MAX_OR_NAN };
+
+LW_INLINE vf combine(vf a, vf b, enum combination how)
+{
+    if (how == SUM)
+        return _mm256_add_ps(a, b);
+    return how == PLAIN_MAX ? _mm256_max_ps(b, a)
+                            : _mm256_or_ps(_mm256_max_ps(b, a), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+
+LW_INLINE __m256i larger(__m256i a, __m256i b, int type)
+{
+    switch (type) {
+    case LW_F32: return (__m256i)_mm256_max_ps((vf)b, (vf)a);
+    case LW_I8: return _mm256_max_epi8(a, b);
+    case LW_U8: return _mm256_max_epu8(a, b);
+    case LW_U16: return _mm256_max_epu16(a, b);
+    case LW_I32: return _mm256_max_epi32(a, b);
+    default: return _mm256_max_epi16(a, b);
+    }
+}
