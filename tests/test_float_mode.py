@@ -7,7 +7,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
-from lanewise._dispatch.compiled import CACHE
+from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS
 from support.primitives import bound, each_primitive
 
 # C's FE_DOWNWARD, FE_UPWARD and FE_TOWARDZERO; FE_TONEAREST is 0 everywhere.
@@ -23,6 +23,7 @@ def test_rounding_mode(tier, name):
     want = call(post_ops=post_ops).tobytes()
     for mode in MODES[lw.cpu().arch]:
         CACHE.clear()
+        KNOWN_CALLS.clear()
         assert libm.fesetround(mode) == 0
         try:
             with np.errstate(all="raise"):

@@ -136,7 +136,7 @@ except MemoryError:
 def test_scratch_that_cannot_be_allocated_is_a_memory_error(monkeypatch):
     x, out = np.ones((5, 777), np.float32), np.zeros((5, 777), np.float32)
     plan = lw.plan(lw.eltwise, x, [ops.exp()], out=out)
-    monkeypatch.setattr(plan._pointer, "scratch_bytes", 1 << 61)
+    monkeypatch.setattr(plan._compiled.program.pointer, "scratch_bytes", 1 << 61)
     with pytest.raises(MemoryError, match="eltwise"):
         lw.eltwise(x, [ops.exp()], out=out)
     assert not out.any()

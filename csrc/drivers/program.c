@@ -1,4 +1,4 @@
-/* The one entry point: checks a call's arrays against its program, then runs the stages. */
+/* Runs the stages of a program. */
 #include "drivers/driver.h"
 #include "runtime/float_mode.h"
 #include "runtime/threads.h"
@@ -14,52 +14,18 @@ static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_UNPOOL] = lw_drive_unpool,
 };
 
-/* The start of NumPy's array object. NumPy 1 and 2 share it, since their C API reads these fields inline. Reading
- * them here is several times cheaper than asking for them in Python. */
-typedef struct {
-    ptrdiff_t references;
-    uintptr_t type;
-    char *data;
-    int rank;
-    const size_t *shape;
-    const ptrdiff_t *strides;
-    const void *base;
-    uintptr_t dtype;
-    int flags;
-} numpy_array;
-
-enum { NUMPY_ALIGNED = 0x100, NUMPY_WRITEABLE = 0x400 };
-
-static bool has_signature(const lw_program *program, const numpy_array *array, const lw_array *expected)
+int lw_may_overlap(const lw_program *program, char *const *arrays)
 {
-    if (array->type != program->array_type || array->dtype != expected->dtype || array->rank != expected->rank)
-        return false;
-    for (int d = 0; d < array->rank; d++) {
-        const lw_dim *dim = &expected->dims[d];
-        if (array->shape[d] != dim->size || (dim->size > 1 && array->strides[d] != dim->stride))
-            return false;
+    const uintptr_t low = (uintptr_t)arrays[0] + program->arrays[0].low;
+    const uintptr_t high = (uintptr_t)arrays[0] + program->arrays[0].high;
+    for (size_t slot = 1; slot < program->array_count; slot++) {
+        const lw_array *array = &program->arrays[slot];
+        const uintptr_t data = (uintptr_t)arrays[slot];
+        if (!(array->may_be_result && arrays[slot] == arrays[0]) && data + array->low < high &&
+            low < data + array->high)
+            return true;
     }
-    return true;
-}
-
-/* Replaces each array object with its data pointer. */
-static int open_arrays(const lw_program *program, uintptr_t *arrays, int trust)
-{
-    bool overlap = false;
-    for (size_t slot = 0; slot < program->array_count; slot++) {
-        const numpy_array *array = (const numpy_array *)arrays[slot];
-        const lw_array *expected = &program->arrays[slot];
-        if (trust == LW_TRUST_NOTHING && !has_signature(program, array, expected))
-            return LW_MISMATCH;
-        const int needed = (expected->unaligned ? 0 : NUMPY_ALIGNED) | (slot ? 0 : NUMPY_WRITEABLE);
-        if ((array->flags & needed) != needed)
-            return LW_MISMATCH;
-        arrays[slot] = (uintptr_t)array->data;
-        if (slot && !(expected->may_be_result && arrays[slot] == arrays[0]))
-            overlap |= arrays[slot] + expected->low < arrays[0] + program->arrays[0].high &&
-                       arrays[0] + program->arrays[0].low < arrays[slot] + expected->high;
-    }
-    return overlap && trust != LW_TRUST_DISJOINT ? LW_OVERLAP : LW_DONE;
+    return false;
 }
 
 typedef struct {
@@ -77,11 +43,8 @@ static void run_units(const void *context, size_t begin, size_t end, void *scrat
     call->driver(&work, begin, end);
 }
 
-int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const double *scalars, int trust)
+int lw_run(const lw_program *program, char *const *arrays, const double *scalars)
 {
-    const int status = count == program->array_count ? open_arrays(program, arrays, trust) : LW_MISMATCH;
-    if (status != LW_DONE)
-        return status;
     if (!lw_reserve_scratch(program->scratch_bytes))
         return LW_NO_MEMORY;
 
@@ -93,7 +56,7 @@ int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const dou
             .work = {.kernels = program->kernels,
                      .chain = &stage->chain,
                      .parameters = stage->parameters,
-                     .arrays = (char *const *)arrays,
+                     .arrays = arrays,
                      .scalars = scalars,
                      .rejected = &rejected},
             .driver = drivers[stage->driver],
@@ -103,10 +66,4 @@ int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const dou
     }
     lw_float_mode_leave(callers_mode);
     return rejected ? LW_REJECTED : LW_DONE;
-}
-
-int lw_run_plain(const lw_program *program, uintptr_t result, uintptr_t first, uintptr_t last)
-{
-    uintptr_t arrays[] = {result, first, last};
-    return lw_run(program, arrays, lw_min(program->array_count, 3), NULL, LW_TRUST_NOTHING);
 }

@@ -35,8 +35,8 @@ typedef struct {
 
 typedef struct {
     const void *kernels;
-    uintptr_t array_type; /* the address of numpy.ndarray */
-    size_t array_count;   /* slot 0 is the result */
+    size_t array_count; /* slot 0 is the result */
+    size_t scalar_count;
     size_t stage_count;
     size_t scratch_bytes; /* the most that a stage and its chain need */
     const lw_array *arrays;
@@ -66,11 +66,11 @@ enum lw_status {
 /* What the caller has already made sure of. */
 enum lw_trust { LW_TRUST_NOTHING, LW_TRUST_SIGNATURES, LW_TRUST_DISJOINT };
 
-/* `arrays` holds the addresses of NumPy array objects, and is overwritten. Writes nothing unless it returns LW_DONE. */
-int lw_run(const lw_program *program, uintptr_t *arrays, size_t count, const double *scalars, int trust);
+/* `arrays` holds the data pointers of arrays that have the program's signatures. */
+int lw_may_overlap(const lw_program *program, char *const *arrays);
 
-/* lw_run, trusting nothing, for a program of one or two arrays and no numbers. Python pays for a list of addresses. */
-int lw_run_plain(const lw_program *program, uintptr_t result, uintptr_t first, uintptr_t last);
+/* Writes nothing unless it returns LW_DONE. */
+int lw_run(const lw_program *program, char *const *arrays, const double *scalars);
 
 /* A new kernel table for a tier that this CPU can run, or NULL without memory. */
 void *lw_new_kernels(int tier);

@@ -8,22 +8,19 @@ from numpy import ndarray
 
 from lanewise._arguments import frozen, hashable
 from lanewise._arrays import Symbolic, as_out, as_value
-from lanewise._dispatch.compiled import CACHE, Compiled, Key, compile_and_cache
+from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.problem import Primitive
-from lanewise._native import lib
+from lanewise._native import fingerprint, lib
+from lanewise._native import run as run_program
 from lanewise._postop import Op, Saved, as_chain
-from lanewise._spec import ANY_FLOAT, Spec, number_of
+from lanewise._spec import Spec, number_of
 from lanewise._types import Array
 
 CAPTURE = object()  # as `out`, makes a call return its Request
 
-_NOTHING = ()
-_MAX_SMALL_CALLS = 128
-_SMALL_CALLS: dict[Key, Compiled] = {}  # the latest for each short key
-
-_run, _run_plain, _cached, _small_call = lib.lw_run, lib.lw_run_plain, CACHE.get, _SMALL_CALLS.get
-_TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
+_NOTHING: tuple[Any, ...] = ()
+_known_call = KNOWN_CALLS.get
 _OVERLAP_EFFORT = 10_000  # exact overlap is NP-hard; past this, assume it
 
 
@@ -45,7 +42,6 @@ class Request(NamedTuple):
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
 
     def key(self, tier: str, values: list[Any], out: Array | Spec | None) -> Key:
-        """The key that `_call_by_signature` builds inline, from values of any kind."""
         options, dtype = tuple(hashable(frozen(option)) for option in self.options), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
         out_signature = None if out is None else _signature(out)
@@ -69,83 +65,37 @@ def call(
     out: Any,
     constants: tuple[Any, ...] = (),
 ) -> Any:
-    """Run a primitive. A small call seen before takes the fewest bytecodes, since C checks what its key leaves out."""
-    if post_ops is not _NOTHING or constants:
-        return _call_by_signature(primitive, sources, options, post_ops, dtype, out, constants, None)
-    first = sources[0]
-    key: Key | None
-    try:
-        key = primitive, current_isa(), options, dtype, out is None, len(sources), first.shape
-        compiled = _small_call(key)
-    except (AttributeError, TypeError, ValueError):  # not an array, or an option is a list or an array
-        key = compiled = None
-    if compiled is not None:
-        result = compiled.allocate() if out is None else out
-        if not _run_plain(compiled.pointer, id(result), id(first), id(sources[-1])):
-            return result
-    return _call_by_signature(primitive, sources, options, post_ops, dtype, out, constants, key)
-
-
-def _call_by_signature(
-    primitive: Primitive,
-    sources: tuple[Any, ...],
-    options: tuple[Any, ...],
-    post_ops: Any,
-    dtype: Any,
-    out: Any,
-    constants: tuple[Any, ...],
-    short_key: Key | None,
-) -> Any:
-    """This handles plain arrays and numbers seen before; `run` handles the rest."""
-    values, op_keys = sources + constants, ()
-    if type(post_ops) is not tuple or post_ops:
+    """Run a primitive. A call of plain arrays and numbers that has been seen before takes the fewest bytecodes."""
+    values, op_keys = sources + constants, _NOTHING
+    if post_ops is not _NOTHING:
         post_ops = as_chain(post_ops)
         for op in post_ops:
             values += op._values
-            op_keys += (op._key,)  # type: ignore[assignment]
-    if out is None or type(out) is ndarray:
-        out_signature = None if out is None else (out.shape, out.strides, out.dtype, True)
-        key = [primitive, current_isa(), options, dtype, out_signature, len(sources), op_keys]
-        addresses, scalars = [0], []
-        for value in values:
-            if type(value) is ndarray:
-                key.append((value.shape, value.strides, value.dtype, True))  # C checks the alignment
-                addresses.append(id(value))
-            elif type(value) is float and value != 0.0 and value != 1.0:
-                key.append(ANY_FLOAT)
-                scalars.append(value)
-            elif type(value) is float or (type(value) is int and value.bit_length() < 64):
-                key.append(number_of(value))
-                scalars.append(value)
-            else:
-                key.append(None)
-        try:
-            compiled = _cached(tuple(key))
-        except (TypeError, ValueError):  # an option is a list or an array
-            compiled = None
-        if compiled is not None and not (compiled.extra_allocators or compiled.needs_out or _VERBOSE):
-            if short_key and compiled.is_small and compiled.is_plain:
-                if len(_SMALL_CALLS) >= _MAX_SMALL_CALLS:
-                    _SMALL_CALLS.clear()
-                _SMALL_CALLS[short_key] = compiled
-            result = compiled.allocate() if out is None else out
-            addresses[0] = id(result)
-            if not _run(compiled.pointer, addresses, len(addresses), scalars, _TRUST_SIGNATURES):
-                return result
+            op_keys += (op._key,)
+    key = primitive, current_isa(), options, dtype, len(sources), op_keys, fingerprint(out, values)
+    try:
+        compiled, can_be_known = _known_call(key), key[-1] is not None
+    except (TypeError, ValueError):  # an option is a list or an array
+        compiled, can_be_known = None, False
+    if compiled is not None:
+        result = compiled.allocate() if out is None else out
+        if not run_program(compiled.address, result, values):
+            return result
     request = Request(primitive, sources, options, post_ops, dtype, out, constants)
-    return request if out is CAPTURE else run(request, current_isa())
+    return request if out is CAPTURE else run(request, key[1], key if can_be_known else None)
 
 
 def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | None) -> Compiled:
     key = request.key(tier, values, out)
-    compiled = _cached(key) or compile_and_cache(key)
+    compiled = CACHE.get(key) or compile_and_cache(key)
     if _VERBOSE:
         sources = ", ".join(f"{source.type}{list(source.spec.shape)}" for source in compiled.signature.sources)
         _logger.info("%s(%s) runs on %s", request.primitive.name, sources, compiled.choice.name)
     return compiled
 
 
-def run(request: Request, tier: str) -> Any:
+def run(request: Request, tier: str, call_key: Key | None = None) -> Any:
+    """The path that takes anything. `call_key` is how `call` may find the same program by itself."""
     values = request.values()
     for index, value in enumerate((*values, request.out)):
         if isinstance(value, Symbolic):
@@ -160,16 +110,15 @@ def run(request: Request, tier: str) -> Any:
         raise ValueError("accumulate adds to what out holds; pass out=")
     result = compiled.allocate() if out is None else out
     extras = [allocate() for allocate in compiled.extra_allocators]
+    if call_key and not (extras or _VERBOSE):
+        remember(call_key, compiled)
 
-    status = _execute(compiled, result, values, extras, _TRUST_SIGNATURES)
+    status = _execute(compiled, result, values, extras, lib.LW_TRUST_SIGNATURES)
     if status == lib.LW_OVERLAP:
         values = [_detached(value, result, compiled, slot) for value, slot in zip(values, _slots(values), strict=True)]
         compiled = lookup(request, tier, values, out)
         status = _execute(compiled, result, values, extras, lib.LW_TRUST_DISJOINT)
-    if status == lib.LW_NO_MEMORY:
-        raise MemoryError(f"{request.primitive.name} could not allocate {compiled.pointer.scratch_bytes} bytes")
-    if status == lib.LW_REJECTED:
-        raise ValueError(request.primitive.rejection)
+    compiled.raise_for(status)
     if status != lib.LW_DONE:
         raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
     result = result if out is None else request.out
@@ -177,9 +126,7 @@ def run(request: Request, tier: str) -> Any:
 
 
 def _execute(compiled: Compiled, result: Array, values: list[Any], extras: list[Array], trust: int) -> int:
-    addresses = [id(array) for array in (result, *values, *extras) if type(array) is ndarray]
-    scalars = [value for value in values if type(value) in (int, float)]
-    return int(_run(compiled.pointer, addresses, len(addresses), scalars, trust))
+    return run_program(compiled.address, result, (*(v for v in values if type(v) is not Saved), *extras), trust)
 
 
 def _slots(values: list[Any]) -> list[int]:
@@ -190,7 +137,7 @@ def _detached(value: Any, result: Array, compiled: Compiled, slot: int) -> Any:
     """The value, or a copy of it if writing the result could change it before it is read."""
     if type(value) is not ndarray:
         return value
-    if compiled.pointer.arrays[slot].may_be_result and value.ctypes.data == result.ctypes.data:
+    if compiled.program.pointer.arrays[slot].may_be_result and value.ctypes.data == result.ctypes.data:
         return value
     try:
         if not np.shares_memory(value, result, _OVERLAP_EFFORT):  # type: ignore[arg-type, unused-ignore]

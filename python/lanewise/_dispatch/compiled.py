@@ -1,8 +1,7 @@
 """Compiling a signature, and the bounded cache of what has been compiled."""
 
-import math
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -22,14 +21,12 @@ from lanewise._types import Array, type_name
 
 MAX_CACHED_CALLS = 512
 MAX_CACHED_BYTES = 32 << 20
+_MAX_KNOWN_CALLS = 4 * MAX_CACHED_CALLS
 
 # (primitive, tier in force, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
 # signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned).
 Key = tuple[Any, ...]
 
-_FIRST_VALUE = 7
-
-_SMALL = 1 << 16  # past this, the cost of the call itself is lost in the work
 _NUMBER = Spec((), np.float64)
 
 
@@ -60,11 +57,9 @@ def signature_of(key: Key) -> Signature:
     return Signature(sources, constants, options, tuple(post_ops), dtype, out and _spec_of(out), next(slots))
 
 
-def _array_specs(signature: Signature) -> Iterator[Spec]:
+def _arguments(signature: Signature) -> list[Argument]:
     operands = (operand for op in signature.post_ops for operand in op.operands)
-    for argument in (*signature.sources, *signature.constants, *operands):
-        if isinstance(argument, Argument) and argument.number is None:
-            yield argument.spec
+    return [value for value in (*signature.sources, *signature.constants, *operands) if isinstance(value, Argument)]
 
 
 def _may_be_result(tensor: Tensor, target: Tensor) -> bool:
@@ -95,18 +90,29 @@ class Compiled:
             stages += padding_stages(result.tensor, result.sizes)
         aligned = (*self.problem.aligned_sources, *result.operands)
         in_place = {tensor.argument.slot for tensor in aligned if _may_be_result(tensor, result.tensor)}
-        arrays = [result.spec, *_array_specs(self.signature), *self.problem.extra_results]
-        self.program = Program(self.choice.tier, arrays, in_place, stages)
-        self.pointer = self.program.pointer
-        sources = self.signature.sources
-        # Whether `lw_run_plain` can run it: the sources are one or two arrays, and there is nothing else to pass.
-        self.is_plain = len(key) == _FIRST_VALUE + len(sources) and len(arrays) == 1 + len(sources) <= 3
-        self.is_plain &= not self.extra_allocators and not any(source.number for source in sources)
-        self.is_small = math.prod(result.spec.shape) + self.program.nbytes <= _SMALL
+        arguments = _arguments(self.signature)
+        given = [argument.spec for argument in arguments if argument.number is None]
+        arrays = [result.spec, *given, *self.problem.extra_results]
+        self.program = Program(self.choice.tier, arrays, len(arguments) - len(given), in_place, stages)
+        self.address = self.program.address
+
+    def raise_for(self, status: int) -> None:
+        """For the statuses that no other arrangement of the arrays would mend."""
+        if status == lib.LW_NO_MEMORY:
+            raise MemoryError(f"{self.primitive.name} could not allocate {self.program.pointer.scratch_bytes} bytes")
+        if status == lib.LW_REJECTED:
+            raise ValueError(self.primitive.rejection)
 
 
 # Each step below is one atomic dictionary operation, so threads and forks need no lock.
 CACHE: OrderedDict[Key, Compiled] = OrderedDict()
+KNOWN_CALLS: dict[Key, Compiled] = {}  # entries of CACHE, by the cheaper key that `call` builds
+
+
+def remember(call_key: Key, compiled: Compiled) -> None:
+    if len(KNOWN_CALLS) >= _MAX_KNOWN_CALLS:
+        KNOWN_CALLS.clear()
+    KNOWN_CALLS[call_key] = compiled
 
 
 def compile_and_cache(key: Key) -> Compiled:
@@ -122,4 +128,5 @@ def compile_and_cache(key: Key) -> Compiled:
         excess = sum(entry.program.nbytes for entry in list(dict.values(CACHE))) - MAX_CACHED_BYTES
         while len(CACHE) > MAX_CACHED_CALLS or (excess > 0 and len(CACHE) > 1):
             excess -= CACHE.popitem(last=False)[1].program.nbytes
+            KNOWN_CALLS.clear()
     return compiled

@@ -11,13 +11,14 @@ from lanewise._arrays import Symbolic, as_out, as_value
 from lanewise._dispatch.call import CAPTURE, Request, lookup, run
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.selection import candidates
-from lanewise._native import lib
+from lanewise._native import fingerprint
+from lanewise._native import run as run_program
 from lanewise._postop import Op
-from lanewise._spec import Number, Spec, number_of
+from lanewise._spec import Spec, spec_of
 from lanewise._stored import reduced
 from lanewise._types import type_name
 
-_run, _run_plain = lib.lw_run, lib.lw_run_plain
+_ANY_ARRAY = ndarray(0)
 _PLANNABLE = (
     *("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool", "resize"),
     *("binary", "select", "weighted_sum", "reorder", "eltwise"),
@@ -37,7 +38,7 @@ class Descriptor(NamedTuple):
 
 def _without_data(value: Any) -> Any:
     if type(value) is ndarray:
-        return Spec(value.shape, value.dtype, value.strides, _aligned=value.flags.aligned)
+        return spec_of(value)
     if isinstance(value, Symbolic):
         raise TypeError("a plan cannot be made for a value of a graph; call the function itself")
     return value
@@ -47,24 +48,15 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, ndarray | Spec)
 
 
-def _kind(value: Any) -> Number | None:
-    return number_of(value) if type(value) is float or (type(value) is int and value.bit_length() < 64) else None
+def _numbers_among(values: tuple[Any, ...]) -> bytes | None:
+    """Equal for values that have numbers of the same kinds in the same places."""
+    return fingerprint(None, tuple([_ANY_ARRAY if _is_array(value) else value for value in values]))
 
 
 class Plan:
     """A call that has been checked and dispatched once. Call it with its sources, by position."""
 
-    __slots__ = (
-        "_call",
-        "_compiled",
-        "_kinds",
-        "_operands",
-        "_pointer",
-        "_request",
-        "_scalars",
-        "_source_count",
-        "_tier",
-    )
+    __slots__ = ("_address", "_call", "_compiled", "_fixed", "_numbers", "_request", "_source_count", "_tier")
 
     def __init__(self, request: Request, call: tuple[Any, ...] = ()) -> None:
         values = request.values()
@@ -76,12 +68,9 @@ class Plan:
         self._call, self._tier = call, current_isa()
         self._compiled = lookup(self._request, self._tier, list(map(_without_data, values)), self._request.out)
 
-        self._pointer = self._compiled.pointer
-        self._scalars = [value for value in values if type(value) in (int, float)]
-        self._operands = [id(value) for value in values[len(sources) :] if _is_array(value)]
-        self._kinds = list(map(_kind, sources))
-        # The quick path takes the sources that are arrays, with or without those that are numbers.
-        self._source_count = -1 if self._compiled.extra_allocators else sum(map(_is_array, sources))
+        self._address, self._fixed = self._compiled.address, tuple(values[len(sources) :])
+        self._source_count = -1 if self._compiled.extra_allocators else len(sources)
+        self._numbers = None if all(map(_is_array, sources)) else _numbers_among(sources)
 
     @property
     def implementation(self) -> str:
@@ -101,21 +90,15 @@ class Plan:
 
     def __call__(self, *sources: Any, out: Any = None, operands: Any = None) -> Any:
         """Run it. `operands` replaces the post-ops' arrays, in order, for this call."""
-        arrays, scalars = sources, self._scalars
-        if len(sources) != self._source_count and list(map(_kind, sources)) == self._kinds:
-            numbers = [source for source, kind in zip(sources, self._kinds, strict=True) if kind]
-            arrays = tuple(source for source, kind in zip(sources, self._kinds, strict=True) if not kind)
-            scalars = numbers + scalars[len(numbers) :]
-        if operands is None and len(arrays) == self._source_count:
-            result = out
-            if out is None and not self._compiled.needs_out:
-                result = self._compiled.allocate()
-            if self._compiled.is_plain:  # either way, C checks every array
-                status = _run_plain(self._pointer, id(result), id(sources[0]), id(sources[-1]))
-            else:
-                addresses = [id(result), *map(id, arrays), *self._operands]
-                status = _run(self._pointer, addresses, len(addresses), scalars, 0)
-            if not status:
+        fits = len(sources) == self._source_count
+        if self._numbers and fits:
+            fits = _numbers_among(sources) == self._numbers
+        elif self._numbers:
+            sources = self._with_planned_numbers(sources)
+            fits = len(sources) == self._source_count
+        if fits and operands is None:
+            result = self._compiled.allocate() if out is None and not self._compiled.needs_out else out
+            if not run_program(self._address, result, sources + self._fixed):  # C checks every array
                 return result
         request = self._request
         dtype = request.dtype
@@ -126,13 +109,18 @@ class Plan:
             request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._tier
         )
 
+    def _with_planned_numbers(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The sources that are numbers may be left out."""
+        planned, arrays = self._request.sources, iter(given)
+        if len(given) != sum(map(_is_array, planned)):
+            return given
+        return tuple([next(arrays) if _is_array(source) else source for source in planned])
+
     def _checked(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         planned, primitive = self._request.sources, self._request.primitive
         if primitive.name == "weighted_sum" and len(given) == 1 and isinstance(given[0], list | tuple):
             given = tuple(given[0])
-        if len(given) == sum(map(_is_array, planned)):
-            arrays = iter(given)
-            given = tuple(next(arrays) if _is_array(source) else source for source in planned)
+        given = self._with_planned_numbers(given)
         if len(given) != len(planned):
             raise TypeError(f"this plan of {primitive.name} takes {len(planned)} sources; got {len(given)}")
         return tuple(_like(*pair, primitive.source_name(i)) for i, pair in enumerate(zip(given, planned, strict=True)))

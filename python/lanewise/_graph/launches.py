@@ -8,25 +8,21 @@ import numpy as np
 from lanewise._dispatch.compiled import Compiled
 from lanewise._graph.nodes import Node, Value
 from lanewise._graph.trees import listed
-from lanewise._native import ffi, lib
+from lanewise._native import lib, run
 
 Launch = Callable[[list[Any]], int | None]
 
-_run = lib.lw_run
 _TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
 
 
 def kernel_launch(compiled: Compiled, slots: Sequence[int], numbers: list[float]) -> Launch:
     """C takes only the address of each array, so one may be passed for a transposed or broadcast view of itself."""
-    pointer, count, scalars = compiled.pointer, len(slots), ffi.new("double[]", numbers)
+    address, (result, *others) = compiled.address, slots
 
     def launch(arrays: list[Any]) -> int:
-        status: int = _run(pointer, [id(arrays[slot]) for slot in slots], count, scalars, _TRUST_SIGNATURES)
+        status = run(address, arrays[result], tuple([arrays[slot] for slot in others] + numbers), _TRUST_SIGNATURES)
         if status:
-            if status == lib.LW_NO_MEMORY:
-                raise MemoryError(f"{compiled.primitive.name} could not allocate {pointer.scratch_bytes} bytes")
-            if status == lib.LW_REJECTED:
-                raise ValueError(compiled.primitive.rejection)
+            compiled.raise_for(status)
         return status
 
     return launch

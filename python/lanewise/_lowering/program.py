@@ -64,20 +64,23 @@ def _kernel_table(tier: str) -> Any:
 class Program:
     """An `lw_program` and all the memory that it points to. It never changes once built."""
 
-    def __init__(self, tier: str, arrays: Sequence[Spec], in_place: set[int], stages: Sequence[Stage]) -> None:
-        self._kept: list[object] = [arrays]  # C compares the addresses of their dtypes
+    def __init__(
+        self, tier: str, arrays: Sequence[Spec], scalar_count: int, in_place: set[int], stages: Sequence[Stage]
+    ) -> None:
+        self._kept: list[object] = [arrays]  # C holds the addresses of their dtypes
         self.nbytes = 0
         lowered = [self._stage(stage) for stage in stages]
         fields = {
             "kernels": _kernel_table(tier),
-            "array_type": id(np.ndarray),
             "array_count": len(arrays),
+            "scalar_count": scalar_count,
             "stage_count": len(stages),
             "scratch_bytes": max((s["scratch_bytes"] + s["chain"]["scratch_bytes"] for s in lowered), default=0),
             "arrays": [self._array(spec, slot in in_place) for slot, spec in enumerate(arrays)],
             "stages": lowered,
         }
         self.pointer = self._new("lw_program", fields)
+        self.address = int(ffi.cast("uintptr_t", self.pointer))
 
     def _array(self, spec: Spec, may_be_result: bool) -> dict[str, Any]:
         reaches = [(length - 1) * stride for length, stride in zip(spec.shape, spec.strides, strict=True)]
