@@ -21,6 +21,7 @@ typedef struct {
 typedef void lw_driver(const lw_work *work, size_t begin, size_t end);
 
 lw_driver lw_drive_chain;
+lw_driver lw_drive_scaling;
 lw_driver lw_drive_reorder;
 lw_driver lw_drive_resize;
 lw_driver lw_drive_pool;

@@ -11,6 +11,7 @@ static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_POOL_LARGE] = lw_drive_pool_large,
     [LW_DRIVER_CHECK_INDICES] = lw_drive_check_indices,
     [LW_DRIVER_POOL_PLANES] = lw_drive_pool_planes,
+    [LW_DRIVER_SCALING] = lw_drive_scaling,
     [LW_DRIVER_UNPOOL] = lw_drive_unpool,
 };
 

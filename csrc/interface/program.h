@@ -4,6 +4,7 @@
 
 enum lw_driver_id {
     LW_DRIVER_CHAIN,
+    LW_DRIVER_SCALING,
     LW_DRIVER_REORDER,
     LW_DRIVER_POOL,
     LW_DRIVER_POOL_PLANES,
@@ -47,6 +48,16 @@ typedef struct {
 typedef struct {
     size_t count, unit;
 } lw_span;
+
+enum { LW_SCALED_ROWS = 512 }; /* the most in one call of the kernel */
+
+/* LW_DRIVER_SCALING: result = source * factors + terms, in place of the chain, which only says where the result is.
+ * Operands repeat with `period`, or if that is 0 have one element for each row. One of rank 0 is left out. */
+typedef struct {
+    lw_view source, factors, terms;
+    size_t count, period, row, unit_rows;
+    int32_t subtracts, relu;
+} lw_scaling;
 
 /* LW_DRIVER_REORDER: moves blocks of the source's last two dims, transposing them if that is what the strides mean.
  * A bare chain's blocks go straight to `target`, whose dims are as long as the source's. A unit is one block. */

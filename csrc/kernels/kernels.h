@@ -38,6 +38,16 @@ LW_INLINE int lw_type_shift(int type)
  * sources, and overlaps them in no other way. */
 typedef void (*lw_pass_kernel)(const lw_instruction *program, size_t n);
 
+/* Dense rows of n elements: dst = src * factor + term, each step rounded. The operands have one value for each row, or
+ * for each column; either may be NULL, but not both. dst may be exactly src. */
+typedef struct {
+    char *dst;
+    const char *src;
+    size_t rows, n;
+    const float *factors, *terms;
+    bool by_rows, relu;
+} lw_scaled_rows;
+
 /* A block of rows x columns elements to copy; the two sides do not overlap. */
 typedef struct {
     char *dst;
@@ -58,6 +68,7 @@ typedef void (*lw_move_kernel)(const lw_block *block);
 
 typedef struct lw_kernels {
     lw_pass_kernel pass[LW_PASS_COUNT];
+    void (*scale[LW_F16 + 1])(const lw_scaled_rows *rows);
 
     /* Columns are single bytes, adjacent on both sides. Any alignment. */
     lw_move_kernel copy_rows;
@@ -80,6 +91,7 @@ void lw_install_pool_portable(lw_kernels *kernels);
 void lw_install_registers_avx2(lw_kernels *kernels);
 void lw_install_activations_avx2(lw_kernels *kernels);
 void lw_install_binary_avx2(lw_kernels *kernels);
+void lw_install_scale_avx2(lw_kernels *kernels);
 void lw_install_move_avx2(lw_kernels *kernels);
 void lw_install_pool_avx2(lw_kernels *kernels);
 void lw_install_pool_planes_avx2(lw_kernels *kernels);

@@ -22,6 +22,7 @@ void *lw_new_kernels(int tier)
         lw_install_registers_avx2(kernels);
         lw_install_activations_avx2(kernels);
         lw_install_binary_avx2(kernels);
+        lw_install_scale_avx2(kernels);
         lw_install_move_avx2(kernels);
         lw_install_resize_blend_avx2(&kernels->resize);
         lw_install_resize_cells_avx2(&kernels->resize);

@@ -168,8 +168,27 @@ static void check_narrow(void)
     }
 }
 
+static void check_scale(int type, size_t n)
+{
+    CASE(kernels, "scale of type %d, n = %zu", type, n)
+    {
+        lw_scaled_rows s = {.rows = 1 + draw(3), .n = n};
+        s.by_rows = draw(2);
+        s.relu = draw(2);
+        const size_t operands = 1 + draw(3);
+        s.factors = operands & 1 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
+        s.terms = operands & 2 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
+        s.dst = buffer(type, s.rows * n, ANY);
+        s.src = draw(2) ? s.dst : buffer(type, s.rows * n, RARE);
+        kernels->scale[type](&s);
+    }
+}
+
 void check_passes(void)
 {
+    for (int type = LW_F32; type <= LW_F16; type++)
+        for (int again = 0; CHECKS(scale[type]) && again < 12; again++)
+            EACH_LENGTH(n) check_scale(type, n);
     static const int binary_types[] = {LW_F32, LW_F16, LW_I8, LW_U8, LW_I16, LW_U16, LW_I32, LW_F64};
     static const int select_types[] = {LW_U8, LW_U16, LW_I32};
     check_registers();

@@ -108,10 +108,18 @@ LW_INLINE void interleave(lw_block b, int channels, int size)
         LW_UNROLL for (int c = 0; c < channels; c++) planes[c] = load_32(b.src + (c * b.src_column) + i);
         if (channels != 3)
             zip_lines(planes, channels, channels, size);
-        LW_UNROLL for (int c = 0; c < channels; c++)
+        __m256i pieces[8];
+        LW_UNROLL for (int c = 0; c < channels; c++) pieces[c] =
+            channels == 3 ? regroup(planes, c, 3, size, true) : planes[c];
+        /* The low halves in order, and then the high ones. */
+        LW_UNROLL for (int k = 0; k < 2 * channels; k += 2)
         {
-            char *dst = b.dst + (i * channels) + (16L * c);
-            store_halves(dst, dst + (16L * channels), channels == 3 ? regroup(planes, c, 3, size, true) : planes[c]);
+            const __m256i first = pieces[k % channels];
+            const __m256i second = pieces[(k + 1) % channels];
+            store_32(b.dst + (i * channels) + (16L * k),
+                     k + 1 < channels ? _mm256_permute2x128_si256(first, second, 0x20)
+                     : k < channels   ? _mm256_blend_epi32(first, second, 0xF0)
+                                      : _mm256_permute2x128_si256(first, second, 0x31));
         }
     }
 }
@@ -182,7 +190,8 @@ LW_INLINE void transpose_large(lw_block b, int size)
     }
     /* Strips go down the block, aligned if the result's rows start alike. They are one vector wide, unless those rows
      * share so few cache sets that a half-written line would be evicted before the next strip. */
-    const bool is_wide = b.dst_row % 1024 == 0 && b.columns >= 4 * side;
+    const bool is_crowded = b.dst_row % 1024 == 0 || (b.dst_row % 64 == 0 && b.dst_row > 4096 && b.rows >= 256);
+    const bool is_wide = is_crowded && b.columns >= 4 * side;
     const size_t width = is_wide ? 4 * side : 2 * side;
     const size_t skew = b.dst_row % 32 == 0 && b.columns >= 16 * side ? -(uintptr_t)b.dst / size % width : 0;
     for (size_t next = 0, step = skew ? skew : width; next < b.columns; next += step, step = width) {
@@ -206,14 +215,14 @@ LW_INLINE void transpose_large(lw_block b, int size)
 LW_INLINE void transpose(const lw_block *block, int size)
 {
     const lw_block b = *block;
-    if (b.rows * size >= 16 && b.columns * size >= 16) {
-        transpose_large(b, size);
-        return;
-    }
     if (b.dst_row == (ptrdiff_t)b.columns * size && b.rows * size >= 32)
         FOR_CHANNELS(interleave, b.columns)
     if (b.src_column == (ptrdiff_t)b.rows * size && b.columns * size >= 32)
         FOR_CHANNELS(deinterleave, b.rows)
+    if (b.rows * size >= 16 && b.columns * size >= 16) {
+        transpose_large(b, size);
+        return;
+    }
     const lw_block turned = lw_block_turned(b);
     copy_strided(b.rows > b.columns ? &turned : block, size);
 }

@@ -2,14 +2,6 @@
 #pragma once
 #include "kernels/avx2/vector.h"
 
-/* On Zen, conversions share their ports with additions, and leave the multipliers idle. */
-LW_INLINE vf add_loaded(vf sum, vf x, int type)
-{
-    vf one = _mm256_set1_ps(1);
-    HOLD(one);
-    return type == LW_F32 ? _mm256_add_ps(sum, x) : _mm256_fmadd_ps(x, one, sum);
-}
-
 /* A plain maximum may drop a NaN. */
 enum combination { SUM, PLAIN_MAX, MAX_OR_NAN };
 

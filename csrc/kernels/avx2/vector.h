@@ -44,6 +44,14 @@ LW_INLINE vf min_or_nan(vf x, vf b)
     return _mm256_or_ps(_mm256_min_ps(b, x), _mm256_cmp_ps(b, b, _CMP_UNORD_Q));
 }
 
+/* On Zen, conversions share their ports with additions, and leave the multipliers idle. */
+LW_INLINE vf add_loaded(vf sum, vf x, int type)
+{
+    vf one = _mm256_set1_ps(1);
+    HOLD(one);
+    return type == LW_F32 ? _mm256_add_ps(sum, x) : _mm256_fmadd_ps(x, one, sum);
+}
+
 /* Elements [at, at + vl) of any type as float32, for vl <= LANES. */
 LW_INLINE vf v_load(int type, const void *data, size_t at, size_t vl)
 {

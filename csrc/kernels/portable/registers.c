@@ -39,7 +39,31 @@ static void lw_registers_portable(const lw_instruction *program, size_t n)
         run_block(program, block, at, lw_min(n - at, BLOCK));
 }
 
+LW_INLINE void scale_rows(lw_scaled_rows s, int type)
+{
+    for (size_t r = 0; r < s.rows; r++) {
+        for (size_t i = 0; i < s.n; i++) {
+            float x = load_element(type, s.src, (r * s.n) + i);
+            x = s.factors ? x * s.factors[s.by_rows ? r : i] : x;
+            x = s.terms ? x + s.terms[s.by_rows ? r : i] : x;
+            store_element(type, s.dst, (r * s.n) + i, s.relu ? v_at_least(x, 0, 1) : x);
+        }
+    }
+}
+
+static void lw_scale_f32_portable(const lw_scaled_rows *s)
+{
+    scale_rows(*s, LW_F32);
+}
+
+static void lw_scale_f16_portable(const lw_scaled_rows *s)
+{
+    scale_rows(*s, LW_F16);
+}
+
 void lw_install_registers_portable(lw_kernels *kernels)
 {
     kernels->pass[LW_PASS_REGISTERS] = lw_registers_portable;
+    kernels->scale[LW_F32] = lw_scale_f32_portable;
+    kernels->scale[LW_F16] = lw_scale_f16_portable;
 }

@@ -30,7 +30,7 @@ def bind_chain(chain: Chain, region: Region) -> dict[str, Any]:
     return _Binder(chain, region).fields()
 
 
-def _period(view: View) -> int:
+def period_of(view: View) -> int:
     """The length of a short pattern that the view repeats, or 0."""
     period = math.prod(size for size, _ in view.dims[1:])
     return period if view.dims[0][1] == 0 and period <= _MAX_PERIOD else 0
@@ -115,7 +115,7 @@ class _Binder:
             code = f"{code}_SCALAR"
             self._bind_value(view, instruction.may_invert)
         elif operand is not None:
-            is_periodic = view and _period(view) and len(self.buffers) < _MAX_PERIODIC_OPERANDS
+            is_periodic = view and period_of(view) and len(self.buffers) < _MAX_PERIODIC_OPERANDS
             if kernel == "REGISTERS":
                 code, type_, needed = _data_form(instruction, "float32" if is_periodic else operand.type)
                 value = value if needed is None else needed
@@ -154,7 +154,7 @@ class _Binder:
         elif isinstance(operand, Buffer):
             self.fixed.append(binding | {"access": lib.LW_ACCESS_BUFFER, "buffer": self._buffer(operand, type_)})
         elif view and periodic:
-            period = _period(view)
+            period = period_of(view)
             binding |= {"period": period, "buffer": self._buffer(("period", index), type_, period), "view": view}
             self.fixed.append(binding | {"access": lib.LW_ACCESS_PERIODIC, "may_invert": instruction.may_invert})
             self.moving.append(binding | {"access": lib.LW_ACCESS_PERIODIC})

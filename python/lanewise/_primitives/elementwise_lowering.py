@@ -7,6 +7,7 @@ from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation, 
 from lanewise._lowering.binding import SUFFIXES
 from lanewise._lowering.chain import COMPARISONS, Chain, Place, Produced
 from lanewise._lowering.program import Stage, chain_stage, chain_work
+from lanewise._lowering.scaling import scaling_stage
 from lanewise._lowering.tensor import Dim, Region, Tensor, View, in_memory_order, merged, regions
 from lanewise._spec import Spec
 from lanewise._types import CONVERTED, FLOATS, ITEMSIZES, integer_range
@@ -91,6 +92,10 @@ def _reorder_stage(source: Tensor, chain: Chain, region: Region) -> Stage:
     return Stage("REORDER", "lw_reorder", parameters, units, work, region, chain, scratch)
 
 
+def _plain_stage(chain: Chain, region: Region, tier: str) -> Stage:
+    return scaling_stage(chain, region, tier) or chain_stage(chain, region)
+
+
 def _lowering(build: Callable[[Elementwise, Place], Chain]) -> Callable[[Elementwise, str], Iterator[Stage]]:
     """`build` is given the place of the first source, which a producer transposes if it must."""
 
@@ -100,13 +105,13 @@ def _lowering(build: Callable[[Elementwise, Place], Chain]) -> Callable[[Element
             if _transposed_dim(first, region) and first.type not in CONVERTED:
                 yield _reorder_stage(first, build(problem, Produced(first.type)), region)
             else:
-                yield chain_stage(build(problem, first), region)
+                yield _plain_stage(build(problem, first), region, tier)
 
     return lower
 
 
 def _exact_lowering(build: Callable[[Elementwise], Chain]) -> Callable[[Elementwise, str], Iterator[Stage]]:
-    return lambda problem, tier: (chain_stage(build(problem), region) for region in _regions(problem))
+    return lambda problem, tier: (_plain_stage(build(problem), region, tier) for region in _regions(problem))
 
 
 # Chains in float32.

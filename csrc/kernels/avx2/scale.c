@@ -1,0 +1,82 @@
+/* Rows times factors plus terms. A row ends with a vector that overlaps the one before it, and is computed first, since
+ * the result may be the source. */
+#include "kernels/avx2/vector.h"
+
+typedef struct {
+    int type;
+    bool by_rows, multiplies, adds, relu;
+} form;
+
+typedef struct {
+    const char *src;
+    const float *factors, *terms;
+    vf factor, term;
+} row;
+
+LW_INLINE vf scaled(const row *r, form f, size_t at, size_t vl)
+{
+    vf x = v_load(f.type, r->src, at, vl);
+    if (f.multiplies)
+        x = _mm256_mul_ps(x, f.by_rows ? r->factor : v_load(LW_F32, r->factors, at, vl));
+    if (f.adds)
+        x = add_loaded(f.by_rows ? r->term : v_load(LW_F32, r->terms, at, vl), x, f.type);
+    return f.relu ? v_at_least(x, 0, vl) : x;
+}
+
+LW_INLINE void scale_row(const row *r, form f, char *dst, size_t n)
+{
+    if (n < LANES) {
+        v_store(f.type, dst, 0, scaled(r, f, 0, n), n);
+        return;
+    }
+    const vf last = scaled(r, f, n - LANES, LANES);
+    size_t at = 0;
+    for (; at + (4 * (size_t)LANES) < n; at += 4 * (size_t)LANES) {
+        vf x[4];
+        LW_UNROLL for (size_t j = 0; j < 4; j++) x[j] = scaled(r, f, at + (j * LANES), LANES);
+        v_store_four(f.type, dst, at, x);
+    }
+    for (; at + LANES < n; at += LANES)
+        v_store(f.type, dst, at, scaled(r, f, at, LANES), LANES);
+    v_store(f.type, dst, n - LANES, last, LANES);
+}
+
+LW_INLINE void scale_rows(lw_scaled_rows s, form f)
+{
+    const size_t pitch = s.n << lw_type_shift(f.type);
+    row r = {.src = s.src, .factors = s.factors, .terms = s.terms};
+    for (size_t i = 0; i < s.rows; i++, r.src += pitch, s.dst += pitch) {
+        if (f.by_rows && f.multiplies)
+            r.factor = _mm256_set1_ps(s.factors[i]);
+        if (f.by_rows && f.adds)
+            r.term = _mm256_set1_ps(s.terms[i]);
+        scale_row(&r, f, s.dst, s.n);
+    }
+}
+
+LW_INLINE void scale_with(const lw_scaled_rows *s, int type, bool by_rows, bool relu)
+{
+    if (!s->terms)
+        scale_rows(*s, (form){type, by_rows, true, false, relu});
+    else if (!s->factors)
+        scale_rows(*s, (form){type, by_rows, false, true, relu});
+    else
+        scale_rows(*s, (form){type, by_rows, true, true, relu});
+}
+
+#define SCALE(name, type)                                                                                              \
+    static void name(const lw_scaled_rows *s)                                                                          \
+    {                                                                                                                  \
+        if (s->by_rows)                                                                                                \
+            s->relu ? scale_with(s, type, true, true) : scale_with(s, type, true, false);                              \
+        else                                                                                                           \
+            s->relu ? scale_with(s, type, false, true) : scale_with(s, type, false, false);                            \
+    }
+SCALE(lw_scale_f32_avx2, LW_F32)
+SCALE(lw_scale_f16_avx2, LW_F16)
+
+void lw_install_scale_avx2(lw_kernels *kernels)
+{
+    kernels->scale[LW_F32] = lw_scale_f32_avx2;
+    kernels->scale[LW_F16] = lw_scale_f16_avx2;
+}
