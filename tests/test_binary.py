@@ -239,3 +239,20 @@ def test_scaled_sum_of_every_pair_of_bytes(tier, dtype, scales, relu):
     for length in (4096, 4091):
         inout = a[-length:].copy()
         assert_same(lw.binary("add", inout, b[-length:], out=inout, **options), want[-length:].astype(dtype))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize(
+    ("shape", "along"),
+    [((2, 600, 3, 3), (1, 600, 1, 1)), ((2, 5, 7, 9), (2, 5, 1, 1)), ((57, 19, 3), (1, 3)), ((5, 9, 116), (1, 116))],
+)
+def test_scale_and_shift_by_channel(tier, dtype, shape, along):
+    rng = np.random.default_rng(0)
+    x, factors, terms = (rng.integers(-20, 20, each).astype(dtype) for each in (shape, along, along))
+    assert_same(lw.binary("mul", factors, x), x * factors)
+    assert_same(lw.binary("sub", x, terms), x - terms)
+    assert_same(lw.binary("sub", terms, x), terms - x)
+    assert_same(lw.eltwise(x, [ops.mul(0.5), ops.sub(terms)]), x / 2 - terms)
+    want = np.maximum(x * factors + terms, 0)
+    assert_same(lw.eltwise(x, [ops.mul(factors), ops.add(terms), ops.relu()], out=x), want)

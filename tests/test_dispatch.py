@@ -197,3 +197,25 @@ def test_caches_are_bounded(name):
     finally:
         tracemalloc.stop()
     assert second < 1.2 * first + 500_000
+
+
+def test_a_repeated_call_tells_its_numbers_apart(tier):
+    """Programs are compiled for 0, for 1, and for each range of integers; a call must never find another's."""
+    x = np.array([3, -5, 100], np.int32)
+    numbers = [1, 0, 2, -1, 127, 128, -128, -129, 2**24 + 1, 2**31, -(2**31) - 1, 2**63, 1.0, 0.0, -0.0, 0.5]
+    for number in numbers * 2:
+        want = np.clip(np.rint(x.astype(np.float64) * number), -(2**31), 2**31 - 1)
+        assert lw.binary("mul", x, number, dtype=np.int32).tolist() == want.tolist()
+        assert lw.weighted_sum([x], [number], dtype=np.float32).tolist() == pytest.approx(x * float(number))
+
+
+def test_an_option_that_is_changed_in_place_is_read_again(tier):
+    class Size:  # as a torch tensor is: mutable, and hashed by its identity
+        shape, value = (), 2
+
+        def tolist(self):
+            return self.value
+
+    x, size = np.zeros((12, 12), np.float32), Size()
+    for size.value in 2, 2, 3, 3, 4:
+        assert lw.max_pool(x, size, layout="hw").shape == (12 // size.value,) * 2

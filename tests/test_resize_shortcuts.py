@@ -129,3 +129,16 @@ def test_large_pixels_at_the_limits_of_their_type(tier, dtype, size):
     x[2, 2, 5], x[3, 4, 6] = INF, NAN
     got, want = lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc")
     np.testing.assert_allclose(got, want, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("channels", [32, 75])
+@pytest.mark.parametrize("size", [(10, 12), (17, 19), (3, 4), (5, 13)], ids=str)
+def test_large_pixels_of_bytes(tier, dtype, channels, size):
+    for x in (
+        (stripes((5, 6, channels)) + np.iinfo(dtype).min * np.int16(1)).astype(dtype),
+        noise((5, 6, channels), dtype),
+    ):
+        np.testing.assert_allclose(
+            lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc"), rtol=0, atol=0.55
+        )

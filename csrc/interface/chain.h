@@ -47,8 +47,10 @@ enum lw_opcode {
     LW_RDIV,
     LW_RDIV_SCALAR,
     /* NaN propagates, and x wins a tie. The scalar is never NaN. */
+    LW_MAX_F16,
     LW_MAX,
     LW_MAX_SCALAR,
+    LW_MIN_F16,
     LW_MIN,
     LW_MIN_SCALAR,
     /* x < 0 ? x * b : x. */

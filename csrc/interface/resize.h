@@ -58,8 +58,8 @@ enum lw_filter_id {
     LW_FILTER_COUNT
 };
 
-/* Kernels that make rows of large pixels from one or two rows of their own type, and merge. */
-enum lw_cells_id { LW_CELLS_F32, LW_CELLS_F16, LW_CELLS_COUNT };
+/* Kernels that make rows of large pixels from one or two rows of their own type, in the order of lw_type. */
+enum lw_cells_id { LW_CELLS_F32, LW_CELLS_F16, LW_CELLS_I8, LW_CELLS_U8, LW_CELLS_COUNT };
 
 /* Kernels that make a row of colour pixels from two rows of uint8: as pixels of uint8, or as planes of floats. */
 enum lw_corners_id { LW_CORNERS_U8, LW_CORNERS_F32, LW_CORNERS_F16, LW_CORNERS_COUNT };

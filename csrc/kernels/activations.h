@@ -135,11 +135,19 @@ LW_INLINE vf log_of(vf x, size_t vl)
     return v_replace(v_eq(x, C(0), vl), -INFINITY, y, vl);
 }
 
+/* Half of e^2a - 1, from a = n ln(2) / 2 + r. The doubling goes into the constants, and n is so small, wherever the
+ * result is sensitive, that one part of ln(2) will do. */
 LW_INLINE vf tanh_of(vf x, size_t vl)
 {
     const vf a = v_at_most(v_abs(x, vl), 10.0F, vl);
-    const vf m = expm1_of(v_add(a, a, vl), vl);
-    return v_with_sign(v_quotient(m, v_add(m, C(2), vl), vl), x, vl);
+    const vf rounded = v_fma(a, C(2 * LOG2_E), SPLAT(ROUNDER + 127), vl);
+    const vf r = v_fused(v_sub(rounded, C(ROUNDER + 127), vl), C(-LN2 / 2), a, vl);
+    const vf scale = power_of_two(rounded, vl);
+    float coefficients[COUNT(EXPM1_RATIO) - 1];
+    LW_UNROLL for (int k = 0; k < COUNT(coefficients); k++) coefficients[k] = EXPM1_RATIO[k + 1] * (float)(2 << k);
+    const vf near_zero = v_fma(v_mul(POLYNOMIAL(coefficients, r), r, vl), r, r, vl);
+    const vf m = v_fma(near_zero, scale, v_fma(scale, C(0.5F), SPLAT(-0.5F), vl), vl);
+    return v_with_sign(v_quotient(m, v_add(m, C(1), vl), vl), x, vl);
 }
 
 LW_INLINE vf sigmoid_of(vf x, size_t vl)

@@ -72,7 +72,9 @@ typedef struct {
 } lw_filter;
 
 /* One or two rows of pixels of n >= 8 elements, each from one or two adjacent pixels in the same one or two source
- * rows. Addends are laid out as dst is, and may be dst; the first is NULL if there are none. No weight is 0. */
+ * rows. Addends are laid out as dst is, and may be dst; the first is NULL if there are none. No weight is 0.
+ * Bytes need n >= 32 and positive weights that sum to 1; they do not merge, and may be 1/20 level off before rounding.
+ */
 typedef struct {
     char *dst[2];
     const char *addend[2], *src[2];
@@ -113,6 +115,7 @@ void lw_install_resize_portable(lw_resize_kernels *kernels);
 void lw_install_resize_one_pass_portable(lw_resize_kernels *kernels);
 void lw_install_resize_blend_avx2(lw_resize_kernels *kernels);
 void lw_install_resize_cells_avx2(lw_resize_kernels *kernels);
+void lw_install_resize_byte_cells_avx2(lw_resize_kernels *kernels);
 void lw_install_resize_corners_avx2(lw_resize_kernels *kernels);
 void lw_install_resize_shrink_avx2(lw_resize_kernels *kernels);
 void lw_install_resize_filter_avx2(lw_resize_kernels *kernels);

@@ -26,6 +26,7 @@ void *lw_new_kernels(int tier)
         lw_install_move_avx2(kernels);
         lw_install_resize_blend_avx2(&kernels->resize);
         lw_install_resize_cells_avx2(&kernels->resize);
+        lw_install_resize_byte_cells_avx2(&kernels->resize);
         lw_install_resize_corners_avx2(&kernels->resize);
         lw_install_resize_shrink_avx2(&kernels->resize);
         lw_install_resize_filter_avx2(&kernels->resize);

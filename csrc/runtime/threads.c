@@ -1,8 +1,9 @@
 /* The thread pool. It runs one job at a time; a caller that finds it busy works alone.
  *
- * A job is cut into one share per thread, and each share into a few pieces. A thread claims the pieces of its own share
- * first, so repeated calls find their data in the same core's cache, and then whatever is left of the others'. The
- * caller does so too, and therefore only ever waits for pieces that are already running. */
+ * A job is cut into one share per thread, and each share into a few pieces, which halve so that threads end together. A
+ * thread claims the pieces of its own share first, so repeated calls find their data in the same core's cache, and then
+ * whatever is left of the others'. The caller does so too, and therefore only ever waits for pieces that are already
+ * running. */
 #include "runtime/threads.h"
 
 #include <assert.h>
@@ -19,7 +20,7 @@
 
 enum {
     CACHE_LINE = 64,
-    MAX_PIECES = 4,      /* per share: more would balance better, but tasks refill their row caches in each */
+    MAX_PIECES = 6,      /* per share; tasks refill their row caches in each */
     TICKETS_PER_JOB = 8, /* a ticket is the job's number times this, plus the share's unclaimed pieces */
     POLLS_PER_CLOCK_READ = 32,
     SPIN_NANOSECONDS = 100000, /* bridges the Python between two calls */
@@ -126,9 +127,17 @@ static size_t claim(struct seat *seat, uint64_t number)
     return 0;
 }
 
-static size_t first_unit(size_t piece, size_t pieces)
+static size_t first_unit(size_t share, size_t shares)
 {
-    return job.units / pieces * piece + job.units % pieces * piece / pieces; /* units * piece could overflow */
+    return job.units / shares * share + job.units % shares * share / shares; /* units * share could overflow */
+}
+
+static void run_piece(size_t share, size_t shares, size_t unclaimed, void *scratch)
+{
+    size_t end = first_unit(share + 1, shares);
+    size_t left = (end - first_unit(share, shares)) >> (job.pieces_per_share - unclaimed);
+    if (left)
+        job.task(job.context, end - left, unclaimed > 1 ? end - left / 2 : end, scratch);
 }
 
 static void run_unclaimed_pieces(size_t own_share, uint64_t number, void *scratch)
@@ -137,9 +146,7 @@ static void run_unclaimed_pieces(size_t own_share, uint64_t number, void *scratc
     for (size_t visited = 0; visited < shares; visited++) {
         size_t share = (own_share + visited) % shares;
         for (size_t unclaimed; (unclaimed = claim(&seats[share], number)) != 0;) {
-            size_t pieces = shares * job.pieces_per_share;
-            size_t piece = (share + 1) * job.pieces_per_share - unclaimed;
-            job.task(job.context, first_unit(piece, pieces), first_unit(piece + 1, pieces), scratch);
+            run_piece(share, shares, unclaimed, scratch);
             if (atomic_fetch_sub(&job.unfinished_pieces, 1) == 1)
                 wake(&seats[0]);
         }

@@ -25,7 +25,7 @@ static int operand_type(int code)
         return code - LW_STORE_F32;
     if (adds_scaled(code))
         return code - LW_ADD_SCALED_F32;
-    return code == LW_MUL_F16 ? LW_F16 : LW_F32;
+    return code == LW_MUL_F16 || code == LW_MAX_F16 || code == LW_MIN_F16 ? LW_F16 : LW_F32;
 }
 
 /* Vector tiers fuse a scaled sum, so its product must be exact: a scale of 1 or -1, or plain values. */

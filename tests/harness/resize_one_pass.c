@@ -3,7 +3,15 @@
 
 enum { SOURCE_PIXELS = 4, MOST_PIXELS = 6 };
 
-static lw_taps draw_neighbours(size_t pixels)
+/* One weight or two that sum to 1. Ninths of integers are far enough from any tie. */
+static void draw_shares(float *weights, size_t count)
+{
+    weights[0] = count == 1 ? 1 : (float)between(1, 2) / 3;
+    if (count == 2)
+        weights[1] = 1 - weights[0];
+}
+
+static lw_taps draw_neighbours(size_t pixels, bool are_shares)
 {
     int32_t *starts = buffer(LW_I32, pixels + 1, PLAIN);
     starts[0] = 0;
@@ -16,28 +24,33 @@ static lw_taps draw_neighbours(size_t pixels)
             indices[k] = (int32_t)left + k - starts[j];
             weights[k] = draw_weight();
         }
+        if (are_shares)
+            draw_shares(weights + starts[j], starts[j + 1] - starts[j]);
     }
     return (lw_taps){starts, indices, weights};
 }
 
 static void check_cells(int id, size_t n)
 {
-    const int type = id == LW_CELLS_F32 ? LW_F32 : LW_F16;
+    const int type = LW_F32 + id;
+    const bool are_bytes = !lw_type_shift(type);
     CASE(kernels, "cells[%d], n = %zu", id, n)
     {
         lw_cells cells = {.n = n};
         cells.rows = 1 + draw(2);
         cells.source_rows = 1 + draw(2);
         cells.pixels = 1 + draw(MOST_PIXELS);
-        cells.relu = draw(2);
-        cells.taps = draw_neighbours(cells.pixels);
+        cells.relu = !are_bytes && draw(2);
+        cells.taps = draw_neighbours(cells.pixels, are_bytes);
         for (size_t s = 0; s < cells.source_rows; s++)
             cells.src[s] = draw_source(type, SOURCE_PIXELS * n);
-        const size_t addend = draw(3);
+        const size_t addend = are_bytes ? 0 : draw(3);
         for (size_t r = 0; r < cells.rows; r++) {
             const size_t lighter = draw(cells.source_rows);
             cells.row_weights[r][lighter] = draw(2) ? 0.25F : -0.5F; /* so that ratios are exact */
             cells.row_weights[r][!lighter] = (float)between(1, 4) / 4;
+            if (are_bytes)
+                draw_shares(cells.row_weights[r], cells.source_rows);
             cells.dst[r] = result_buffer(type, cells.pixels * n);
             cells.addend[r] = !addend ? NULL : addend == 1 ? cells.dst[r] : draw_source(type, cells.pixels * n);
         }
@@ -94,7 +107,7 @@ void check_resize_one_pass(void)
     for (const size_t *n = LENGTHS; *n && *n < 300; n++) {
         for (int again = 0; again < 12; again++) {
             for (int id = 0; id < LW_CELLS_COUNT; id++)
-                if (CHECKS(resize.cells[id]) && *n >= 8)
+                if (CHECKS(resize.cells[id]) && *n >= (id < LW_CELLS_I8 ? 8 : 32))
                     check_cells(id, *n);
             for (int id = 0; id < LW_CORNERS_COUNT; id++)
                 if (CHECKS(resize.corners[id]))

@@ -138,6 +138,8 @@ LW_INLINE void slide_both_ways(const lw_windows *w, group g, int type, __m256i *
     LW_UNROLL for (size_t c = 0; c < 6; c++, src += g.src_step)
     {
         __asm__("" : "+r"(src));
+        if (type == LW_F32 && c >= 2)
+            prefetch_line(src + ((ptrdiff_t)g.along * 4), 4 * step);
         const vf middle =
             add_loaded(v_load(type, src + step, 0, LANES), v_load(type, src + (2 * step), 0, LANES), type);
         sums[0][c] = add_loaded(middle, v_load(type, src, 0, LANES), type);

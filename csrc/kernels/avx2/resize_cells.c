@@ -66,11 +66,12 @@ LW_INLINE void compute(const cell *c, form f, size_t at, vf (*x)[2])
 
 /* The cell of the output at `pixel`, whose first tap is `tap`. A lone column keeps its lower weights as the second's.
  */
-LW_INLINE cell cell_at(const lw_cells *b, form f, size_t pixel, int32_t tap)
+LW_INLINE cell cell_at(const lw_cells *b, form f, size_t pixel, size_t tap)
 {
     const size_t bytes = b->n << lw_type_shift(f.type);
     cell c = {.n = b->n, .floor = _mm256_set1_ps(b->relu ? 0 : -__builtin_inff())};
-    EACH(s, f.source_rows) EACH(k, f.source_columns) c.corners[s][k] = b->src[s] + (b->taps.indices[tap + k] * bytes);
+    EACH(s, f.source_rows)
+    EACH(k, f.source_columns) c.corners[s][k] = b->src[s] + (b->taps.indices[tap] * bytes) + (k * bytes);
     EACH(r, f.rows)
     {
         c.dst[r] = b->dst[r] + (pixel * bytes);
@@ -80,7 +81,7 @@ LW_INLINE cell cell_at(const lw_cells *b, form f, size_t pixel, int32_t tap)
         c.down[r][1] = _mm256_set1_ps(f.type == LW_F16 ? down[1] / down[0] : down[1]);
         EACH(j, f.columns) EACH(k, f.source_columns)
         {
-            const vf weight = _mm256_set1_ps(((const float *)b->taps.weights)[tap + (j * f.source_columns) + k]);
+            const vf weight = _mm256_broadcast_ss((const float *)b->taps.weights + tap + (j * f.source_columns) + k);
             c.across[r][j][k] = f.type == LW_F32 && sums_sides(f) ? weight : _mm256_mul_ps(weight, c.down[r][0]);
             if (f.source_rows == 2 && !sums_sides(f))
                 c.across[r][1][k] = weight * c.down[r][1];
@@ -89,7 +90,7 @@ LW_INLINE cell cell_at(const lw_cells *b, form f, size_t pixel, int32_t tap)
     return c;
 }
 
-LW_INLINE void blend_cell(const lw_cells *b, form f, size_t source_columns, size_t columns, size_t pixel, int32_t tap)
+LW_INLINE void blend_cell(const lw_cells *b, form f, size_t source_columns, size_t columns, size_t pixel, size_t tap)
 {
     f.source_columns = source_columns, f.columns = columns;
     const cell c = cell_at(b, f, pixel, tap);
@@ -114,15 +115,18 @@ LW_INLINE void blend_rows(const lw_cells *arguments, form f)
 {
     const lw_cells b = *arguments;
     const int32_t *starts = b.taps.starts;
-    for (size_t j = 0; j < b.pixels; j++) {
-        const int32_t tap = starts[j];
-        const int32_t *indices = b.taps.indices + tap;
-        if (starts[j + 1] - tap == 1)
+    for (size_t j = 0, tap = starts[0], end = starts[b.pixels]; tap < end; j++) {
+        if ((size_t)starts[j + 1] == tap + 1) {
             blend_cell(&b, f, 1, 1, j, tap);
-        else if (j + 1 < b.pixels && starts[j + 2] - tap == 4 && indices[2] == indices[0])
+            tap += 1;
+        } else if (tap + 2 < end && b.taps.indices[tap + 2] == b.taps.indices[tap] &&
+                   (size_t)starts[j + 2] == tap + 4) {
             blend_cell(&b, f, 2, 2, j++, tap);
-        else
+            tap += 4;
+        } else {
             blend_cell(&b, f, 2, 1, j, tap);
+            tap += 2;
+        }
     }
 }
 

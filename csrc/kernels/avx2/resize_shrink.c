@@ -6,6 +6,7 @@ enum { BLOCK = LW_DEALT_BLOCK, ROWS = LW_TURNED_ROWS, MIDDLE = 128 << LW_DEALT_B
 
 typedef struct {
     size_t count;
+    ptrdiff_t ahead; /* to the rows of the next output */
     const char *rows[LW_SUM_BLOCK];
     uint32_t weights[LW_SUM_BLOCK]; /* the magnitude, twice */
 } tap_list;
@@ -16,6 +17,7 @@ LW_INLINE void add_taps(const tap_list *taps, bool subtracts, size_t at, size_t 
     for (size_t k = 0; k < taps->count; k++) {
         const char *row = taps->rows[k] + at;
         const __m256i weight = _mm256_set1_epi32((int)taps->weights[k]);
+        LW_UNROLL for (size_t j = 1; j < blocks; j += 2) prefetch_line(row + (j * BLOCK), taps->ahead);
         LW_UNROLL for (size_t j = 0; j < blocks; j++)
         {
             __m256i both = n < BLOCK ? lw_load_partial_avx2(row, n) : load_32(row + (j * BLOCK));
@@ -52,6 +54,7 @@ static void lw_blend_dealt_u8_avx2(const lw_blend *arguments)
     for (size_t j = 0; j < b.outputs; j++) {
         tap_list taps[2]; /* to add, and to subtract */
         taps[0].count = taps[1].count = 0;
+        taps[0].ahead = taps[1].ahead = (b.taps.starts[j + 1] - b.taps.starts[j] + 1) / 2 * b.src_pitch; /* if linear */
         assert(b.taps.starts[j + 1] - b.taps.starts[j] <= LW_SUM_BLOCK);
         for (int32_t k = b.taps.starts[j]; k < b.taps.starts[j + 1]; k++) {
             const int weight = ((const int16_t *)b.taps.weights)[k];
@@ -85,7 +88,8 @@ LW_INLINE void turn(__m256i *x)
 /* Gives each element of a dealt block a vector, with one lane for each row. */
 LW_INLINE void turn_block(const char *const *rows, size_t first, __m256i *columns)
 {
-    for (size_t part = 0; part < 4; part++) {
+    LW_UNROLL for (size_t part = 0; part < 4; part++)
+    {
         const size_t at = (2 * first) + (16 * part);
         __m256i x[8];
         LW_UNROLL for (size_t r = 0; r < 8; r++) x[r] = load_halves(rows[r] + at, rows[r + 8] + at);

@@ -20,6 +20,8 @@ LW_INLINE float in_cell(const lw_cells *b, int type, size_t row, size_t pixel, s
     }
 CELLS(lw_cells_f32_portable, LW_F32)
 CELLS(lw_cells_f16_portable, LW_F16)
+CELLS(lw_cells_i8_portable, LW_I8)
+CELLS(lw_cells_u8_portable, LW_U8)
 
 LW_INLINE int between_columns(const lw_filter_tables *w, const char *row, size_t pixel, size_t channel)
 {
@@ -67,6 +69,8 @@ void lw_install_resize_one_pass_portable(lw_resize_kernels *kernels)
 {
     kernels->cells[LW_CELLS_F32] = lw_cells_f32_portable;
     kernels->cells[LW_CELLS_F16] = lw_cells_f16_portable;
+    kernels->cells[LW_CELLS_I8] = lw_cells_i8_portable;
+    kernels->cells[LW_CELLS_U8] = lw_cells_u8_portable;
     kernels->corners[LW_CORNERS_U8] = lw_corners_u8_portable;
     kernels->corners[LW_CORNERS_F32] = lw_corners_f32_portable;
     kernels->corners[LW_CORNERS_F16] = lw_corners_f16_portable;

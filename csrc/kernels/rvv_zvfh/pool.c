@@ -1,14 +1,7 @@
-#include "kernels/rvv/pool.h"
-
-#define ONLY_FLOAT16
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_rvv_zvfh
-#include "kernels/pool_slots.h"
-
-/* The second pass of a float16 average reads float32 sums. */
-AVERAGED(f32, LW_F32)
+#include "kernels/rvv/pool_float16.h"
 
 void lw_install_pool_rvv_zvfh(lw_kernels *kernels)
 {
-    install_pool_slots(&kernels->pool);
-    kernels->pool.average[LW_F32] = SLOT(average, f32);
+    install_float16_pooling(&kernels->pool);
 }

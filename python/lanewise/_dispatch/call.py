@@ -72,17 +72,17 @@ def call(
         for op in post_ops:
             values += op._values
             op_keys += (op._key,)
-    key = primitive, current_isa(), options, dtype, len(sources), op_keys, fingerprint(out, values)
+    key = primitive, options, dtype, current_isa(), len(sources), op_keys, fingerprint(out, values)
     try:
-        compiled, can_be_known = _known_call(key), key[-1] is not None
+        compiled = _known_call(key)
     except (TypeError, ValueError):  # an option is a list or an array
-        compiled, can_be_known = None, False
+        compiled = None
     if compiled is not None:
         result = compiled.allocate() if out is None else out
         if not run_program(compiled.address, result, values):
             return result
     request = Request(primitive, sources, options, post_ops, dtype, out, constants)
-    return request if out is CAPTURE else run(request, key[1], key if can_be_known else None)
+    return request if out is CAPTURE else run(request, current_isa(), key[3:] if key[-1] else ())
 
 
 def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | None) -> Compiled:
@@ -94,8 +94,8 @@ def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | N
     return compiled
 
 
-def run(request: Request, tier: str, call_key: Key | None = None) -> Any:
-    """The path that takes anything. `call_key` is how `call` may find the same program by itself."""
+def run(request: Request, tier: str, rest_of_key: Key = ()) -> Any:
+    """The path that takes anything. With the rest of its key, `call` will find the same program by itself."""
     values = request.values()
     for index, value in enumerate((*values, request.out)):
         if isinstance(value, Symbolic):
@@ -110,8 +110,8 @@ def run(request: Request, tier: str, call_key: Key | None = None) -> Any:
         raise ValueError("accumulate adds to what out holds; pass out=")
     result = compiled.allocate() if out is None else out
     extras = [allocate() for allocate in compiled.extra_allocators]
-    if call_key and not (extras or _VERBOSE):
-        remember(call_key, compiled)
+    if rest_of_key and not (extras or _VERBOSE):  # the options as they were compiled, since the caller's may change
+        remember((request.primitive, compiled.signature.options, compiled.signature.dtype, *rest_of_key), compiled)
 
     status = _execute(compiled, result, values, extras, lib.LW_TRUST_SIGNATURES)
     if status == lib.LW_OVERLAP:

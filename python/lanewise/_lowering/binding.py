@@ -55,8 +55,8 @@ def _data_form(instruction: Instruction, held_as: str) -> tuple[str, str, float 
     if code in ("ADD", "SUB", "ADD_SCALED"):
         type_ = held_as if held_as in ("float16", "int8", "uint8") else "float32"
         return f"ADD_SCALED_{SUFFIXES[type_]}", type_, {"ADD": 1.0, "SUB": -1.0}.get(code)
-    if code == "MUL" and held_as == "float16":
-        return "MUL_F16", held_as, None
+    if code in ("MUL", "MAX", "MIN") and held_as == "float16":
+        return f"{code}_F16", held_as, None
     return {"CONDITION": "END", "QUANTIZE": "DIV"}.get(code, code), instruction.type, None
 
 

@@ -82,7 +82,7 @@ def _reorder_stage(source: Tensor, chain: Chain, region: Region) -> Stage:
     # tile takes enough of them for the prefetchers to follow.
     is_direct = chain.is_bare and abs(views[0].dims[-2][1]) == source.itemsize and min(rows, columns) >= 16
     elements = _BLOCK_BYTES * (16 if is_direct else 4 if chain.is_bare else 1) // source.itemsize
-    least_rows = 256 if is_direct else 64 // source.itemsize
+    least_rows = (1024 if is_direct else 64) // source.itemsize
     block_columns = min(columns, elements // min(rows, least_rows) // 64 * 64)
     block_rows = min(rows, least_rows if is_direct else max(elements // block_columns // 16 * 16, least_rows))
     parameters = {"source": views[0], "target": views[1], "block_rows": block_rows, "block_columns": block_columns}

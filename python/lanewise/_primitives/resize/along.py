@@ -236,7 +236,7 @@ def turned_way(table: Table, pixels: Pixels, elements: int) -> Way | None:
         return Along("FILTER", strips, "FILTER_TURNED", tables)
 
     width = len(table.first)
-    return Way("FILTER", 0.12 * pixels.row + width * pixels.size * (0.15 + 0.055 * table.taps), build)
+    return Way("FILTER", 0.1 * pixels.row + width * pixels.size * (0.13 + 0.045 * table.taps), build)
 
 
 def corner_pass(table: Table, pixels: Pixels, elements: int) -> Along:

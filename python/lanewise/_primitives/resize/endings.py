@@ -65,7 +65,7 @@ def cells_ending(result: Result, plan: Arrangement, source_type: str) -> Ending 
     """Cells write the type that they read."""
     merge, target = merge_of(result, plan), result.tensor
     is_final = source_type == target.type and bool(merge or not result.steps)
-    if source_type not in _FUSED_TYPES or not (is_final or source_type == "float32"):
+    if source_type not in (*_FUSED_TYPES, *BYTES) or not (is_final or source_type == "float32"):
         return None
     way = outlet(plan, target, is_final=is_final)
     return Ending(f"CELLS_{SUFFIXES[source_type]}", source_type, way, merge if is_final else None)

@@ -38,7 +38,7 @@ def _turned(plan: Arrangement, across: Table, table: Table, elements: int, toler
     is_accurate = errors[0] * table.gain + errors[1] * across.gain < tolerance and across.gain * table.gain < 1.98
     if is_accurate and (way := turned_way(table, plan.pixels, elements)):
         height, together = plan.rows.size, lib.LW_TURNED_ROWS
-        blending = plan.pixels.row * (0.05 + 0.045 * across.taps) + plan.width * plan.pixels.size * 0.12
+        blending = plan.pixels.row * (0.04 + 0.04 * across.taps) + plan.width * plan.pixels.size * 0.08
         yield Passes(
             height * blending + -(-height // together) * together * way.cost, way, True, "uint8", "int16", True
         )

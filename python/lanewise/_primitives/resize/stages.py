@@ -135,6 +135,10 @@ def _cells_stage(problem: Resize, plan: Arrangement) -> Stage | None:
         return None
     if plan.pixels.size < _LARGE_CELL and plan.rows.size > 4 * across.length:
         return None
+    if ending.type in BYTES:
+        fills_vectors = plan.pixels.size % 32 == 0 or plan.pixels.size > 64
+        if not fills_vectors or problem.is_backward or min(across.weights.min(), table.weights.min()) < 0:
+            return None
     elements = _LARGEST_TILE if ending.outlet == "RESULT" else _tile_elements(plan, _BAND)
     along = blended(table, plan.pixels, elements, "CELLS")
     fields = {
