@@ -12,6 +12,7 @@
 
 #define LW_INLINE static inline __attribute__((always_inline))
 #define LW_UNROLL _Pragma("GCC unroll 16")
+#define LW_EACH(i, count) LW_UNROLL for (size_t i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
 #define PASTE_NOW(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_NOW(a, b, c)
 

@@ -1,6 +1,7 @@
 /* Averages of windows. */
 #pragma once
 #include "kernels/avx2/pool_shapes.h"
+#include "kernels/avx2/pool_slides.h"
 
 LW_INLINE void average(const lw_windows *w, group g, int type, __m256i *carried)
 {

@@ -1,6 +1,7 @@
 /* Maxima of windows, with and without their indices. */
 #pragma once
 #include "kernels/avx2/pool_shapes.h"
+#include "kernels/avx2/pool_slides.h"
 
 /* The maxima of a group so far. `take` joins one tap to them, and `put` stores them. */
 typedef struct {

@@ -2,8 +2,6 @@
  * instruction, which may drop a NaN, and goes over the planes again with care if it has seen a sign of one. */
 #include "kernels/avx2/pool_combine.h"
 
-#define EACH(i, count) LW_UNROLL for (size_t i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
-
 LW_INLINE vf identity(enum combination how)
 {
     return _mm256_set1_ps(how == SUM ? -0.0F : -__builtin_inff());
@@ -33,7 +31,7 @@ typedef struct {
 LW_INLINE vf reduce_down(const row_set *s, int type, enum combination how, ptrdiff_t at, bool is_single, vf *hint)
 {
     vf x[3];
-    EACH(r, s->count)
+    LW_EACH(r, s->count)
     {
         const char *p = s->rows[r] + (at * (1 << lw_type_shift(type)));
         x[r] = !is_single       ? v_load(type, p, 0, LANES)
@@ -43,7 +41,7 @@ LW_INLINE vf reduce_down(const row_set *s, int type, enum combination how, ptrdi
             HOLD(x[r]);
     }
     *hint = s->count == 1 ? x[0] : s->count == 2 ? _mm256_mul_ps(x[0], x[1]) : _mm256_fmadd_ps(x[0], x[1], x[2]);
-    EACH(r, s->count - 1) x[0] = combine(x[0], x[r + 1], how);
+    LW_EACH(r, s->count - 1) x[0] = combine(x[0], x[r + 1], how);
     return x[0];
 }
 
@@ -90,7 +88,7 @@ LW_INLINE vf halve_row(const lw_planes *p, int type, enum combination how, size_
     } while (0)
     for (size_t x = 0; x < last; x += LANES) {
         if (s.count == 3) /* prefetchers lose track of rows that are read twice */
-            EACH(r, 2) prefetch_line(s.rows[r + 1] + (2 * x << lw_type_shift(type)), 4 * p->src_row);
+            LW_EACH(r, 2) prefetch_line(s.rows[r + 1] + (2 * x << lw_type_shift(type)), 4 * p->src_row);
         STORE_EIGHT(x, false);
     }
     if (size == 3 && last % LANES)
@@ -133,7 +131,7 @@ typedef struct {
 LW_INLINE strip strip_at(size_t x, size_t width, size_t size, bool is_edge)
 {
     strip s;
-    EACH(t, size)
+    LW_EACH(t, size)
     {
         const int first = (int)(x + t) - (int)(size / 2);
         s.offsets[t] = first;
@@ -153,7 +151,7 @@ LW_INLINE vf reduce_across(const strip *s, const char *row, int type, enum combi
                            vf *suspects)
 {
     vf x[LW_MAX_PLANE_WINDOW];
-    EACH(t, size)
+    LW_EACH(t, size)
     {
         x[t] = v_load(type, row + (s->offsets[t] * (1 << lw_type_shift(type))), 0, LANES);
         if (is_edge && t != size / 2)
@@ -163,7 +161,7 @@ LW_INLINE vf reduce_across(const strip *s, const char *row, int type, enum combi
     }
     if (how == PLAIN_MAX)
         *suspects = _mm256_or_ps(*suspects, v_ne(x[size / 2], x[size / 2], LANES));
-    EACH(t, size - 1) x[0] = combine(x[0], x[t + 1], how);
+    LW_EACH(t, size - 1) x[0] = combine(x[0], x[t + 1], how);
     return x[0];
 }
 
@@ -171,7 +169,7 @@ LW_INLINE vf reduce_across(const strip *s, const char *row, int type, enum combi
 LW_INLINE vf advance(vf *windows, vf row, enum combination how, size_t size)
 {
     const vf complete = combine(windows[0], row, how);
-    EACH(k, size - 2) windows[k] = combine(windows[k + 1], row, how);
+    LW_EACH(k, size - 2) windows[k] = combine(windows[k + 1], row, how);
     windows[size - 2] = row;
     return complete;
 }
@@ -187,7 +185,7 @@ LW_INLINE vf slide_strip(const lw_planes *p, int type, enum combination how, siz
     const vf usual = how == SUM && inner_rows ? reciprocals(p, reach, x) : identity(how);
     for (size_t plane = 0; plane < p->planes; plane++) {
         vf windows[LW_MAX_PLANE_WINDOW - 1];
-        EACH(k, size - 1) windows[k] = identity(how);
+        LW_EACH(k, size - 1) windows[k] = identity(how);
         size_t y = lw_max(p->top, reach) - reach;
         const char *row = p->src + ((ptrdiff_t)plane * p->src_plane) + ((ptrdiff_t)y * p->src_row);
         char *dst = p->dst + (plane * p->rows * pitch);

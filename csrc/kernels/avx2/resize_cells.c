@@ -19,8 +19,7 @@ typedef struct {
     size_t n;
 } cell;
 
-#define EACH(i, count) LW_UNROLL for (size_t i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
-#define EACH_OUTPUT EACH(r, f.rows) EACH(j, f.columns)
+#define EACH_OUTPUT LW_EACH(r, f.rows) LW_EACH(j, f.columns)
 
 /* Two outputs in a row share its sums down the cell's sides. Those of float16 cannot overflow, so they leave the first
  * weight to the step across, and take one product instead of two. */
@@ -32,16 +31,16 @@ LW_INLINE bool sums_sides(form f)
 LW_INLINE void compute(const cell *c, form f, size_t at, vf (*x)[2])
 {
     vf corners[2][2];
-    EACH(s, f.source_rows) EACH(k, f.source_columns)
+    LW_EACH(s, f.source_rows) LW_EACH(k, f.source_columns)
     {
         corners[s][k] = v_load(f.type, c->corners[s][k], at, LANES);
         if (f.rows * f.columns > 1)
             HOLD(corners[s][k]);
     }
-    EACH(r, f.rows)
+    LW_EACH(r, f.rows)
     {
         vf sides[2];
-        EACH(k, f.source_columns)
+        LW_EACH(k, f.source_columns)
         {
             const size_t first = f.mirrors && r;
             sides[k] = corners[first][k];
@@ -49,7 +48,7 @@ LW_INLINE void compute(const cell *c, form f, size_t at, vf (*x)[2])
                 sides[k] = _mm256_fmadd_ps(corners[!first][k], c->down[r][1],
                                            f.type == LW_F16 ? sides[k] : _mm256_mul_ps(sides[k], c->down[r][0]));
         }
-        EACH(j, f.columns)
+        LW_EACH(j, f.columns)
         {
             const vf *weights = c->across[f.type == LW_F32 && sums_sides(f) ? 0 : r][j];
             vf sum = f.merges && c->addend[0]
@@ -58,7 +57,7 @@ LW_INLINE void compute(const cell *c, form f, size_t at, vf (*x)[2])
             if (f.source_columns == 2)
                 sum = _mm256_fmadd_ps(sides[1], weights[1], sum);
             if (f.source_rows == 2 && !sums_sides(f))
-                EACH(k, f.source_columns) sum = _mm256_fmadd_ps(corners[1][k], c->across[r][1][k], sum);
+                LW_EACH(k, f.source_columns) sum = _mm256_fmadd_ps(corners[1][k], c->across[r][1][k], sum);
             x[r][j] = f.merges ? _mm256_max_ps(c->floor, sum) : sum;
         }
     }
@@ -70,16 +69,16 @@ LW_INLINE cell cell_at(const lw_cells *b, form f, size_t pixel, size_t tap)
 {
     const size_t bytes = b->n << lw_type_shift(f.type);
     cell c = {.n = b->n, .floor = _mm256_set1_ps(b->relu ? 0 : -__builtin_inff())};
-    EACH(s, f.source_rows)
-    EACH(k, f.source_columns) c.corners[s][k] = b->src[s] + (b->taps.indices[tap] * bytes) + (k * bytes);
-    EACH(r, f.rows)
+    LW_EACH(s, f.source_rows)
+    LW_EACH(k, f.source_columns) c.corners[s][k] = b->src[s] + (b->taps.indices[tap] * bytes) + (k * bytes);
+    LW_EACH(r, f.rows)
     {
         c.dst[r] = b->dst[r] + (pixel * bytes);
         c.addend[r] = f.merges && b->addend[0] ? b->addend[r] + (pixel * bytes) : NULL;
         const float *down = b->row_weights[r];
         c.down[r][0] = _mm256_set1_ps(down[0]);
         c.down[r][1] = _mm256_set1_ps(f.type == LW_F16 ? down[1] / down[0] : down[1]);
-        EACH(j, f.columns) EACH(k, f.source_columns)
+        LW_EACH(j, f.columns) LW_EACH(k, f.source_columns)
         {
             const vf weight = _mm256_broadcast_ss((const float *)b->taps.weights + tap + (j * f.source_columns) + k);
             c.across[r][j][k] = f.type == LW_F32 && sums_sides(f) ? weight : _mm256_mul_ps(weight, c.down[r][0]);

@@ -13,7 +13,7 @@ from lanewise._graph.ranges import range_of
 from lanewise._graph.terms import Along, Reading, Readings, Term, ceil, expm1, floor, log1p, term, trunc
 from lanewise._layout import Layout, parse_layout, unnamed
 from lanewise._limits import MAX_POST_OPS
-from lanewise._lowering.chain import COMPARISONS
+from lanewise._lowering.steps import COMPARISONS
 from lanewise._postop import Saved
 from lanewise._types import KERNEL_FLOATS, SUPPORTED, integer_range
 

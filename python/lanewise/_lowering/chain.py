@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from lanewise._lowering.steps import Step
+from lanewise._lowering.steps import COMPARISONS, Step
 from lanewise._lowering.tensor import Tensor
 from lanewise._postop import Saved
 from lanewise._types import CONVERTED, FLOATS
 
-COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 ACTIVATIONS = ("exp", "log", "tanh", "sigmoid", "silu", "gelu", "elu", "softplus", "mish", "hard_swish", "pow")
 _DISCONTINUOUS = ("quantize", "round", "as_stored", "select", *COMPARISONS)
 

@@ -8,6 +8,9 @@ from lanewise._layout import Layout
 from lanewise._lowering.tensor import Argument, Tensor, tensor_of
 from lanewise._postop import Saved
 
+COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+_SINGLE_OPERAND = ("add", "sub", "mul", "div", "max", "min", "rsub", "rdiv", "prelu", *COMPARISONS)
+
 
 class PostOp(NamedTuple):
     """An op as a signature holds it."""
@@ -70,25 +73,6 @@ def _bind(
     if axis is not None and len(own) > 1 and name in _SINGLE_OPERAND:
         raise ValueError(f"{name}: axis= lays out a 1-D operand; got one of shape {own}, which needs no axis=")
     return tensor_of(operand, layout)
-
-
-_SINGLE_OPERAND = (
-    "add",
-    "sub",
-    "mul",
-    "div",
-    "max",
-    "min",
-    "rsub",
-    "rdiv",
-    "prelu",
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-)
 
 
 def _along(

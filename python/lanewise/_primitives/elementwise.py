@@ -10,7 +10,7 @@ from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
 from lanewise._layout import Layout, parse_layout, parse_out_layout, unnamed
 from lanewise._limits import MAX_SUMMANDS
-from lanewise._lowering.chain import COMPARISONS
+from lanewise._lowering.steps import COMPARISONS
 from lanewise._lowering.tensor import Argument, Tensor, tensor_of
 from lanewise._primitives import elementwise_lowering as lowering
 from lanewise._primitives.elementwise_lowering import Elementwise

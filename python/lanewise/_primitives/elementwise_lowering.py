@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation, Result
 from lanewise._lowering.binding import SUFFIXES
-from lanewise._lowering.chain import COMPARISONS, Chain, Place, Produced
+from lanewise._lowering.chain import Chain, Place, Produced
 from lanewise._lowering.program import Stage, chain_stage, chain_work
 from lanewise._lowering.scaling import scaling_stage
+from lanewise._lowering.steps import COMPARISONS
 from lanewise._lowering.tensor import Dim, Region, Tensor, View, in_memory_order, merged, regions
 from lanewise._spec import Spec
 from lanewise._types import CONVERTED, FLOATS, ITEMSIZES, integer_range
