@@ -142,3 +142,11 @@ def test_quantisation_divides_truly_at_a_lone_near_tie(tier, dtype, zero_point):
             expected = ref.store(np.rint(x / scale) + zero_point, dtype)
         got = lw.reorder(x, post_ops=[ops.quantize(float(scale), zero_point)], dtype=dtype)
         np.testing.assert_array_equal(got, expected)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [(np.uint8, 72), (np.float16, 517), (np.float32, 33)])
+def test_a_tensor_beyond_the_caches_becomes_planes(tier, dtype, channels):
+    pixels = (9 << 20) // (2 * channels * np.dtype(dtype).itemsize) | 1
+    x = np.random.default_rng(0).integers(0, 250, (2, pixels, channels), np.uint8).astype(dtype)
+    for view in (x, x[:, ::-1], x[..., ::-1]):
+        np.testing.assert_array_equal(lw.reorder(view, layout="nwc", out_layout="ncw"), view.transpose(0, 2, 1))

@@ -27,8 +27,11 @@ void lw_drive_reorder(const lw_work *work, size_t begin, size_t end)
             block.dst = lw_view_locate(work, target, start);
             block.dst_row = target->dims[target->rank - 2].stride;
             block.dst_column = target->dims[target->rank - 1].stride;
-            lw_move_block(work->kernels, block, shift, source->unaligned || target->unaligned,
-                          source->swapped != target->swapped);
+            if (job->goes_across)
+                work->kernels->transpose_across[shift](&block);
+            else
+                lw_move_block(work->kernels, block, shift, source->unaligned || target->unaligned,
+                              source->swapped != target->swapped);
             continue;
         }
         block.dst = work->scratch;

@@ -64,6 +64,7 @@ typedef struct {
 typedef struct {
     lw_view source, target;
     size_t block_rows, block_columns;
+    bool goes_across; /* every block goes, as it is, to the slot transpose_across */
 } lw_reorder;
 
 enum lw_status {

@@ -74,9 +74,10 @@ typedef struct lw_kernels {
     /* Columns are single bytes, adjacent on both sides. Any alignment. */
     lw_move_kernel copy_rows;
     /* By log2 of the element size. */
-    lw_move_kernel fill_rows[4];    /* dst_column is one element, src_column is 0 */
-    lw_move_kernel transpose[4];    /* dst_column and src_row are one element */
-    lw_move_kernel copy_strided[4]; /* any strides */
+    lw_move_kernel fill_rows[4];        /* dst_column is one element, src_column is 0 */
+    lw_move_kernel transpose[4];        /* dst_column and src_row are one element */
+    lw_move_kernel transpose_across[4]; /* the same, finishing a few rows of the result at a time */
+    lw_move_kernel copy_strided[4];     /* any strides */
 
     lw_pool_kernels pool;
 

@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-typedef enum { COPY, FILL, TRANSPOSE, STRIDED } move;
+typedef enum { COPY, FILL, TRANSPOSE, ACROSS, STRIDED } move;
 
-static const char *const NAMES[] = {"copy_rows", "fill_rows", "transpose", "copy_strided"};
+static const char *const NAMES[] = {"copy_rows", "fill_rows", "transpose", "transpose_across", "copy_strided"};
 static const int TYPES[] = {LW_U8, LW_U16, LW_I32, LW_I64};
-static const size_t SIDES[] = {1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 33, 70};
+static const size_t SIDES[] = {1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 24, 25, 31, 33, 70};
 
 /* In elements. */
 typedef struct {
@@ -52,7 +52,7 @@ static void check_steps(move kind, int shift, size_t rows, size_t columns, steps
          src.row, src.column, dst.row, dst.column)
     {
         const lw_move_kernel slots[] = {kernels->copy_rows, kernels->fill_rows[shift], kernels->transpose[shift],
-                                        kernels->copy_strided[shift]};
+                                        kernels->transpose_across[shift], kernels->copy_strided[shift]};
         const ptrdiff_t size = (ptrdiff_t)1 << shift;
         char *target = place(shift, rows, columns, dst);
         slots[kind](&(lw_block){target, place(shift, rows, columns, src), rows, columns, dst.row * size,
@@ -63,10 +63,10 @@ static void check_steps(move kind, int shift, size_t rows, size_t columns, steps
 static void check_block(move kind, int shift, size_t rows, size_t columns)
 {
     const steps dst = kind == STRIDED ? any_steps(rows, columns) : by_rows(columns, 1);
-    const steps src = kind == COPY        ? by_rows(columns, 1)
-                      : kind == FILL      ? (steps){either_way((ptrdiff_t)draw(3)), 0}
-                      : kind == TRANSPOSE ? turned(by_rows(rows, 1))
-                                          : any_steps(rows, columns);
+    const steps src = kind == COPY      ? by_rows(columns, 1)
+                      : kind == FILL    ? (steps){either_way((ptrdiff_t)draw(3)), 0}
+                      : kind == STRIDED ? any_steps(rows, columns)
+                                        : turned(by_rows(rows, 1));
     check_steps(kind, shift, rows, columns, src, dst);
 }
 
@@ -106,6 +106,8 @@ void check_moves(void)
             check_move(FILL, shift);
         if (CHECKS(transpose[shift]))
             check_move(TRANSPOSE, shift);
+        if (CHECKS(transpose_across[shift]))
+            check_move(ACROSS, shift);
         if (CHECKS(copy_strided[shift]))
             check_move(STRIDED, shift);
     }

@@ -82,12 +82,31 @@ static void check_quantize(size_t n)
     }
 }
 
+/* Two tensors of float16, a fair share of whose pairs are zeros of either sign; sometimes in place. */
+static void check_extremes(int code, size_t n)
+{
+    CASE(kernels, "opcode %d alone, n = %zu", code, n)
+    {
+        void *a = buffer(LW_F16, n, ANY);
+        void *b = buffer(LW_F16, n, ANY);
+        for (size_t i = 0; i < n; i += 1 + draw(8)) {
+            store_element(LW_F16, a, i, draw(2) ? 0 : -0.0F);
+            store_element(LW_F16, b, i, draw(2) ? 0 : -0.0F);
+        }
+        void *const results[] = {a, b, buffer(LW_F16, n, ANY)};
+        const lw_instruction program[4] = {{LW_LOAD_F16, 0, a}, {code, 0, b}, {LW_STORE_F16, 0, results[draw(3)]}};
+        kernels->pass[LW_PASS_REGISTERS](program, n);
+    }
+}
+
 static void check_registers(void)
 {
     if (!CHECKS(pass[LW_PASS_REGISTERS]))
         return;
     for (int round = 0; round < 30; round++)
         EACH_LENGTH(n) check_quantize(n);
+    for (int round = 0; round < 6; round++)
+        EACH_LENGTH(n) check_extremes(round % 2 ? LW_MAX_F16 : LW_MIN_F16, n);
     for (int code = LW_END + 1; code < LW_OPCODE_COUNT; code++) {
         EACH_LENGTH(n)
         {

@@ -143,8 +143,8 @@ LW_INLINE void deinterleave(lw_block b, int channels, int size)
 }
 
 /* Transposes two squares of 16 bytes a side, one in each half of the registers, by log2(side) perfect shuffles. The
- * second square starts `apart` columns after the first. */
-LW_INLINE void transpose_squares(const lw_block *b, size_t row, size_t column, ptrdiff_t apart, int size)
+ * second square starts `apart` columns after the first. The shuffles of the `skipped` first rows fold away. */
+LW_INLINE void transpose_squares(const lw_block *b, size_t row, size_t column, ptrdiff_t apart, int skipped, int size)
 {
     const int side = 16 / size;
     const char *src = b->src + (row * size) + ((ptrdiff_t)column * b->src_column);
@@ -153,7 +153,7 @@ LW_INLINE void transpose_squares(const lw_block *b, size_t row, size_t column, p
     LW_UNROLL for (int i = 0; i < side; i++) lines[i] =
         load_halves(src + (i * b->src_column), src + ((i + apart) * b->src_column));
     zip_lines(lines, side, side, size);
-    LW_UNROLL for (int i = 0; i < side; i++)
+    LW_UNROLL for (int i = skipped; i < side; i++)
     {
         if (__builtin_constant_p(apart))
             store_32(dst + (i * b->dst_row), lines[i]);
@@ -168,10 +168,14 @@ LW_INLINE void transpose_strip(lw_block b, size_t column, size_t vectors, int si
     b.src += (ptrdiff_t)column * b.src_column;
     b.dst += column * size;
     for (size_t rest = b.rows;;) {
-        LW_UNROLL for (size_t j = 0; j < vectors; j++) transpose_squares(&b, 0, 2 * side * j, 16 / size, size);
+        LW_UNROLL for (size_t j = 0; j < vectors; j++) transpose_squares(&b, 0, 2 * side * j, 16 / size, 0, size);
         const size_t step = lw_min(rest - side, side);
         if (!step)
             return;
+        if (size == 1 && step <= side / 2) {
+            transpose_squares(&b, step, 0, 16, 8, 1);
+            return;
+        }
         rest -= step;
         b.src += step * size;
         b.dst += (ptrdiff_t)step * b.dst_row;
@@ -185,13 +189,14 @@ LW_INLINE void transpose_large(lw_block b, int size)
     const size_t last_row = b.rows - side;
     if (b.columns < 2 * side) {
         for (size_t row = 0; row < b.rows; row += side)
-            transpose_squares(&b, lw_min(row, last_row), 0, (ptrdiff_t)(b.columns - side), size);
+            transpose_squares(&b, lw_min(row, last_row), 0, (ptrdiff_t)(b.columns - side), 0, size);
         return;
     }
     /* Strips go down the block, aligned if the result's rows start alike. They are one vector wide, unless those rows
-     * share so few cache sets that a half-written line would be evicted before the next strip. */
+     * share so few cache sets that a half-written line would be evicted before the next strip. For narrower
+     * elements, two vectors would read more columns at once than the prefetchers follow. */
     const bool is_crowded = b.dst_row % 1024 == 0 || (b.dst_row % 64 == 0 && b.dst_row > 4096 && b.rows >= 256);
-    const bool is_wide = is_crowded && b.columns >= 4 * side;
+    const bool is_wide = size == 4 && is_crowded && b.columns >= 4 * side;
     const size_t width = is_wide ? 4 * side : 2 * side;
     const size_t skew = b.dst_row % 32 == 0 && b.columns >= 16 * side ? -(uintptr_t)b.dst / size % width : 0;
     for (size_t next = 0, step = skew ? skew : width; next < b.columns; next += step, step = width) {
@@ -227,6 +232,20 @@ LW_INLINE void transpose(const lw_block *block, int size)
     copy_strided(b.rows > b.columns ? &turned : block, size);
 }
 
+LW_INLINE void transpose_across(const lw_block *block, int size, lw_move_kernel small)
+{
+    const lw_block b = *block;
+    const size_t side = 16 / size;
+    if (b.rows < side || b.columns < 2 * side) {
+        small(block);
+        return;
+    }
+    for (size_t row = 0; row < b.rows; row += side)
+        for (size_t column = 0; column < b.columns; column += 2 * side)
+            transpose_squares(&b, lw_min(row, b.rows - side), lw_min(column, b.columns - (2 * side)), 16 / size, 0,
+                              size);
+}
+
 static void lw_fill_rows_8_avx2(const lw_block *block)
 {
     fill_rows(block, 1);
@@ -251,6 +270,18 @@ static void lw_transpose_32_avx2(const lw_block *block)
 {
     transpose(block, 4);
 }
+static void lw_transpose_across_8_avx2(const lw_block *block)
+{
+    transpose_across(block, 1, lw_transpose_8_avx2);
+}
+static void lw_transpose_across_16_avx2(const lw_block *block)
+{
+    transpose_across(block, 2, lw_transpose_16_avx2);
+}
+static void lw_transpose_across_32_avx2(const lw_block *block)
+{
+    transpose_across(block, 4, lw_transpose_32_avx2);
+}
 static void lw_copy_strided_8_avx2(const lw_block *block)
 {
     copy_strided(block, 1);
@@ -273,6 +304,9 @@ void lw_install_move_avx2(lw_kernels *kernels)
     kernels->transpose[0] = lw_transpose_8_avx2;
     kernels->transpose[1] = lw_transpose_16_avx2;
     kernels->transpose[2] = lw_transpose_32_avx2;
+    kernels->transpose_across[0] = lw_transpose_across_8_avx2;
+    kernels->transpose_across[1] = lw_transpose_across_16_avx2;
+    kernels->transpose_across[2] = lw_transpose_across_32_avx2;
     kernels->copy_strided[0] = lw_copy_strided_8_avx2;
     kernels->copy_strided[1] = lw_copy_strided_16_avx2;
     kernels->copy_strided[2] = lw_copy_strided_32_avx2;

@@ -25,11 +25,18 @@ typedef void reduction(const lw_windows *w, group g, int type, __m256i *carried)
 
 enum sweep_kind { ALONG, ACROSS, SINGLY, PARTLY };
 
+/* The elements at the end of a run that ALONG leaves to a single vector, as of 40 or 72 channels. */
+LW_INLINE size_t short_tail(size_t run, size_t lanes)
+{
+    return lanes == LANES && run % (4 * lanes) <= lanes ? run % (4 * lanes) : 0;
+}
+
 LW_INLINE __m256i sweep(lw_windows w, enum sweep_kind kind, reduction *reduce, int type, size_t lanes, __m256i carried)
 {
     const size_t size = (size_t)1 << lw_type_shift(type);
     const size_t width = kind == ALONG ? 4 * lanes : lanes;
-    const size_t last = w.run > width ? w.run - width : 0;
+    const size_t tail = kind == ALONG ? short_tail(w.run, lanes) : 0;
+    const size_t last = w.run > width ? w.run - tail - width : 0;
     const size_t together = kind == ACROSS ? 4 : 1;
     for (size_t r = 0; r < w.rows; r++) {
         const char *src = w.src + ((ptrdiff_t)r * w.src_row);
@@ -42,6 +49,10 @@ LW_INLINE __m256i sweep(lw_windows w, enum sweep_kind kind, reduction *reduce, i
                 reduce(&w, kind == ALONG ? along : across, type, &carried);
                 if (i == last)
                     break;
+            }
+            if (tail) {
+                const size_t i = w.run - lanes;
+                reduce(&w, (group){src + (i * size), 0, at + i, 0, i, 0, 1, lanes}, type, &carried);
             }
             if (!left)
                 break;
@@ -69,7 +80,9 @@ static __m256i sweep_best(const lw_windows *w, sweeper *const *sweeps, size_t la
 {
     if (w->run >= lanes) {
         /* The vectors that each loop would compute. Prefetchers follow one long run better than four far apart. */
-        const size_t along = w->run < 4 * lanes ? SIZE_MAX : ((w->run + (4 * lanes) - 1) & -(4 * lanes)) * w->pixels;
+        const size_t in_fours =
+            ((w->run + (4 * lanes) - 1) & -(4 * lanes)) - (short_tail(w->run, lanes) ? 2 * lanes : 0);
+        const size_t along = w->run < 4 * lanes ? SIZE_MAX : in_fours * w->pixels;
         const size_t singly = ((w->run + lanes - 1) & -lanes) * w->pixels;
         const size_t across =
             w->pixels < 4 ? 2 * singly : ((w->run + lanes - 1) & -lanes) * ((w->pixels + 3) & ~(size_t)3);

@@ -1,6 +1,7 @@
 /* LW_PASS_REGISTERS. Eight vectors stay in registers from the load to the store, so a step costs its arithmetic and
  * one predictable jump, and the reads and writes of memory overlap as they would in one hand-fused loop. */
 #include "kernels/avx2/byte_sum.h"
+#include "kernels/avx2/half_extremes.h"
 #include "kernels/avx2/quantize.h"
 
 enum { VECTORS = 8 };
@@ -70,6 +71,9 @@ static void lw_registers_avx2(const lw_instruction *program, size_t n)
         return;
     if ((program->code == LW_LOAD_I8 || program->code == LW_LOAD_U8) && n >= BYTES_AT_ONCE &&
         only_adds_bytes(program, n))
+        return;
+    if ((program[1].code == LW_MAX_F16 || program[1].code == LW_MIN_F16) && n >= HALVES_AT_ONCE &&
+        only_takes_extremes(program, n))
         return;
     const size_t vectors = VECTORS;
     const size_t vl = LANES;

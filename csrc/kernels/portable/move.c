@@ -30,5 +30,6 @@ void lw_install_move_portable(lw_kernels *kernels)
                                       lw_copy_strided_32_portable, lw_copy_strided_64_portable};
     kernels->copy_rows = lw_copy_rows_portable;
     for (int shift = 0; shift < 4; shift++)
-        kernels->fill_rows[shift] = kernels->transpose[shift] = kernels->copy_strided[shift] = strided[shift];
+        kernels->fill_rows[shift] = kernels->transpose[shift] = kernels->transpose_across[shift] =
+            kernels->copy_strided[shift] = strided[shift];
 }

@@ -19,6 +19,7 @@ from lanewise._types import CONVERTED, FLOATS, common_type
 
 OPERATIONS = ("add", "sub", "mul", "div", "max", "min", *COMPARISONS)
 _UNSCALED, _UNSHIFTED = (1, 1), (0, 0)
+_SEQUENCES = (tuple, list)
 
 
 def binary(
@@ -76,7 +77,7 @@ def weighted_sum(
 
     `layouts` is one name for all, or one each. The result has the first array's layout unless `out_layout` is given.
     """
-    if not isinstance(arrays, list | tuple):
+    if not isinstance(arrays, _SEQUENCES):
         raise TypeError(f"arrays must be a list of arrays; got {type(arrays).__name__}")
     if not 1 <= len(arrays) <= MAX_SUMMANDS:
         raise ValueError(f"arrays must hold from 1 to {MAX_SUMMANDS} arrays; got {len(arrays)}")
@@ -113,13 +114,16 @@ def eltwise(
 
 
 def _numbers(values: Any, argument: str, count: int) -> tuple[float, ...]:
-    if hasattr(values, "tolist") and getattr(values, "shape", None) == (count,):
+    if not isinstance(values, _SEQUENCES):
+        if not (hasattr(values, "tolist") and getattr(values, "shape", None) == (count,)):
+            raise TypeError(f"{argument} must be {count} numbers, one for each source; got {shown(values)}")
         values = values.tolist()
-    if not isinstance(values, list | tuple):
-        raise TypeError(f"{argument} must be {count} numbers, one for each source; got {shown(values)}")
     if len(values) != count:
         raise ValueError(f"{argument} must be {count} numbers, one for each source; got {len(values)}")
-    return tuple([value if type(value) is float else number(value, argument) for value in values])
+    for value in values:  # a plain loop, since every small call pays for it
+        if type(value) is not float:
+            return tuple(number(each, argument) for each in values)
+    return tuple(values)
 
 
 def _constants(signature: Signature) -> tuple[Tensor, ...]:

@@ -1,5 +1,6 @@
 """The implementations of the element-wise primitives: each builds a chain, and most need no producer."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from lanewise._types import CONVERTED, FLOATS, ITEMSIZES, integer_range
 
 _STREAMS = 8  # sources that one pass reads side by side; prefetchers follow few more
 _BLOCK_BYTES = 16 << 10  # of a block that is transposed into the first-level cache
+_UNCACHED_BYTES = 8 << 20  # of a tensor that, with its transpose, outgrows a core's share of the last cache
 _TINY_BLOCK = 200  # elements that take no longer to copy than to find
 _SHUFFLED_STRIDE = 8  # bytes, up to which a byte shuffle picks several elements at once
 
@@ -71,7 +73,16 @@ def _with_many_rows(views: list[View]) -> list[View]:
     return [view._replace(dims=tuple(view.dims[d] for d in order)) for view in views]
 
 
-def _reorder_stage(source: Tensor, chain: Chain, region: Region) -> Stage:
+def _writes_distant_planes(source: View, target: View, itemsize: int) -> bool:
+    """Whether a transposition fills more rows at once than memory can serve, once the caches no longer hold them."""
+    (rows, source_row), (_, source_column) = source.dims[-2:]
+    (_, target_row), (_, target_column) = target.dims[-2:]
+    is_plain = source.is_native and target.is_native and source_row == target_column == itemsize
+    is_large = math.prod(size for size, _ in source.dims) * itemsize >= _UNCACHED_BYTES
+    return is_plain and is_large and rows >= 32 and abs(target_row) > 2 * abs(source_column)
+
+
+def _reorder_stage(source: Tensor, chain: Chain, region: Region, tier: str) -> Stage:
     region = _paired(source, chain.target, region)
     views = merged([source.unmerged_view(region), chain.target.unmerged_view(region)])
     if chain.is_bare:
@@ -87,6 +98,9 @@ def _reorder_stage(source: Tensor, chain: Chain, region: Region) -> Stage:
     block_columns = min(columns, elements // min(rows, least_rows) // 64 * 64)
     block_rows = min(rows, least_rows if is_direct else max(elements // block_columns // 16 * 16, least_rows))
     parameters = {"source": views[0], "target": views[1], "block_rows": block_rows, "block_columns": block_columns}
+    parameters["goes_across"] = (
+        is_direct and tier == "avx2" and _writes_distant_planes(views[0], views[1], source.itemsize)
+    )
     units = region.size // (rows * columns) * -(-rows // block_rows) * -(-columns // block_columns)
     work = chain_work(chain, region) + 2 * source.itemsize * region.size
     scratch = 0 if chain.is_bare else block_rows * block_columns * source.itemsize
@@ -104,7 +118,7 @@ def _lowering(build: Callable[[Elementwise, Place], Chain]) -> Callable[[Element
         first = problem.sources[0]
         for region in _regions(problem):
             if _transposed_dim(first, region) and first.type not in CONVERTED:
-                yield _reorder_stage(first, build(problem, Produced(first.type)), region)
+                yield _reorder_stage(first, build(problem, Produced(first.type)), region, tier)
             else:
                 yield _plain_stage(build(problem, first), region, tier)
 
@@ -288,7 +302,7 @@ def _lower_move(problem: Elementwise, tier: str) -> Iterator[Stage]:
         if source[1:] == target[1:]:  # the two may be the same memory, which only a chain allows for
             yield chain_stage(Chain(target, source).finish(), region)
         else:
-            yield _reorder_stage(source, Chain(target, Produced(source.type)).finish(), region)
+            yield _reorder_stage(source, Chain(target, Produced(source.type)).finish(), region, tier)
 
 
 def _converts_by_vectors(problem: Elementwise) -> str | None:
