@@ -123,7 +123,7 @@ LW_INLINE vf halve(lw_planes p, int type, enum combination how, size_t size)
 /* Stride 1: down strips of eight columns, with the windows that are under way in registers. */
 
 typedef struct {
-    ptrdiff_t offsets[LW_MAX_PLANE_WINDOW]; /* columns */
+    ptrdiff_t offsets[LW_MAX_PLANE_WINDOW]; /* columns from the strip's first */
     __m256i lanes[LW_MAX_PLANE_WINDOW], inside[LW_MAX_PLANE_WINDOW];
 } strip;
 
@@ -133,13 +133,13 @@ LW_INLINE strip strip_at(size_t x, size_t width, size_t size, bool is_edge)
     strip s;
     LW_EACH(t, size)
     {
-        const int first = (int)(x + t) - (int)(size / 2);
-        s.offsets[t] = first;
-        if (!is_edge || t == size / 2)
+        const ptrdiff_t tap = (ptrdiff_t)t - (ptrdiff_t)(size / 2);
+        s.offsets[t] = tap;
+        if (!is_edge || !tap)
             continue;
-        s.offsets[t] = t < size / 2 ? (first < 0 ? 0 : first) : (ptrdiff_t)lw_min(first, width - LANES);
+        s.offsets[t] = tap < 0 ? -(ptrdiff_t)lw_min(-tap, x) : (ptrdiff_t)lw_min(tap, width - LANES - x);
         const __m256i wanted =
-            _mm256_add_epi32(_mm256_set1_epi32(first - (int)s.offsets[t]), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+            _mm256_add_epi32(_mm256_set1_epi32((int)(tap - s.offsets[t])), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
         s.lanes[t] = t < size / 2 ? _mm256_max_epi32(wanted, _mm256_setzero_si256())
                                   : _mm256_min_epi32(wanted, _mm256_set1_epi32(LANES - 1));
         s.inside[t] = _mm256_cmpeq_epi32(s.lanes[t], wanted);
@@ -150,28 +150,40 @@ LW_INLINE strip strip_at(size_t x, size_t width, size_t size, bool is_edge)
 LW_INLINE vf reduce_across(const strip *s, const char *row, int type, enum combination how, size_t size, bool is_edge,
                            vf *suspects)
 {
-    vf x[LW_MAX_PLANE_WINDOW];
+    vf halves[2]; /* two chains, for latency */
     LW_EACH(t, size)
     {
-        x[t] = v_load(type, row + (s->offsets[t] * (1 << lw_type_shift(type))), 0, LANES);
+        vf x = v_load(type, row + (s->offsets[t] * (1 << lw_type_shift(type))), 0, LANES);
         if (is_edge && t != size / 2)
-            x[t] = _mm256_permutevar8x32_ps(x[t], s->lanes[t]);
+            x = _mm256_permutevar8x32_ps(x, s->lanes[t]);
         if (is_edge && t != size / 2 && how == SUM)
-            x[t] = _mm256_and_ps(x[t], (vf)s->inside[t]);
+            x = _mm256_and_ps(x, (vf)s->inside[t]);
+        if (how == PLAIN_MAX && t == size / 2)
+            *suspects = _mm256_or_ps(*suspects, v_ne(x, x, LANES));
+        vf *half = &halves[t % 2];
+        *half = t < 2 ? x : how == SUM && size > 3 ? add_by_multiplier(*half, x) : combine(*half, x, how);
+        if (t >= 2)
+            HOLD(*half); /* or GCC loads every tap first, and spills them */
     }
-    if (how == PLAIN_MAX)
-        *suspects = _mm256_or_ps(*suspects, v_ne(x[size / 2], x[size / 2], LANES));
-    LW_EACH(t, size - 1) x[0] = combine(x[0], x[t + 1], how);
-    return x[0];
+    return combine(halves[0], halves[1], how);
 }
 
-/* Adds a row to the windows under way, and returns the one that it completes. */
+/* Adds a row to the windows under way, whose `taps` taps are `apart` rows apart, and returns the one that it completes.
+ */
+LW_INLINE vf advance_by(vf *windows, vf row, enum combination how, size_t taps, size_t apart)
+{
+    const size_t last = ((taps - 1) * apart) - 1;
+    const vf complete = combine(windows[0], row, how);
+    LW_EACH(k, last) windows[k] = (k + 1) % apart ? windows[k + 1] : combine(windows[k + 1], row, how);
+    windows[last] = row;
+    return complete;
+}
+
+/* Nine rows are three threes, which takes half the arithmetic. */
 LW_INLINE vf advance(vf *windows, vf row, enum combination how, size_t size)
 {
-    const vf complete = combine(windows[0], row, how);
-    LW_EACH(k, size - 2) windows[k] = combine(windows[k + 1], row, how);
-    windows[size - 2] = row;
-    return complete;
+    return size == 9 ? advance_by(windows + 2, advance_by(windows, row, how, 3, 1), how, 3, 3)
+                     : advance_by(windows, row, how, size, 1);
 }
 
 LW_INLINE vf slide_strip(const lw_planes *p, int type, enum combination how, size_t size, size_t x, bool is_edge,
@@ -187,7 +199,8 @@ LW_INLINE vf slide_strip(const lw_planes *p, int type, enum combination how, siz
         vf windows[LW_MAX_PLANE_WINDOW - 1];
         LW_EACH(k, size - 1) windows[k] = identity(how);
         size_t y = lw_max(p->top, reach) - reach;
-        const char *row = p->src + ((ptrdiff_t)plane * p->src_plane) + ((ptrdiff_t)y * p->src_row);
+        const char *row =
+            p->src + ((ptrdiff_t)plane * p->src_plane) + ((ptrdiff_t)y * p->src_row) + (x << lw_type_shift(type));
         char *dst = p->dst + (plane * p->rows * pitch);
 #define ROW(y) ((y) < p->height ? reduce_across(&s, row, type, how, size, is_edge, &suspects) : identity(how))
         for (; y < p->top + reach; y++, row += p->src_row)
