@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 
 from lanewise._arguments import shown
-from lanewise._dispatch.detection import Facts, Verdict, judge_riscv, judge_x86
+from lanewise._dispatch.detection import Facts, Verdict, cpuinfo_values, judge_riscv, judge_x86
 from lanewise._native import ffi, lib
 
 TIERS = ("portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh")  # indexed by `enum lw_tier`
@@ -91,6 +92,12 @@ def cpuinfo() -> str:
             return file.read()
     except OSError:  # a container without /proc
         return ""
+
+
+@cache
+def gains_by_streaming() -> bool:
+    """Whether one core writes memory faster past its caches. AMD's do; a Xeon's takes half as long again."""
+    return "AuthenticAMD" in cpuinfo_values(cpuinfo(), "vendor_id")
 
 
 def _examine(arch: str) -> Verdict:
