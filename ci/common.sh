@@ -19,7 +19,8 @@ apt_install() {
     ((${#missing[@]})) || return 0
     say "Installing ${missing[*]}"
     as_root apt-get update -qq || true # an unrelated, unreachable repository must not stop us
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}" >/dev/null ||
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy -o DPkg::Lock::Timeout=600 \
+        --no-install-recommends "${missing[@]}" >/dev/null ||
         { echo "Could not install the Debian packages ${missing[*]}" >&2; return 1; }
 }
 
