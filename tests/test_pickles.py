@@ -1,6 +1,7 @@
 """Ops, Specs and plans pickle as descriptions, and so reach other processes."""
 
 import copy
+import inspect
 import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor
@@ -63,6 +64,45 @@ def test_a_plan_is_pickled_as_it_was_made():
     plan = lw.plan(lw.max_pool, x, kernel, layout="nhwc")
     kernel[:] = 3
     assert_same(reloaded(plan)(x), plan(x))
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("binary", {"scales": [2, 3]}),
+        ("binary", {"zero_points": [-1, 4]}),
+        ("binary", {"scales": [2, 3], "zero_points": [-1, 4]}),
+        ("select", {"scales": [2, 3]}),
+        ("weighted_sum", {"scales": [2, 3, 4]}),
+        ("resize", {"scale": None, "size": 8, "fit": "pad", "fill": 7}),
+    ],
+)
+def test_plans_with_constants(name, keywords):
+    x = sample()
+    plan = reloaded(consult(lw.plan, name, x, **keywords))
+    assert_same(plan(*sources_of(bound(name, x))), run(name, x, **keywords))
+
+
+def test_a_fill_and_many_scales_are_pickled_as_they_were_planned():
+    x, fill, scales = sample(), [1, 2, 3, 4, 5], np.ones(100)
+    letterbox = lw.plan(lw.resize, x, 8, layout="nhwc", fit="pad", fill=fill)
+    total = lw.plan(lw.weighted_sum, [x] * 100, scales)
+    fill[0] = scales[0] = 9
+    assert_same(reloaded(letterbox)(x), letterbox(x))
+    assert_same(reloaded(total)(*[x] * 100), total(*[x] * 100))
+
+
+@each_primitive
+def test_an_argument_that_cannot_be_pickled_is_refused_or_left_out(name):
+    call = bound(name, sample())
+    signature = inspect.signature(call.func)
+    keywords = signature.bind(*call.args, **call.keywords).arguments
+    for parameter in signature.parameters:
+        try:
+            plan = lw.plan(call.func, **keywords | {parameter: np})
+        except (TypeError, ValueError):
+            continue
+        assert_same(reloaded(plan)(*sources_of(call)), call())
 
 
 def test_pickles_of_the_first_release_still_load():

@@ -158,7 +158,11 @@ def _like(given: Any, planned: Any, argument: str) -> Any:
 
 def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
     """The arguments as they are pickled: sources and `out` lose their values, and options can no longer change."""
-    described = {name: value if name == "fill" else frozen(value) for name, value in arguments.items()}
+    described = {name: frozen(value) for name, value in arguments.items() if name != "fill"}
+    if planned.constants and planned.primitive.name == "resize":  # a fill that the call ignores is no constant
+        described["fill"] = planned.constants[0]
+    elif planned.constants and planned.primitive.name == "weighted_sum":  # `frozen` leaves a long array as it is
+        described["scales"] = planned.constants
     sources = {planned.primitive.source_name(i): source for i, source in enumerate(planned.sources)}
     return described | ({"arrays": planned.sources} if "arrays" in arguments else sources) | {"out": planned.out}
 
