@@ -16,6 +16,7 @@ def test_import_loads_nothing_heavy():
     code = """
         import sys, lanewise
         heavy = ("torch", "onnx", "PIL", "ml_dtypes", "logging", "lanewise._reference", "lanewise._graph", "argparse")
+        heavy += ("lanewise._primitives.resize",)
         print([name for name in heavy if name in sys.modules], [name for name in sys.modules if "onnx" in name])
     """
     assert run_python(code) == "[] []"

@@ -8,15 +8,15 @@ from lanewise._dispatch.cpu import cpu, max_isa
 from lanewise._dispatch.plan import explain, plan
 from lanewise._dispatch.threads import get_num_threads, set_num_threads
 from lanewise._primitives.elementwise import binary, eltwise, reorder, select, weighted_sum
-from lanewise._primitives.pooling.backward import adaptive_avg_pool_backward, avg_pool_backward, max_pool_backward
 from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
-from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
 from lanewise._spec import Spec
 
 __version__ = "0.1.0"
 if _typing.TYPE_CHECKING:
     from lanewise._graph.fused import fuse
     from lanewise._graph.graph import Graph
+    from lanewise._primitives.pooling.backward import adaptive_avg_pool_backward, avg_pool_backward, max_pool_backward
+    from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
 
 __all__ = [
     "Graph",
@@ -46,7 +46,17 @@ __all__ = [
     "weighted_sum",
 ]
 
-_LAZY = {"Graph": "lanewise._graph.graph", "fuse": "lanewise._graph.fused"}  # loaded on first use, to keep import quick
+# Loaded on first use, to keep import quick.
+_LAZY = {
+    "Graph": "_graph.graph",
+    "fuse": "_graph.fused",
+    "adaptive_avg_pool_backward": "_primitives.pooling.backward",
+    "avg_pool_backward": "_primitives.pooling.backward",
+    "max_pool_backward": "_primitives.pooling.backward",
+    "resize": "_primitives.resize.calls",
+    "resize_backward": "_primitives.resize.calls",
+    "resize_geometry": "_primitives.resize.calls",
+}
 
 
 def __getattr__(name: str) -> _typing.Any:
@@ -54,7 +64,7 @@ def __getattr__(name: str) -> _typing.Any:
         return _importlib.import_module("lanewise.onnx")
     if name not in _LAZY:
         raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
-    return globals().setdefault(name, getattr(_importlib.import_module(_LAZY[name]), name))
+    return globals().setdefault(name, getattr(_importlib.import_module(f"lanewise.{_LAZY[name]}"), name))
 
 
 def __dir__() -> list[str]:
