@@ -55,7 +55,8 @@ emulated_tests() {
 
 # Runs the C harness and the installed wheel on the QEMU CPU of tier $1, at VLEN $2.
 riscv64_cpu() {
-    ci/qemu --cpu "$1" --vlen "$2" --exec build/riscv64/harness $(tiers_up_to "$1")
+    local tiers=$(tiers_up_to "$1") # the portable kernels are the same on every CPU, so only their own runs them
+    ci/qemu --cpu "$1" --vlen "$2" --exec build/riscv64/harness ${tiers#portable }
     expect_tier "$1" ci/qemu --cpu "$1" --vlen "$2" --site "$riscv64_site"
     emulated_tests "$1" --cpu "$1" --vlen "$2" --site "$riscv64_site"
 }
