@@ -24,3 +24,27 @@ def test_import_loads_nothing_heavy():
 
 def test_names_that_load_on_first_use_are_listed_before_it():
     assert run_python("import lanewise; print(set(lanewise.__all__) - set(dir(lanewise)))") == "set()"
+
+
+@pytest.mark.parametrize("name", ["resize", "max_pool_backward", "fuse"])
+def test_a_fork_during_another_threads_first_use_can_use_the_name_too(name):
+    code = f"""
+        import os, signal, sys, threading, time, warnings, lanewise
+        warnings.simplefilter("ignore", DeprecationWarning)  # of forking beside a thread
+        loading = threading.Event()
+
+        def pause_in_the_first_import(event, arguments):
+            if event == "import" and not loading.is_set():
+                loading.set()
+                time.sleep(0.2)
+
+        sys.addaudithook(pause_in_the_first_import)
+        threading.Thread(target=lambda: lanewise.{name}).start()
+        loading.wait()
+        if os.fork() == 0:
+            signal.alarm(10)
+            lanewise.{name}
+            os._exit(0)
+        print(os.wait()[1])
+    """
+    assert run_python(code) == "0"

@@ -1,6 +1,7 @@
 """Pooling, resampling and element-wise tensor operations with fused post-ops, on RISC-V Vector and AVX2."""
 
 import importlib as _importlib
+import os as _os
 import typing as _typing
 
 from lanewise import ops
@@ -69,3 +70,12 @@ def __getattr__(name: str) -> _typing.Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY})
+
+
+def _load_all() -> None:
+    """A child forked in the middle of another thread's import would wait for that import for ever."""
+    for name in _LAZY:
+        __getattr__(name)
+
+
+_os.register_at_fork(before=_load_all)
