@@ -55,7 +55,7 @@ emulated_tests() {
 
 # Runs the C harness and the installed wheel on the QEMU CPU of tier $1, at VLEN $2.
 riscv64_cpu() {
-    local tiers=$(tiers_up_to "$1") # the portable kernels are the same on every CPU, so only their own runs them
+    local tiers=$(tiers_up_to "$1") # each is compared with portable, which needs a pass of its own on one CPU only
     ci/qemu --cpu "$1" --vlen "$2" --exec build/riscv64/harness ${tiers#portable }
     expect_tier "$1" ci/qemu --cpu "$1" --vlen "$2" --site "$riscv64_site"
     emulated_tests "$1" --cpu "$1" --vlen "$2" --site "$riscv64_site"
