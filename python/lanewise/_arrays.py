@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lanewise._arguments import number, shown
+from lanewise._dlpack import from_dlpack
 from lanewise._limits import MAX_RANK
 from lanewise._spec import Spec
 from lanewise._types import RAW_BFLOAT16, Array, type_name
@@ -88,7 +89,7 @@ def _from_protocols(value: Any, argument: str) -> Array:
         if isinstance(value, bytes):
             array = np.frombuffer(value, np.uint8)
         elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-            array = np.from_dlpack(value)
+            array = from_dlpack(value)
         else:
             array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError, BufferError) as error:

@@ -18,7 +18,7 @@ KERNEL_FLOATS = ("float32", "float16", "bfloat16")
 FLOATS = (*KERNEL_FLOATS, "float64")
 ITEMSIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name in CODES}
 
-# How a torch tensor's bfloat16 is held, since reading one must not need ml_dtypes.
+# How the bfloat16 of torch or DLPack is held, since reading one must not need ml_dtypes.
 RAW_BFLOAT16 = np.dtype([("bfloat16", np.uint16)], align=True)
 
 _CHOICES = ", ".join(SUPPORTED)
