@@ -211,8 +211,37 @@ def test_pillow_images(mode, layout):
 
 
 @pytest.mark.peers
-def test_palette_images_are_refused():
+@pytest.mark.parametrize("in_a_list", [False, True])
+def test_every_mode_of_pillow_is_read_as_its_pixels_or_refused(in_a_list):
     from PIL import Image
 
-    with pytest.raises((TypeError, ValueError), match="palette"):
-        lw.resize(Image.new("P", (8, 8)), 4, layout="hw")
+    refused = {"P": "palette", "PA": "palette", "LAB": r"signed.*image\.split\(\)"}
+    for mode in Image.MODES:
+        image = Image.new(mode, (6, 4))
+        size = len(image.tobytes())
+        image.frombytes(sample(np.float32, size).tobytes() if mode == "F" else np.random.default_rng(0).bytes(size))
+        source = [image, image] if in_a_list else image
+        if mode in refused:
+            with pytest.raises(TypeError, match=refused[mode]):
+                lw.reorder(source)
+            continue
+        pixels = np.array([[image.getpixel((x, y)) for x in range(6)] for y in range(4)], np.float32)
+        pixels = pixels / 255 if mode == "1" else pixels
+        assert_same(lw.reorder(source, dtype=np.float32), np.stack([pixels] * 2) if in_a_list else pixels)
+
+
+@pytest.mark.peers
+def test_the_bands_of_a_lab_image_average_across_zero():
+    from PIL import Image
+
+    image = Image.frombytes("LAB", (2, 1), np.int8([50, -2, 4, 70, 2, -8]).tobytes())
+    assert lw.avg_pool(np.dstack(image.split()), (1, 2), layout="hwc").tolist() == [[[60, 128, 126]]]
+
+
+@pytest.mark.peers
+def test_torchs_bfloat16_through_dlpack():
+    import torch
+
+    x, out = torch.tensor(sample()).bfloat16()[1:].mT, torch.zeros(1, 6, 5, 11, dtype=torch.bfloat16)
+    lw.binary("add", OnlyDlpack(x), OnlyDlpack(x), out=OnlyDlpack(out))
+    assert torch.equal(out, x + x)

@@ -13,6 +13,17 @@ from lanewise._limits import MAX_RANK
 from lanewise._spec import Spec
 from lanewise._types import RAW_BFLOAT16, Array, type_name
 
+# Pillow's modes whose bytes, as NumPy gets them, are not the quantities that they stand for.
+_PALETTE = "a palette image, whose values are not colours; call its convert('RGB') first"
+_REFUSED_MODES = {
+    "P": _PALETTE,
+    "PA": _PALETTE,
+    "LAB": (
+        "a LAB image, whose signed a and b would be read as unsigned; "
+        "pass np.dstack(image.split()), which holds L, a + 128 and b + 128"
+    ),
+}
+
 
 class Symbolic:
     """A value of a graph. A call that is given one is not run, but handed to its `_record`."""
@@ -38,8 +49,8 @@ def as_array(value: Any, argument: str) -> Array:
         value = _with_arrays(value, argument, MAX_RANK)
     if _is_instance(value, "numpy.ma", "MaskedArray"):
         raise TypeError(f"{argument} is a masked array, whose mask would be ignored; call its filled(value) first")
-    if _is_instance(value, "PIL.Image", "Image") and value.mode in ("P", "PA"):
-        raise TypeError(f"{argument} is a palette image, whose values are not colours; call its convert('RGB') first")
+    if _is_instance(value, "PIL.Image", "Image") and value.mode in _REFUSED_MODES:
+        raise TypeError(f"{argument} is {_REFUSED_MODES[value.mode]}")
     array = (_from_torch if _is_instance(value, "torch", "Tensor") else _from_protocols)(value, argument)
     type_name(array.dtype, argument)
     return array
