@@ -66,6 +66,12 @@ def as_out(out: Any) -> Array:
     return array
 
 
+def note_written(out: Any) -> None:
+    """Tells autograd that `out`, as the user gave it, has changed, so that a backward pass that saved it raises."""
+    if _is_instance(out, "torch", "Tensor"):
+        sys.modules["torch"].autograd.graph.increment_version(out)
+
+
 def _with_arrays(items: Sequence[Any], argument: str, depth: int) -> Sequence[Any]:
     """A list whose images and tensors have each been taken as they would be alone, since NumPy would check none."""
     if not items or isinstance(items[0], numbers.Number):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from lanewise._arguments import frozen, hashable
-from lanewise._arrays import Symbolic, as_out, as_value
+from lanewise._arrays import Symbolic, as_out, as_value, note_written
 from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.problem import Primitive
@@ -121,7 +121,9 @@ def run(request: Request, tier: str, rest_of_key: Key = ()) -> Any:
     compiled.raise_for(status)
     if status != lib.LW_DONE:
         raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
-    result = result if out is None else request.out
+    if out is not request.out:  # it is no plain ndarray
+        result = request.out
+        note_written(result)
     return (result, *extras) if extras else result
 
 
