@@ -68,7 +68,7 @@ def test_short_floats_and_channels_last_are_kept(torch, lwt, name, ours, theirs,
 
 
 @each_pair
-def test_second_derivatives_are_right_or_refused(torch, lwt, name, ours, theirs):
+def test_second_derivatives(torch, lwt, name, ours, theirs):
     x = torch.randn(2, 3, 9, 10, requires_grad=True)
 
     def penalise(y):
@@ -78,11 +78,7 @@ def test_second_derivatives_are_right_or_refused(torch, lwt, name, ours, theirs)
         return x.grad
 
     got = getattr(lwt, name)(x, **ours, layout="nchw")
-    if "max" in name:
-        with pytest.raises(RuntimeError, match="twice"):
-            penalise(got)
-    else:
-        torch.testing.assert_close(penalise(got), penalise(by_torch(torch, name, x, theirs)), rtol=1e-4, atol=1e-2)
+    torch.testing.assert_close(penalise(got), penalise(by_torch(torch, name, x, theirs)), rtol=1e-4, atol=1e-2)
 
 
 def test_a_letterbox_in_another_layout(torch, lwt):

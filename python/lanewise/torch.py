@@ -4,23 +4,17 @@ Each function has the arguments of its namesake in `lanewise`, without `post_ops
 """
 
 from collections.abc import Callable as _Callable
-from functools import partial as _partial
 from typing import Any as _Any
-from typing import TypeVar as _TypeVar
 
-import numpy as _np
 import torch as _torch
 
 import lanewise as _lw
 from lanewise._arguments import flag as _flag
+from lanewise._arguments import frozen as _frozen
+from lanewise._autograd.functions import apply as _apply
+from lanewise._autograd.functions import eager as _eager
 
 __all__ = ["adaptive_avg_pool", "adaptive_max_pool", "avg_pool", "max_pool", "resize"]
-
-_Map = _Callable[[_torch.Tensor], _Any]
-_Function = _TypeVar("_Function", bound=_Callable[..., _Any])
-
-# torch.compile cannot trace into the dispatcher, so it must break its graph here.
-_eager: _Callable[[_Function], _Function] = _torch.compiler.disable
 
 
 def _checked(x: _Any) -> _torch.Tensor:
@@ -31,61 +25,18 @@ def _checked(x: _Any) -> _torch.Tensor:
     return x
 
 
-def _shape_to_average(x: _Any) -> tuple[int, ...]:
+def _averageable(x: _Any) -> _torch.Tensor:
     if _checked(x).dtype == _torch.bool:
         raise TypeError("x has type torch.bool, which cannot hold an average; pass x.float()")
-    return tuple(x.shape)
+    return x
 
 
-def _on_tensors(primitive: _Callable[..., _Any], *args: _Any, **options: _Any) -> _Map:
-    """The primitive as a function of its first argument, from a tensor to tensors."""
-
-    def run(x: _torch.Tensor) -> _Any:
-        x, out = x.detach(), None
-        if x.dtype == _torch.bfloat16:  # NumPy has no such type, so torch makes the result
-            spec = _lw.plan(primitive, x, *args, **options, dtype=_np.float16).descriptor.result
-            out = _torch.empty_strided(spec.shape, [stride // 2 for stride in spec.strides], dtype=x.dtype)
-        result = primitive(x, *args, **options, out=out)
-        return tuple(map(_torch.as_tensor, result)) if isinstance(result, tuple) else _torch.as_tensor(result)
-
-    return run
-
-
-class _Affine(_torch.autograd.Function):  # type: ignore[misc]
-    """A linear map plus a constant. Its gradient is another such map, so derivatives of any order exist."""
-
-    @staticmethod
-    def forward(context: _Any, x: _torch.Tensor, whole: _Map, linear: _Map, adjoint: _Map) -> _Any:
-        context.maps = adjoint, adjoint, linear
-        return whole(x)
-
-    @staticmethod
-    def backward(context: _Any, grad: _torch.Tensor) -> _Any:
-        return _Affine.apply(grad, *context.maps), None, None, None
-
-
-class _Maximum(_torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(context: _Any, x: _torch.Tensor, pool: _Map, axes: dict[str, _Any]) -> _Any:
-        values, indices = pool(x)
-        context.save_for_backward(indices)
-        context.mark_non_differentiable(indices)
-        context.set_materialize_grads(False)
-        context.shape, context.axes = tuple(x.shape), axes
-        return values, indices
-
-    @staticmethod
-    @_torch.autograd.function.once_differentiable  # type: ignore[misc, untyped-decorator, unused-ignore]
-    def backward(context: _Any, grad: _torch.Tensor | None, _: None) -> _Any:
-        scatter = _on_tensors(_lw.max_pool_backward, *context.saved_tensors, context.shape, **context.axes)
-        return None if grad is None else scatter(grad), None, None
-
-
-def _maximum(x: _Any, pool: _Callable[..., _Map], return_indices: bool, **axes: _Any) -> _Any:
-    if not (_checked(x).requires_grad and _torch.is_grad_enabled()):
-        return pool(**axes, return_indices=return_indices)(x)
-    values, indices = _Maximum.apply(x, pool(**axes, return_indices=True), axes)
-    return (values, indices) if _flag(return_indices, "return_indices") else values
+def _maximum(pool: _Callable[..., _Any], x: _Any, return_indices: _Any, **options: _Any) -> _Any:
+    # A trace must be the same with and without gradients.
+    expects_backward = _checked(x).requires_grad and _torch.is_grad_enabled() and not _torch.jit.is_tracing()
+    return_indices = _flag(_frozen(return_indices), "return_indices")
+    result = _apply(pool, _lw.max_pool_backward, x, **options, return_indices=return_indices or expects_backward)
+    return result[0] if expects_backward and not return_indices else result
 
 
 @_eager
@@ -101,18 +52,17 @@ def max_pool(
     return_indices: bool = False,
     channels: int | None = None,
 ) -> _Any:
-    """`lanewise.max_pool`, differentiable once."""
-    pool = _partial(_on_tensors, _lw.max_pool, kernel, stride, padding, dilation, ceil_mode=ceil_mode)
-    return _maximum(x, pool, return_indices, layout=layout, channels=channels)
+    """`lanewise.max_pool`."""
+    window = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": ceil_mode}
+    return _maximum(_lw.max_pool, x, return_indices, **window, layout=layout, channels=channels)
 
 
 @_eager
 def adaptive_max_pool(
     x: _torch.Tensor, size: _Any, *, layout: str, return_indices: bool = False, channels: int | None = None
 ) -> _Any:
-    """`lanewise.adaptive_max_pool`, differentiable once."""
-    pool = _partial(_on_tensors, _lw.adaptive_max_pool, size)
-    return _maximum(x, pool, return_indices, layout=layout, channels=channels)
+    """`lanewise.adaptive_max_pool`."""
+    return _maximum(_lw.adaptive_max_pool, x, return_indices, size=size, layout=layout, channels=channels)
 
 
 @_eager
@@ -129,19 +79,16 @@ def avg_pool(
     channels: int | None = None,
 ) -> _torch.Tensor:
     """`lanewise.avg_pool`. Unlike torch's, it leaves padding out of the mean by default."""
-    window = kernel, stride, padding, dilation
-    options = {"layout": layout, "ceil_mode": ceil_mode, "include_padding": include_padding, "channels": channels}
-    pool = _on_tensors(_lw.avg_pool, *window, **options)
-    spread = _on_tensors(_lw.avg_pool_backward, _shape_to_average(x), *window, **options)
-    return _Affine.apply(x, pool, pool, spread)
+    window = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": ceil_mode}
+    options = {"layout": layout, "include_padding": include_padding, "channels": channels}
+    return _apply(_lw.avg_pool, _lw.avg_pool_backward, _averageable(x), **window, **options)
 
 
 @_eager
 def adaptive_avg_pool(x: _torch.Tensor, size: _Any, *, layout: str, channels: int | None = None) -> _torch.Tensor:
     """`lanewise.adaptive_avg_pool`."""
-    pool = _on_tensors(_lw.adaptive_avg_pool, size, layout=layout, channels=channels)
-    spread = _on_tensors(_lw.adaptive_avg_pool_backward, _shape_to_average(x), layout=layout, channels=channels)
-    return _Affine.apply(x, pool, pool, spread)
+    options = {"size": size, "layout": layout, "channels": channels}
+    return _apply(_lw.adaptive_avg_pool, _lw.adaptive_avg_pool_backward, _averageable(x), **options)
 
 
 @_eager
@@ -149,7 +96,4 @@ def resize(x: _torch.Tensor, size: _Any = None, *, layout: str, **options: _Any)
     """`lanewise.resize`, with its options. Pass like="torch" for the pixels of `interpolate`."""
     if refused := sorted(options.keys() & {"post_ops", "dtype", "out"}):
         raise TypeError(f"lanewise.torch.resize has no argument {refused[0]}; use lanewise.resize, or torch afterwards")
-    whole = _on_tensors(_lw.resize, size, layout=layout, **options)
-    linear = _on_tensors(_lw.resize, size, layout=layout, **options | {"fill": 0})
-    adjoint = _on_tensors(_lw.resize_backward, tuple(_checked(x).shape), layout=layout, **options)
-    return _Affine.apply(x, whole, linear, adjoint)
+    return _apply(_lw.resize, _lw.resize_backward, _checked(x), size=size, layout=layout, **options)

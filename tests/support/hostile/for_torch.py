@@ -12,6 +12,7 @@ TYPES = (torch.float32, torch.bfloat16, torch.float16, torch.uint8, torch.int32,
 ODD_TENSORS = (
     lambda x: x.to(torch.complex64),
     lambda x: x.to(torch.complex64).conj().imag,  # negated lazily
+    lambda x: torch._efficientzerotensor(x.shape, dtype=x.dtype),
     lambda x: x.to(torch.float8_e5m2),
     lambda x: x.to("meta"),
     lambda x: x.float().to_sparse(),

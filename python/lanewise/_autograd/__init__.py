@@ -1,0 +1,1 @@
+"""The machinery of `lanewise.torch`. Importing any module here imports torch."""
