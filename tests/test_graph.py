@@ -1,7 +1,6 @@
-"""`lanewise.Graph`, the partitions that patterns make, and pickles."""
+"""`lanewise.Graph`, and the partitions that patterns make."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import lanewise as lw
 from lanewise import ops
 from lanewise._graph import matcher, recorder
 from support.arrays import assert_same
-from support.graphs import every_primitive
+from support.processes import load_in_new_process
 
 F32 = np.float32
 A, B = (np.random.default_rng(0).integers(-64, 64, (2, 1, 6, 6, 3)) / 8).astype(F32)
@@ -148,7 +147,7 @@ def test_the_matcher_honours_priority_alternation_and_bounds():
 def test_ten_thousand_nodes_need_no_recursion():
     run = graph_of(lambda a: add_many(a, 10_000), A).compile()
     assert_same(run(A), A + 10_000)
-    assert_same(pickle.loads(pickle.dumps(run))(A), A + 10_000)
+    assert_same(load_in_new_process(pickle.dumps(run), "loaded(a)", a=A), A + 10_000)
 
 
 def test_the_size_of_a_graph_is_limited(monkeypatch):
@@ -244,33 +243,3 @@ def test_misuse():
     ]:
         with pytest.raises(error, match=message):
             call()
-
-
-@lw.fuse
-def decorated(a, b):
-    return a * b + 1
-
-
-def test_pickles():
-    graph, want = graph_of(every_primitive, A), every_primitive(A)
-    assert_all_same(pickle.loads(pickle.dumps(graph)).compile()(A), want)
-    for fuse in (True, False):
-        run = graph.compile(fuse)
-        restored = pickle.loads(pickle.dumps(run))
-        assert_all_same(restored(A), want)
-        assert restored.partitions == run.partitions
-    assert_all_same(pickle.loads(pickle.dumps(lw.fuse(every_primitive)))(A), want)
-    assert pickle.loads(pickle.dumps(decorated)) is decorated
-
-
-def test_a_pickle_chooses_its_kernels_where_it_is_loaded():
-    stored = pickle.dumps(graph_of(pool, A).compile())
-    with lw.max_isa("portable"):
-        assert pickle.loads(stored).partitions[0].implementation.startswith("portable:")
-
-
-def test_a_pickle_of_format_1_still_loads():
-    """Never write it again: it stands for those that users have kept."""
-    graph, run, fused = pickle.loads((Path(__file__).parent / "pickles" / "graphs_1.pickle").read_bytes())
-    for function in (graph.compile(), run, fused):
-        assert_all_same(function(A), every_primitive(A))

@@ -14,7 +14,7 @@ from lanewise import _reference as ref
 from lanewise._limits import MAX_GRAPH_NODES
 from support.arrays import assert_same
 from support.dice import random_problems
-from support.processes import run_python
+from support.processes import load_in_new_process, run_python
 
 onnx = pytest.importorskip("onnx")
 helper, node = onnx.helper, onnx.helper.make_node
@@ -225,7 +225,7 @@ def test_random_damage_gives_a_clear_error_or_a_model(dice):
 def test_pickles():
     kept = (Path(__file__).parent / "pickles" / "onnx_1.pickle").read_bytes()  # of format 1: never write it again
     for stored in (pickle.dumps(lw.onnx.load(merge_model())), kept):
-        assert_merges(pickle.loads(stored), X[..., :2, :3], X)
+        assert_merges(lambda *xs, stored=stored: load_in_new_process(stored, "loaded(*xs)", xs=xs), X[..., :2, :3], X)
 
 
 def test_the_module_is_small_and_never_loads_onnxs_own_evaluator():
@@ -255,7 +255,7 @@ def test_a_file_that_is_open_as_text_is_not_called_damaged(tmp_path):
 
 def test_partitions_pickle():
     partitions = lw.onnx.load(model_of([node("Neg", ["x"], ["y"])], {"x": X})).partitions
-    assert pickle.loads(pickle.dumps(partitions)) == partitions != ()
+    assert load_in_new_process(pickle.dumps(partitions)) == partitions != ()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-"""Ops, Specs and plans pickle as descriptions, and so reach other processes."""
+"""Ops, Specs, plans and graphs pickle as descriptions, and open in a process that has done nothing else."""
 
+import contextlib
 import copy
 import inspect
 import multiprocessing
@@ -12,38 +13,36 @@ import pytest
 
 import lanewise as lw
 from lanewise import _stored, ops
+from lanewise._primitives import catalogue
 from support.arrays import assert_same
+from support.graphs import every_primitive
 from support.primitives import bound, consult, each_primitive, run, sample, sources_of
+from support.processes import load_in_new_process
 
 CHAIN = [ops.clip(high=30), ops.sub(np.arange(5, dtype=np.float32), axis="c"), ops.gelu("tanh"), ops.pow(2)]
+SPECS = [lw.Spec((2, 3), "bfloat16"), lw.Spec((), ">f4"), lw.Spec((2, 3), np.int16, (-2, 5))]
+KEPT = Path(__file__).parent / "pickles"  # never write one again: they stand for those that users have kept
 
 
-def reloaded(value):
-    return pickle.loads(pickle.dumps(value))
+def call_elsewhere(function, *arguments):
+    return load_in_new_process(pickle.dumps(function), "loaded(*arguments)", arguments=arguments)
 
 
-@pytest.mark.parametrize("duplicate", [reloaded, copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("duplicate", [lambda value: load_in_new_process(pickle.dumps(value)), copy.deepcopy])
 def test_ops_and_specs(duplicate):
-    x = sample()
-    assert_same(lw.eltwise(x, list(map(duplicate, CHAIN)), layout="nhwc"), lw.eltwise(x, CHAIN, layout="nhwc"))
-    for spec in lw.Spec((2, 3), "bfloat16"), lw.Spec((), ">f4"), lw.Spec((2, 3), np.int16, (-2, 5)):
-        assert duplicate(spec) == spec
-
-
-@each_primitive
-def test_plans(name):
-    x = sample()
-    post_ops = [ops.mul([2, 3], axis=0)]
-    plan = reloaded(reloaded(consult(lw.plan, name, x, post_ops=post_ops)))
-    assert_same(plan(*sources_of(bound(name, x))), run(name, x, post_ops=post_ops))
+    x, (chain, specs) = sample(), duplicate([list(map(copy.copy, items)) for items in (CHAIN, SPECS)])
+    assert_same(lw.eltwise(x, chain, layout="nhwc"), lw.eltwise(x, CHAIN, layout="nhwc"))
+    assert specs == SPECS
 
 
 @each_primitive
 def test_a_plan_is_dispatched_where_it_is_loaded(name):
+    x, post_ops = sample(), [ops.mul([2, 3], axis=0)]
     with lw.max_isa("portable"):
-        stored = pickle.dumps(consult(lw.plan, name, sample()))
-        assert pickle.loads(stored).isa == "portable"
-    assert pickle.loads(stored).implementation == consult(lw.plan, name, sample()).implementation
+        stored = pickle.dumps(copy.copy(consult(lw.plan, name, x, post_ops=post_ops)))
+    got, chosen = load_in_new_process(stored, "loaded(*xs), loaded.implementation", xs=sources_of(bound(name, x)))
+    assert_same(got, run(name, x, post_ops=post_ops))
+    assert chosen == consult(lw.plan, name, x, post_ops=post_ops).implementation
 
 
 @each_primitive
@@ -55,15 +54,15 @@ def test_a_plan_carries_no_data_of_its_sources_or_out(name, wrap):
 
 def test_a_source_that_is_also_an_operand_keeps_its_values_as_the_operand():
     x, bias = sample(), sample(shape=(5,))
-    assert_same(reloaded(lw.plan(lw.eltwise, x, [ops.add(x)]))(2 * x), 3 * x)
-    assert_same(reloaded(lw.plan(lw.weighted_sum, [bias] * 5, bias))(*[bias] * 5), bias * bias.sum())
+    assert_same(call_elsewhere(lw.plan(lw.eltwise, x, [ops.add(x)]), 2 * x), 3 * x)
+    assert_same(call_elsewhere(lw.plan(lw.weighted_sum, [bias] * 5, bias), *[bias] * 5), bias * bias.sum())
 
 
 def test_a_plan_is_pickled_as_it_was_made():
     x, kernel = sample(), np.array([2, 2])
     plan = lw.plan(lw.max_pool, x, kernel, layout="nhwc")
     kernel[:] = 3
-    assert_same(reloaded(plan)(x), plan(x))
+    assert_same(call_elsewhere(plan, x), plan(x))
 
 
 @pytest.mark.parametrize(
@@ -79,8 +78,8 @@ def test_a_plan_is_pickled_as_it_was_made():
 )
 def test_plans_with_constants(name, keywords):
     x = sample()
-    plan = reloaded(consult(lw.plan, name, x, **keywords))
-    assert_same(plan(*sources_of(bound(name, x))), run(name, x, **keywords))
+    plan = consult(lw.plan, name, x, **keywords)
+    assert_same(call_elsewhere(plan, *sources_of(bound(name, x))), run(name, x, **keywords))
 
 
 def test_a_fill_and_many_scales_are_pickled_as_they_were_planned():
@@ -88,8 +87,8 @@ def test_a_fill_and_many_scales_are_pickled_as_they_were_planned():
     letterbox = lw.plan(lw.resize, x, 8, layout="nhwc", fit="pad", fill=fill)
     total = lw.plan(lw.weighted_sum, [x] * 100, scales)
     fill[0] = scales[0] = 9
-    assert_same(reloaded(letterbox)(x), letterbox(x))
-    assert_same(reloaded(total)(*[x] * 100), total(*[x] * 100))
+    assert_same(call_elsewhere(letterbox, x), letterbox(x))
+    assert_same(call_elsewhere(total, *[x] * 100), total(*[x] * 100))
 
 
 @each_primitive
@@ -97,30 +96,84 @@ def test_an_argument_that_cannot_be_pickled_is_refused_or_left_out(name):
     call = bound(name, sample())
     signature = inspect.signature(call.func)
     keywords = signature.bind(*call.args, **call.keywords).arguments
+    plans = []
     for parameter in signature.parameters:
-        try:
-            plan = lw.plan(call.func, **keywords | {parameter: np})
-        except (TypeError, ValueError):
-            continue
-        assert_same(reloaded(plan)(*sources_of(call)), call())
+        with contextlib.suppress(TypeError, ValueError):
+            plans.append(lw.plan(call.func, **keywords | {parameter: np}))
+    if plans:
+        for got in load_in_new_process(pickle.dumps(plans), "[plan(*xs) for plan in loaded]", xs=sources_of(call)):
+            assert_same(got, call())
 
 
-def test_pickles_of_the_first_release_still_load():
-    kept = Path(__file__).parent / "pickles" / "plans_1.pickle"  # of format 1: never write it again
-    spec, chain, pool, letterbox = pickle.loads(kept.read_bytes())
-    x = sample()
+@each_primitive
+def test_a_graph_of_one_primitive(name):
+    x, graph = sample(), lw.Graph()
+    call, traced = bound(name, x), graph.input(x.shape, x.dtype)
+    arguments = [[traced] * 3] if name == "weighted_sum" else [traced if arg is x else arg for arg in call.args]
+    graph.output(call.func(*arguments, **call.keywords))
+    assert_same(call_elsewhere(graph.compile(), x), call())
+
+
+def test_the_catalogue_has_every_primitive():
+    functions = dict(inspect.getmembers(lw, inspect.isfunction))
+    assert catalogue.PRIMITIVES.keys() == {
+        n for n in functions if "post_ops" in inspect.signature(functions[n]).parameters
+    }
+
+
+@lw.fuse
+def decorated(a, b):
+    return a * b + 1
+
+
+EIGHTHS = (np.random.default_rng(0).integers(-64, 64, (1, 6, 6, 3)) / 8).astype(np.float32)
+
+
+def assert_every_primitive(got):
+    for pair in zip(got, every_primitive(EIGHTHS), strict=True):
+        assert_same(*pair)
+
+
+def test_graphs_and_fused_functions():
+    graph = lw.Graph()
+    graph.output(*every_primitive(graph.input(EIGHTHS.shape, np.float32)))
+    assert_every_primitive(load_in_new_process(pickle.dumps(graph), "loaded.compile()(x)", x=EIGHTHS))
+    for run_graph in graph.compile(), graph.compile(fuse=False):
+        got, partitions = load_in_new_process(pickle.dumps(run_graph), "loaded(x), loaded.partitions", x=EIGHTHS)
+        assert_every_primitive(got)
+        assert partitions == run_graph.partitions
+    assert_every_primitive(call_elsewhere(lw.fuse(every_primitive), EIGHTHS))
+    assert load_in_new_process(pickle.dumps(decorated)) is decorated
+
+
+def test_a_graph_chooses_its_kernels_where_it_is_loaded():
+    graph = lw.Graph()
+    graph.output(lw.max_pool(graph.input((8, 8), np.float32), 2, layout="hw"))
+    stored, capped = pickle.dumps(graph.compile()), {"LANEWISE_MAX_ISA": "portable"}
+    assert load_in_new_process(stored, "loaded.partitions[0].implementation", environment=capped).startswith(
+        "portable:"
+    )
+
+
+def test_plans_of_format_1_still_load():
+    x, stored = sample(), (KEPT / "plans_1.pickle").read_bytes()
+    spec, chain, pooled, boxed = load_in_new_process(stored, "(*loaded[:2], loaded[2](x), loaded[3](x))", x=x)
     assert spec == lw.Spec(x.shape, np.float32)
     assert_same(lw.eltwise(x, chain), np.minimum(x, 30) * 2)
-    assert_same(pool(x), lw.max_pool(x, 3, 2, "same", layout="nhwc", post_ops=[ops.sub(np.arange(5), axis="c")]))
-    assert_same(letterbox(x), lw.resize(x, 8, layout="nhwc", out_layout="nchw", fit="pad", fill=9, dtype="float16"))
+    assert_same(pooled, lw.max_pool(x, 3, 2, "same", layout="nhwc", post_ops=[ops.sub(np.arange(5), axis="c")]))
+    assert_same(boxed, lw.resize(x, 8, layout="nhwc", out_layout="nchw", fit="pad", fill=9, dtype="float16"))
+
+
+def test_graphs_of_format_1_still_load():
+    stored = (KEPT / "graphs_1.pickle").read_bytes()
+    for got in load_in_new_process(stored, "loaded[0].compile()(x), loaded[1](x), loaded[2](x)", x=EIGHTHS):
+        assert_every_primitive(got)
 
 
 def test_a_pickle_from_a_later_release_says_so(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(_stored, "VERSION", _stored.VERSION + 1)
-        stored = pickle.dumps(ops.relu())
-    with pytest.raises(ValueError, match="newer lanewise"):
-        pickle.loads(stored)
+    monkeypatch.setattr(_stored, "VERSION", _stored.VERSION + 1)
+    with pytest.raises(ChildProcessError, match=r"ValueError: .* newer lanewise"):
+        load_in_new_process(pickle.dumps(ops.relu()))
 
 
 @pytest.fixture

@@ -1,15 +1,13 @@
 """A graph as plain data: the calls that recorded it. Making them again, on any graph's values, restores it."""
 
-import sys
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
-from lanewise._dispatch.problem import Primitive
 from lanewise._graph.inputs import is_array
 from lanewise._graph.nodes import Call, Node, Step, Value
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.trees import mapped
+from lanewise._primitives.catalogue import PRIMITIVES
 
 # For each node: kind, name, NumPy's function or None, args, kwargs. A value is its number, in a set of one, since no
 # argument is a set; inputs are numbered first, then the results of the nodes. A captured array is itself.
@@ -46,14 +44,8 @@ def replay(description: Description, recorder: Recorder, inputs: Sequence[Value]
     for kind, name, function, *arguments in calls:
         args, kwargs = mapped(arguments, resolved)
         if kind == "primitive":
-            function, args = _primitives()[name], Call(args[0], args[1], tuple(Step(*step) for step in args[2]))
+            function, args = PRIMITIVES[name], Call(args[0], args[1], tuple(Step(*step) for step in args[2]))
         node = Node(kind, name, function, args, kwargs)
         recorder.add(node)
         values += node.outputs
     return mapped(returns, resolved)
-
-
-@cache
-def _primitives() -> dict[str, Primitive]:
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith("lanewise._primitives.")]
-    return {item.name: item for module in modules for item in vars(module).values() if isinstance(item, Primitive)}

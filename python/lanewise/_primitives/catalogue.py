@@ -1,0 +1,25 @@
+"""Every primitive, by the name of its public function, which is also what a pickle calls it."""
+
+from lanewise._primitives import elementwise
+from lanewise._primitives.pooling import backward, forward
+from lanewise._primitives.resize import calls as resize
+
+PRIMITIVES = {
+    primitive.name: primitive
+    for primitive in (
+        forward.MAX_POOL,
+        forward.AVG_POOL,
+        forward.ADAPTIVE_MAX_POOL,
+        forward.ADAPTIVE_AVG_POOL,
+        backward.MAX_POOL_BACKWARD,
+        backward.AVG_POOL_BACKWARD,
+        backward.ADAPTIVE_AVG_POOL_BACKWARD,
+        resize.RESIZE,
+        resize.RESIZE_BACKWARD,
+        elementwise.BINARY,
+        elementwise.SELECT,
+        elementwise.WEIGHTED_SUM,
+        elementwise.REORDER,
+        elementwise.ELTWISE,
+    )
+}
