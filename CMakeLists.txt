@@ -74,9 +74,10 @@ add_custom_command(
   COMMAND Python::Interpreter ${CMAKE_SOURCE_DIR}/csrc/configure/generate_binding.py _native.c
   DEPENDS csrc/configure/generate_binding.py ${interface}
   VERBATIM)
-add_library(_native MODULE ${CMAKE_BINARY_DIR}/_native.c csrc/binding/module.c)
+file(GLOB binding CONFIGURE_DEPENDS csrc/binding/*.c)
+add_library(_native MODULE ${CMAKE_BINARY_DIR}/_native.c ${binding})
 set_source_files_properties(${CMAKE_BINARY_DIR}/_native.c PROPERTIES COMPILE_DEFINITIONS PyInit__native=lw_init_cffi)
-set_source_files_properties(csrc/binding/module.c PROPERTIES COMPILE_OPTIONS "${warnings}")
+set_source_files_properties(${binding} PROPERTIES COMPILE_OPTIONS "${warnings}")
 set_target_properties(_native PROPERTIES PREFIX "" SUFFIX .abi3.so)
 target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030A0000)
 target_include_directories(_native SYSTEM PRIVATE ${LW_PYTHON_HEADERS})

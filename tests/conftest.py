@@ -3,10 +3,13 @@
 Choose a profile with `--hypothesis-profile`: `quick` (the default), `emulated` (for QEMU) or `thorough`.
 """
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
+from lanewise._graph import executable, fused
 
 pytest.register_assert_rewrite("support")
 
@@ -54,6 +57,26 @@ def tier(request):
     """Runs the test once on each tier, and gives its name."""
     with lw.max_isa(request.param):
         yield request.param
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """Counts what fused functions do beside running: `traces`, `compiles` of a graph, and `dispatches` of a kernel."""
+    counts = SimpleNamespace(traces=0, compiles=0, dispatches=0)
+
+    def count_calls(module, name, counter):
+        original = getattr(module, name)
+
+        def counted(*args, **kwargs):
+            vars(counts)[counter] += 1
+            return original(*args, **kwargs)
+
+        monkeypatch.setattr(module, name, counted)
+
+    count_calls(fused, "record", "traces")
+    count_calls(fused, "Program", "compiles")
+    count_calls(executable, "lookup", "dispatches")
+    return counts
 
 
 @pytest.fixture

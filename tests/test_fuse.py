@@ -1,8 +1,13 @@
 """`lanewise.fuse`, as users call it: arguments, results, `out=`, and when it is traced."""
 
+import dataclasses
+import enum
 import functools
+import gc
+import weakref
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,19 +15,19 @@ import pytest
 import lanewise as lw
 from lanewise import ops
 from support.arrays import assert_identical, assert_same
-from support.fusing import F32, counted, pool, sample
+from support.fusing import F32, pool, sample
 
 
-def test_is_traced_once_for_each_signature():
-    (fused, traces), x = counted(lambda x, k=1: x * k), sample(4, 4)
+def test_is_traced_once_for_each_signature(work):
+    fused, x = lw.fuse(lambda x, k=1: x * k), sample(4, 4)
     for array in (x, x + 1, x.T, x[::-1]):
         assert_same(fused(array), array)
     fused(x, out=x.copy()), fused.partitions(x)
-    assert len(traces) == 1
+    assert work.traces == 1
     assert_same(fused(x[:2]), x[:2])
     assert_same(fused(x, k=3), x * 3)
     assert_same(fused(x, k=3), x * 3)
-    assert len(traces) == 3
+    assert work.traces == 3
 
 
 def test_equal_numbers_of_different_meaning_are_different_signatures():
@@ -31,11 +36,58 @@ def test_equal_numbers_of_different_meaning_are_different_signatures():
         assert_identical(fused(x, k), x * k)
 
 
-def test_the_cache_is_bounded():
-    fused, traces = counted(lambda x: x + 1)
+Config = dataclasses.make_dataclass("Config", ["gain"], frozen=True)
+Slotted = dataclasses.make_dataclass("Slotted", ["gain"], frozen=True, slots=True)
+Unhashable = dataclasses.make_dataclass("Unhashable", ["gain"])
+Gains = namedtuple("Gains", "gain")
+
+
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [
+        *((kind, lambda held: held.gain) for kind in (Config, Slotted, Unhashable, Gains)),
+        (lambda k: [Config(Config(k))], lambda held: held[0].gain.gain),
+        (lambda k: frozenset([k]), max),
+        (lambda k: {k: None}, max),
+        (lambda k: {(k,): None}, lambda held: max(held)[0]),
+        (lambda k: slice(k), lambda held: held.stop),
+        (lambda k: functools.partial(max, k), lambda held: held(-1)),
+        (lambda k: enum.Enum("Level", {"HIGH": k}).HIGH, lambda held: held.value),
+    ],
+)
+def test_so_are_such_numbers_within_an_argument(wrap, unwrap):
+    fused, x = lw.fuse(lambda x, held: x * unwrap(held)), np.array([200], np.uint8)
+    for k in (2, 2.0, F32(2), 1, True, 0.0, -0.0, 2):
+        assert_identical(fused(x, wrap(k)), x * k)
+
+
+def test_an_array_that_is_given_twice_is_one_object():
+    fused, x = lw.fuse(lambda a, b: a * 2 if a is b else a - b), sample(3)
+    for b, want in (x.copy(), 0 * x), (x, 2 * x), (x.copy(), 0 * x):
+        assert_same(fused(x, b), want)
+
+
+def test_lists_and_dicts_that_the_function_changes_are_changed_for_its_caller():
+    def function(x, state, history):
+        state["count"] += 1
+        history.append(x - state["previous"])
+        state["previous"] = x * state["count"]
+        return sum(history)
+
+    fused, out = lw.fuse(function), np.empty(3, F32)
+    ours, theirs = (({"count": 0, "previous": sample(3)}, []) for _ in range(2))
+    for seed in range(4):
+        x = sample(3, seed=seed)
+        assert_same(fused(x, *ours, out=out if seed % 2 else None), function(x, *theirs))
+    assert ours[0]["count"] == len(ours[1]) == 4
+    assert_same(ours[0]["previous"], x * 4)
+
+
+def test_the_cache_is_bounded(work):
+    fused = lw.fuse(lambda x: x + 1)
     for length in (*range(1, 66), 65, 1):
         fused(np.ones(length, F32))
-    assert len(traces) == 66
+    assert work.traces == work.compiles == 66
 
 
 def test_nested_arguments_and_results():
@@ -83,6 +135,40 @@ def test_methods_and_partials():
     assert_same(lw.fuse(functools.partial(np.add, x))(x), x + x)
 
 
+class Scaler:
+    def __init__(self, length):
+        self.weights = np.ones(length, F32)
+        self.callback = lambda row: row * self.weights
+        self.parts = [self]
+
+    def helper(self, x):
+        return x * self.weights
+
+    plain = lw.fuse(lambda self, x: x * 2)
+    weighted = lw.fuse(lambda self, x: x * self.weights)
+    through_method = lw.fuse(lambda self, x: self.helper(x))
+    through_closure = lw.fuse(lambda self, x: self.callback(x))
+    through_list = lw.fuse(lambda self, x: x * self.parts[0].weights)
+    through_numpy = lw.fuse(lambda self, x: np.apply_along_axis(self.callback, 0, x))
+
+
+@pytest.mark.parametrize("length", [3, 300_000])
+@pytest.mark.parametrize("name", [name for name, item in vars(Scaler).items() if hasattr(item, "partitions")])
+def test_a_method_lets_its_object_and_its_arrays_go(name, length):
+    scaler = Scaler(length)
+    getattr(scaler, name)(sample(length))
+    references = weakref.ref(scaler), weakref.ref(scaler.weights)
+    del scaler
+    gc.collect()
+    assert [reference() for reference in references] == [None, None]
+
+
+def test_a_new_object_at_an_old_ones_address_is_not_taken_for_it():
+    x = sample(3)
+    for gain in range(2, 30):
+        assert_same(Scaler.weighted(SimpleNamespace(weights=gain), x), x * gain)
+
+
 def test_fused_functions_and_graphs_join_the_function_that_calls_them():
     inner, graph, x = lw.fuse(lambda y: np.maximum(y, 3)), lw.Graph(), sample(1, 4, 4, 2)
     graph.output(graph.input((1, 2, 2, 2), F32) * 2)
@@ -114,6 +200,23 @@ def test_torch_tensors_as_arguments_and_captured():
     bias += 1
     assert fused(x, out=out) is out
     assert out.tolist() == [[3] * 3] * 2
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("function", [np.negative, np.sin, lambda x: (x + 1, x * 2)])
+def test_a_tensor_as_out_has_its_version_raised(function):
+    import torch
+
+    x, graph = sample(3), lw.Graph()
+    results = function(graph.input(3, F32))
+    graph.output(*results if isinstance(results, tuple) else [results])
+    for run in lw.fuse(function), graph.compile():
+        tensors = [torch.zeros(3) for _ in np.reshape(function(x), (-1, 3))]
+        with pytest.raises(ValueError, match="out must"):
+            run(x, out=[*tensors, None])
+        assert not any(tensor._version for tensor in tensors)
+        run(x, out=tensors if len(tensors) > 1 else tensors[0])
+        assert all(tensor._version for tensor in tensors)
 
 
 def test_in_place_operations_on_intermediates():

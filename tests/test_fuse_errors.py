@@ -50,6 +50,33 @@ def test_what_cannot_be_traced_says_so(function, message):
         lw.fuse(function)(sample(4))
 
 
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda x: float(x[0]),
+        lambda x: bool(x.any()),
+        np.asarray,
+        lambda x: x.strides,
+        lambda x: x.tobytes(),
+        lambda x: x[x > 0],
+        lambda x: np.allclose(x, 0),
+        add_in_place,
+        assign,
+        lambda x: write_through_a_view(x) + 1,
+    ],
+)
+def test_a_refusal_that_the_function_catches_is_still_raised(attempt):
+    def function(x):
+        try:
+            attempt(x)
+        except Exception:
+            return -x
+        return x
+
+    with pytest.raises(TypeError, match="caught this error"):
+        lw.fuse(function)(sample(4))
+
+
 def test_bad_arguments():
     with pytest.raises(TypeError, match="callable"):
         lw.fuse(3)

@@ -1,25 +1,15 @@
 /* The two functions that every call goes through. They read Python's objects themselves, which costs a fraction of
- * taking them apart in Python for cffi. Everything else in lanewise._native is cffi's. */
+ * taking them apart in Python for cffi. Everything else in lanewise._native but `unchanged` is cffi's. */
 #include <Python.h>
 
+#include "binding/numpy_array.h"
+#include "binding/unchanged.h"
 #include "lanewise.h"
 
 #include <math.h>
 #include <stdbool.h>
 
-/* The start of NumPy's array object. NumPy 1 and 2 share it, since their C API reads these fields inline. */
-typedef struct {
-    PyObject head;
-    char *data;
-    int rank;
-    const size_t *shape;
-    const ptrdiff_t *strides;
-    const PyObject *base;
-    PyObject *dtype;
-    int flags;
-} numpy_array;
-
-enum { NUMPY_ALIGNED = 0x100, NUMPY_WRITEABLE = 0x400, FEW_VALUES = 32 };
+enum { FEW_VALUES = 32 };
 
 static PyObject *array_type;
 
@@ -162,6 +152,7 @@ static PyObject *fingerprint(PyObject *module, PyObject *const *arguments, Py_ss
 static PyMethodDef functions[] = {
     {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
     {"fingerprint", (PyCFunction)(void (*)(void))fingerprint, METH_FASTCALL, NULL},
+    {"unchanged", (PyCFunction)(void (*)(void))lw_unchanged, METH_FASTCALL, NULL},
     {0},
 };
 

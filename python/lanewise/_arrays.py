@@ -69,6 +69,16 @@ def as_out(out: Any) -> Array:
     return array
 
 
+def unbroadcast(array: Array) -> Array:
+    """A view with one element along each axis that repeats one."""
+    return array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+
+
+def copy_of(array: Array) -> Array:
+    """In the same memory order, and still broadcast if it was."""
+    return np.broadcast_to(unbroadcast(array).copy("K"), array.shape) if 0 in array.strides else array.copy("K")
+
+
 def note_written(out: Any) -> None:
     """Tells autograd that `out`, as the user gave it, has changed, so that a backward pass that saved it raises."""
     if _is_instance(out, "torch", "Tensor"):
@@ -105,7 +115,6 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 def _refuse_transformed(tensor: Any, argument: str) -> None:
     """A transform of torch's cannot follow values into NumPy. It would take the result for a constant."""
     torch = sys.modules["torch"]
-    modes = torch._C._TorchDispatchModeKey
     is_wrapped = torch._C._are_functorch_transforms_active() and torch._C._functorch.is_functorch_wrapped_tensor(tensor)
     if is_wrapped or torch._is_functional_tensor(tensor):
         raise TypeError(f"{argument} is under a transform of torch.func, which cannot follow it; use lanewise.torch")
@@ -118,6 +127,9 @@ def _refuse_transformed(tensor: Any, argument: str) -> None:
         is_replayed = not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
         if not is_replayed or torch.onnx.is_in_onnx_export():
             raise TypeError(f"{argument} is being traced, and the result would be a constant; use lanewise.torch")
+    if not (torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack()):
+        return
+    modes = torch._C._TorchDispatchModeKey
     if (
         torch._C._get_dispatch_mode(modes.PROXY)
         or torch._C._get_dispatch_mode(modes.FAKE)

@@ -15,11 +15,5 @@ def sample(*shape, dtype=F32, seed=0):
     return (levels if is_integer(dtype) else levels / 16).astype(dtype)
 
 
-def counted(function):
-    """The fused function, and a list that grows each time that it is traced."""
-    traces = []
-    return lw.fuse(lambda *args, **kwargs: (traces.append(None), function(*args, **kwargs))[1]), traces
-
-
 def pool(x, **options):
     return lw.max_pool(x, 2, layout="nhwc", **options)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from lanewise._arguments import frozen, hashable
-from lanewise._arrays import PLAIN_TYPES, Symbolic, as_out, as_value, check_option, note_written
+from lanewise._arrays import PLAIN_TYPES, Symbolic, as_out, as_value, check_option, copy_of, note_written
 from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.problem import Primitive
@@ -153,8 +153,7 @@ def _detached(value: Any, result: Array, compiled: Compiled, slot: int) -> Any:
             return value
     except RuntimeError:  # NumPy's TooHardError
         pass
-    distinct = value[(*(slice(None) if stride else slice(1) for stride in value.strides), ...)]
-    return np.broadcast_to(distinct.copy("K"), value.shape)
+    return copy_of(value)
 
 
 _VERBOSE = os.environ.get("LANEWISE_VERBOSE", "").strip().lower() not in ("", "0", "false", "no", "off")

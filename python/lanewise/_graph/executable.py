@@ -1,7 +1,7 @@
 """A partitioned graph, bound to one tier and to the strides of its inputs: kernels chosen and buffers planned."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -10,12 +10,12 @@ from numpy import ndarray
 from lanewise._dispatch.call import lookup
 from lanewise._graph.buffers import Blocks, BufferPlan
 from lanewise._graph.inference import view_strides
-from lanewise._graph.launches import Launch, kernel_launch, numpy_launch, release
+from lanewise._graph.launches import Launch, gatherer, kernel_launch, numpy_launch, release
 from lanewise._graph.matcher import Group
-from lanewise._graph.nodes import Node, Value, dense_spec
+from lanewise._graph.nodes import Node, Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partition, Partitions
 from lanewise._graph.rewriting import Kernel
-from lanewise._spec import Spec, dense_strides, memory_order, spec_of
+from lanewise._spec import Spec, dense_strides, memory_order
 from lanewise._types import Array
 
 Task = tuple[Group, Kernel | None]  # without a kernel, the group is one node that NumPy runs
@@ -30,33 +30,38 @@ class Executable:
     """It never changes once built; a call's arrays are in a list of its own, by slot."""
 
     def __init__(
-        self, tasks: Sequence[Task], inputs: dict[Value, Spec], outputs: Sequence[Value], tier: str, out: Spec | None
+        self,
+        tasks: Sequence[Task],
+        given: Mapping[Value | Parameter, Spec | None],
+        outputs: Sequence[Value],
+        tier: str,
+        out: Spec | None,
+        blocks: Blocks,
     ) -> None:
-        """With `out`, the last task must be a kernel that makes the only output."""
-        self._tier, self._specs = tier, dict(inputs)
-        self._slots = dict(zip(inputs, count()))
-        self._template: list[Any] = []
+        """`given` are the inputs, then the constants. With `out`, the last task is a kernel that makes all outputs."""
+        self._tier, self._blocks = tier, blocks
+        self._specs = {value: spec for value, spec in given.items() if type(value) is Value and spec}
+        self._slots = dict(zip(given, count()))
+        self._given_count = len(given)
+        self._template: list[Any] = []  # the slots that follow those
         self._owners: dict[Value, Value] = {}  # for each view, the value whose memory it is
         self._allocated: dict[Value, None] = {}  # those that need an array before their launch
         self._partitions: list[Partition] = []
-        for value in (*(value for task in tasks for value in _inputs(task)), *outputs):
-            if value.array is not None and value not in self._slots:
-                self._place(value, spec_of(value.array), value.array)
         launches = [self._bind(*task, out if task is tasks[-1] else None) for task in tasks]
         self._out_slot = None if out is None else self._slots[outputs[0]]
-        self._output_slots = [self._slots[value] for value in outputs]
+        self._gather_outputs = gatherer([self._slots[value] for value in outputs])
         self.partitions = Partitions(self._partitions)
         self._plan_memory(tasks, launches, outputs)
 
-    def run(self, inputs: Sequence[Array], out: Array | None, blocks: Blocks) -> list[Array] | None:
+    def run(self, inputs: Sequence[Array], constants: Sequence[Any], out: Array | None) -> Sequence[Array] | None:
         """The outputs; or None, with `out` untouched, if `out` is read-only or overlaps what is read to fill it."""
-        arrays = [*inputs, *self._template]
+        arrays = [*inputs, *constants, *self._template]
         if self._out_slot is not None:
             arrays[self._out_slot] = out
         for slot, allocation in self._results:
             arrays[slot] = ndarray(*allocation)
         if self._intermediates:
-            block = blocks.take(self._block_size)
+            block = self._blocks.take(self._block_size)
             for slot, shape, dtype, offset, strides in self._intermediates:
                 arrays[slot] = ndarray(shape, dtype, block, offset, strides)
         try:
@@ -65,12 +70,15 @@ class Executable:
                     return None
         finally:
             if self._intermediates:
-                blocks.give_back(block)
-        return [arrays[slot] for slot in self._output_slots]
+                self._blocks.give_back(block)
+        return self._gather_outputs(arrays)
 
-    def _place(self, value: Value, spec: Spec, array: Array | None = None) -> None:
-        self._specs[value], self._slots[value] = spec, len(self._slots)
-        self._template.append(array)
+    def _new_slot(self, contents: Any = None) -> int:
+        self._template.append(contents)
+        return self._given_count + len(self._template) - 1
+
+    def _place(self, value: Value, spec: Spec) -> None:
+        self._specs[value], self._slots[value] = spec, self._new_slot()
 
     def _allocate(self, value: Value, spec: Spec) -> None:
         self._place(value, spec)
@@ -80,17 +88,17 @@ class Executable:
         if kernel is None:
             return self._bind_numpy(group.anchor, group.reason)
         request, result = kernel.request(self._specs), kernel.outputs[0]
-        values = request.values()
         target = out or (dense_spec(result) if kernel.is_contiguous else None)
-        compiled = lookup(request, self._tier, values, target and kernel.in_anchors_axes(target))
+        compiled = lookup(request, self._tier, request.values(), target and kernel.in_anchors_axes(target))
         spec = target or kernel.in_results_axes(compiled.problem.result.spec)
         (self._place if out else self._allocate)(result, spec)
         for value, extra in zip(kernel.outputs[1:], compiled.problem.extra_results):
             self._allocate(value, extra)
         names = tuple(name for node in group.nodes for name in node.names)
         self._partitions.append(Partition(group.pattern or names[0], names, compiled.choice.name, group.reason))
-        slots = [self._slots[value] for value in (result, *kernel.inputs, *kernel.outputs[1:])]
-        return kernel_launch(compiled, slots, [value for value in values if type(value) in (int, float)])
+        arrays = [self._slots[value] for value in (*kernel.inputs, *kernel.outputs[1:])]
+        numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in kernel.numbers]
+        return kernel_launch(compiled, self._slots[result], arrays + numbers)
 
     def _bind_numpy(self, node: Node, reason: str) -> Launch:
         result, source = node.result, self._specs[node.inputs[0]]

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from lanewise._graph.matcher import Group, Subject
-from lanewise._graph.nodes import Axes, Node, Step, Value
+from lanewise._graph.nodes import NUMBERS, Axes, Node, Step, Value
 from lanewise._graph.terms import Along, Term
 from lanewise._postop import Saved
 from lanewise._spec import Spec
@@ -111,7 +111,7 @@ def _in_order(present: Any, terms: Sequence[Term]) -> Iterator[tuple[Term | None
     """Each term as a step on the present value, after a load if none of its arguments is that."""
     for term in terms:
         name, (first, *operands) = term.name, term.args
-        if name in _SWAPPED and not _is(first, present) and (_is(operands[0], present) or type(first) in (int, float)):
+        if name in _SWAPPED and not _is(first, present) and (_is(operands[0], present) or type(first) in NUMBERS):
             name, first, operands = _SWAPPED[name], operands[0], [first]
         if not _is(first, present):
             yield None, Step("load", None, None, (first,))

@@ -9,12 +9,12 @@ from lanewise._arguments import flag, shown
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.description import Description, describe, replay
 from lanewise._graph.inputs import conformed
-from lanewise._graph.nodes import Value
+from lanewise._graph.nodes import Value, owner_of
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.program import Program
+from lanewise._graph.purity import Pure
 from lanewise._graph.recorder import Recorder
+from lanewise._graph.runner import Output, compile_runner
 from lanewise._graph.traced import Traced, store_all
-from lanewise._graph.trees import mapped
 from lanewise._spec import parse_shape
 from lanewise._stored import reduced
 from lanewise._types import numpy_dtype, parse_dtype, type_name
@@ -53,13 +53,14 @@ class Graph:
         return reduced("graph", _types(inputs), describe(inputs, self._recorder.nodes, self._outputs))
 
 
-class CompiledGraph:
+class CompiledGraph(Pure):
     """Call it with an array for each input, by position. It may be called from several threads at once."""
 
     def __init__(self, recorder: Recorder, outputs: Sequence[Value], fuse: bool) -> None:
         self._nodes, self._outputs, self._fuse = list(recorder.nodes), list(outputs), fuse
-        returns = outputs[0] if len(outputs) == 1 else tuple(outputs)
-        self._program = Program(recorder.inputs, self._nodes, returns, fuse, Blocks())
+        returns = _one_or_tuple([Output(value, _is_scalar(value)) for value in outputs])
+        self._runner = compile_runner(recorder.inputs, self._nodes, returns, Blocks(), fuse=fuse)
+        self._program = self._runner.program
         self._program.partitions()  # chooses the kernels now, not in the first call
 
     @property
@@ -74,7 +75,10 @@ class CompiledGraph:
         for array, value in zip(arrays, inputs):
             if type(array) is not np.ndarray or array.shape != value.shape or array.dtype != value.dtype:
                 return self._call_converted(arrays, out)
-        return self._program(arrays, out)
+        return self._runner.run(arrays, out)
+
+    def _reads(self) -> Sequence[Any]:
+        return self._runner.constants
 
     def _call_converted(self, given: Sequence[Any], out: Any) -> Any:
         inputs = self._program.inputs
@@ -84,11 +88,19 @@ class CompiledGraph:
                 raise ValueError(f"input {index} must have the declared shape {value.shape}; got {array.shape}")
         recorder = next((array._recorder for array in arrays if isinstance(array, Traced)), None)
         if recorder is None:
-            return self._program(arrays, out)
+            return self._runner.run(arrays, out)
         recorder.check_room(len(self._nodes))
-        values = [a._value_in(recorder) if isinstance(a, Traced) else recorder.capture(a) for a in arrays]
-        results = mapped(replay(self._description(), recorder, values), lambda value: Traced(recorder, value))
-        return store_all(results[0] if len(results) == 1 else tuple(results), out)
+        traced = [a if isinstance(a, Traced) else Traced(recorder, recorder.capture(a)) for a in arrays]
+        values = [each._value_in(recorder) for each in traced]
+        owners = dict(zip(values, traced))
+        results = []
+        for value in replay(self._description(), recorder, values):
+            owner = owner_of(value, owners)
+            if owner not in owners:
+                owners[owner] = Traced(recorder, owner)
+            result = owners[owner]._viewed_as(value)
+            results.append(result._as_scalar() if _is_scalar(value) else result)
+        return store_all(_one_or_tuple(results), out)
 
     def _description(self) -> Description:
         return describe(self._program.inputs, self._nodes, self._outputs)
@@ -98,6 +110,15 @@ class CompiledGraph:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("compiled_graph", _types(self._program.inputs), self._description(), self._fuse)
+
+
+def _one_or_tuple(results: Sequence[Any]) -> Any:
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def _is_scalar(value: Value) -> bool:
+    """A compiled graph returns a scalar in the place of a new array without axes that NumPy's operations made."""
+    return not value.shape and value.node is not None and value.node.kind in ("elementwise", "general")
 
 
 def _types(inputs: Sequence[Value]) -> list[tuple[tuple[int, ...], str]]:

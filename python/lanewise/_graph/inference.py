@@ -1,27 +1,96 @@
 """Finds the shapes and types of a node's results, by asking the primitive, or by trying NumPy on stand-ins."""
 
+import hashlib
 import warnings
+from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from lanewise._dispatch.compiled import signature_of
-from lanewise._graph.nodes import Axes, Node, Value, dense_spec
+from lanewise._graph.caches import remember
+from lanewise._graph.keys import constant_key, tree_key
+from lanewise._graph.nodes import Axes, Kind, Node, Value, dense_spec, example_of
+from lanewise._graph.refusals import refusal
 from lanewise._graph.trees import listed, mapped
-from lanewise._spec import dense_strides, parse_shape
-from lanewise._types import Array
+from lanewise._spec import dense_strides, number_of, parse_shape
+from lanewise._types import Array, DType
+
+MAX_INFERENCES = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class _Result:
+    shape: tuple[int, ...]
+    dtype: DType
+    is_scalar: bool = False
+    base: int | None = None  # an index into the node's inputs
+
+
+class _Inference(NamedTuple):
+    results: Any  # one, or a sequence, as the call returns them
+    kind: Kind
+    axes: Axes | None = None
+    has_padding: bool = False
+
+
+# A function that is traced at each call must not try NumPy on arrays of full size each time.
+_KNOWN: OrderedDict[Any, _Inference] = OrderedDict()
 
 
 def infer(node: Node) -> Any:
     """Give the node its outputs, or raise what the call would. Returns them as the call does: one, or a sequence."""
-    results = _RULES[node.kind](node)
-    node.outputs = tuple(
-        Value(parse_shape(result.shape, f"the result of {node.name}"), result.dtype, node) for result in listed(results)
-    )
-    outputs = iter(node.outputs)
-    return mapped(results, lambda _: next(outputs))
+    key = _key(node)
+    inference = _KNOWN.get(key)
+    if inference is None:
+        inference = _RULES[node.kind](node)
+        for result in listed(inference.results):
+            parse_shape(result.shape, f"the result of {node.name}")
+        if key is not None:
+            remember(_KNOWN, key, inference, MAX_INFERENCES)
+    results, node.kind, node.axes, node.has_padding = inference
+
+    def output(result: _Result) -> Value:
+        base = None if result.base is None else node.inputs[result.base]
+        return Value(result.shape, result.dtype, node, is_scalar=result.is_scalar, base=base)
+
+    outputs = mapped(results, output)
+    node.outputs = tuple(listed(outputs))
+    return outputs
+
+
+def _key(node: Node) -> Any:
+    """All that the inference depends on; or None if an argument, such as a callback, cannot be compared."""
+    positions = {value: position for position, value in enumerate(node.inputs)}
+    incomparable = []
+
+    def leaf_key(leaf: Any) -> Any:
+        if type(leaf) is Value:
+            may_decide_shape = leaf.array is not None and node.kind not in ("primitive", "elementwise")
+            return positions[leaf], leaf.shape, leaf.dtype, _digest(leaf.array) if may_decide_shape else None
+        if (key := constant_key(leaf)) is None:
+            incomparable.append(leaf)
+        return key
+
+    def operand_key(leaf: Any) -> Any:
+        return number_of(leaf) if type(leaf) in (int, float) else leaf_key(leaf)
+
+    if node.is_primitive:
+        sources, constants, steps = node.args
+        operands = tree_key((sources, constants, [step.operands for step in steps]), operand_key)
+        args = operands, tree_key([(step.name, step.axis, step.option) for step in steps], leaf_key)
+    else:
+        args = tree_key(node.args, leaf_key)
+    kwargs = tree_key(node.kwargs, leaf_key)
+    return None if incomparable else (node.kind, node.function, args, kwargs)
+
+
+def _digest(array: Any) -> bytes | None:
+    """Of indices, counts and masks."""
+    return None if array.dtype.kind in "fc" else hashlib.sha256(array.tobytes()).digest()
 
 
 def stand_in(value: Any) -> Array:
@@ -46,18 +115,19 @@ def without_elements(value: Value) -> Array:
 def view_strides(node: Node, strides: tuple[int, ...]) -> tuple[int, ...]:
     """Those of a view, given its source's. The call has succeeded before, and it reads no element."""
     source = as_strided(np.zeros(1, np.uint8), node.inputs[0].shape, strides)
-    return tuple(node.function(source, *node.args[1:], **node.kwargs).strides)
+    return tuple(node.function(source, *mapped(node.args[1:], example_of), **node.kwargs).strides)
 
 
-def _primitive(node: Node) -> Any:
+def _primitive(node: Node) -> _Inference:
     request = node.request(dense_spec)
     problem = request.primitive.describe(signature_of(request.key("portable", request.values(), None)))
+    results = tuple(_Result(spec.shape, spec.dtype) for spec in (problem.result.spec, *problem.extra_results))
     block = problem.result.tensor.block
-    node.has_padding = bool(block and problem.result.sizes["c"] % block)
-    return (problem.result.spec, *problem.extra_results) if problem.extra_results else problem.result.spec
+    has_padding = bool(block and problem.result.sizes["c"] % block)
+    return _Inference(results if problem.extra_results else results[0], "primitive", has_padding=has_padding)
 
 
-def _elementwise(node: Node) -> Value:
+def _elementwise(node: Node) -> _Inference:
     shapes = [value.shape for value in node.inputs]
     try:
         shape = np.broadcast_shapes(*shapes)
@@ -65,17 +135,17 @@ def _elementwise(node: Node) -> Value:
         raise ValueError(f"{node.name}: the shapes {' and '.join(map(str, shapes))} do not broadcast") from None
     args, kwargs = node.arguments(without_elements)
     with np.errstate(all="ignore"):
-        return Value(shape, node.function(*args, **kwargs).dtype)
+        result = node.function(*args, **kwargs)
+    base = 0 if result is args[0] else None  # as np.round of integers is, in some releases
+    return _Inference(_Result(shape, result.dtype, isinstance(result, np.generic), base), "elementwise")
 
 
-def _view(node: Node) -> Any:
+def _view(node: Node) -> _Inference:
     args, kwargs = node.arguments(stand_in)
     result, source = node.function(*args, **kwargs), node.inputs[0]
-    if node.kind == "reshape" and _lengths(result.shape) == _lengths(source.shape):
-        node.kind = "view"
-    if node.kind == "view" and result.size:
-        node.axes = _axes(node, source.shape, result.shape)
-    return result
+    is_view = node.kind == "view" or _lengths(result.shape) == _lengths(source.shape)
+    axes = _axes(node, source.shape, result.shape) if is_view and result.size else None
+    return _Inference(_Result(result.shape, result.dtype, base=0), "view" if is_view else "reshape", axes)
 
 
 def _lengths(shape: tuple[int, ...]) -> list[int]:
@@ -91,26 +161,35 @@ def _axes(node: Node, source: tuple[int, ...], shape: tuple[int, ...]) -> Axes |
     return tuple(before.get(dim) for dim in after)
 
 
-def _general(node: Node) -> Any:
+def _general(node: Node) -> _Inference:
     try:
         results = _tried_on(stand_in, node)
     except (np.linalg.LinAlgError, ZeroDivisionError):
         results = _tried_on(_regular_stand_in, node)
-    if not all(isinstance(result, np.ndarray | np.generic) for result in listed(results)):
-        raise TypeError(f"numpy.{node.name} cannot be traced: it returns {type(results).__name__}, not an array")
-    return results
+    return _Inference(results, "general")
 
 
 def _tried_on(make_stand_in: Callable[[Value], Array], node: Node) -> Any:
-    args, kwargs = node.arguments(make_stand_in)
+    stand_ins = {value: make_stand_in(value) for value in node.inputs}
+    args, kwargs = node.arguments(stand_ins.get)
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         try:
-            return node.function(*args, **kwargs)
+            results = node.function(*args, **kwargs)
         except ValueError as error:
             if "read-only" not in str(error):
                 raise
-    raise TypeError(f"numpy.{node.name} cannot be traced where it writes into an argument; use its result, or np.where")
+            raise refusal(
+                f"numpy.{node.name} cannot be traced where it writes into an argument; use its result, or np.where"
+            ) from None
+    if not all(isinstance(result, np.ndarray | np.generic) for result in listed(results)):
+        raise refusal(f"numpy.{node.name} cannot be traced: it returns {type(results).__name__}, not an array")
+
+    def described(result: Any) -> _Result:
+        bases = (index for index, array in enumerate(stand_ins.values()) if np.may_share_memory(result, array))
+        return _Result(result.shape, result.dtype, isinstance(result, np.generic), next(bases, None))
+
+    return mapped(results, described)
 
 
 _RULES = {"primitive": _primitive, "elementwise": _elementwise, "view": _view, "reshape": _view, "general": _general}

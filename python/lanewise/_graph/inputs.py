@@ -9,15 +9,18 @@ from lanewise._arguments import shown
 from lanewise._arrays import Symbolic, as_array
 from lanewise._types import RAW_BFLOAT16, Array, DType, integer_range, name_of, numpy_dtype
 
+_NOT_ARRAYS = frozenset({type(None), bool, int, float, str, slice})
+_PROTOCOLS = ("__array__", "__dlpack__", "__array_interface__")
+
 
 def is_array(value: Any) -> bool:
     """Whether it holds elements that are read at each call. Numbers, lists and strings do not."""
-    if isinstance(value, np.generic | type | Symbolic):
+    kind = type(value)
+    if kind is np.ndarray or kind in _NOT_ARRAYS:
+        return kind is np.ndarray
+    if issubclass(kind, np.generic | type | Symbolic):
         return False
-    protocols = ("__array__", "__dlpack__", "__array_interface__")
-    return isinstance(value, memoryview | bytearray | python_array) or any(
-        hasattr(type(value), name) for name in protocols
-    )
+    return issubclass(kind, memoryview | bytearray | python_array) or any(hasattr(kind, name) for name in _PROTOCOLS)
 
 
 def as_input(given: Any, argument: str) -> Array:

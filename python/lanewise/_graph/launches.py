@@ -1,12 +1,13 @@
 """The steps of an executable. Each is a function of the list that holds a call's arrays, and returns a status."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from lanewise._dispatch.compiled import Compiled
-from lanewise._graph.nodes import Node, Value
+from lanewise._graph.nodes import Node, Parameter, Value
 from lanewise._graph.trees import listed
 from lanewise._native import lib, run
 
@@ -15,12 +16,19 @@ Launch = Callable[[list[Any]], int | None]
 _TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
 
 
-def kernel_launch(compiled: Compiled, slots: Sequence[int], numbers: list[float]) -> Launch:
+def gatherer(slots: Sequence[int]) -> Callable[[list[Any]], tuple[Any, ...]]:
+    """What takes these slots' contents, as a tuple. `itemgetter` makes one only of two or more."""
+    if len(slots) > 1:
+        return itemgetter(*slots)
+    return lambda arrays: (arrays[slots[0]],) if slots else ()
+
+
+def kernel_launch(compiled: Compiled, result: int, operands: Sequence[int]) -> Launch:
     """C takes only the address of each array, so one may be passed for a transposed or broadcast view of itself."""
-    address, (result, *others) = compiled.address, slots
+    address, gather = compiled.address, gatherer(operands)
 
     def launch(arrays: list[Any]) -> int:
-        status = run(address, arrays[result], tuple([arrays[slot] for slot in others] + numbers), _TRUST_SIGNATURES)
+        status = run(address, arrays[result], gather(arrays), _TRUST_SIGNATURES)
         if status:
             compiled.raise_for(status)
         return status
@@ -28,19 +36,22 @@ def kernel_launch(compiled: Compiled, slots: Sequence[int], numbers: list[float]
     return launch
 
 
-def numpy_launch(node: Node, slots: Mapping[Value, int], *, copies: bool = False) -> Launch:
+def numpy_launch(node: Node, slots: Mapping[Value | Parameter, int], *, copies: bool = False) -> Launch:
     """An element-wise node fills the array in its slot; the others put one there."""
     function, target = node.function, slots[node.result]
 
+    def given(items: Sequence[Any], arrays: list[Any]) -> list[Any]:
+        return [arrays[slots[item]] if type(item) in (Value, Parameter) else item for item in items]
+
     def into_array(arrays: list[Any]) -> None:
-        args = [arrays[slots[arg]] if type(arg) is Value else arg for arg in node.args]
+        args = given(node.args, arrays)
         if isinstance(function, np.ufunc):
             function(*args, out=arrays[target], **node.kwargs)
         else:
             np.copyto(arrays[target], args[0] if function is np.array else function(*args), casting="unsafe")
 
     def view(arrays: list[Any]) -> None:
-        arrays[target] = function(arrays[slots[node.inputs[0]]], *node.args[1:], **node.kwargs)
+        arrays[target] = function(*given(node.args, arrays), **node.kwargs)
 
     def reshaped_copy(arrays: list[Any]) -> None:
         np.copyto(arrays[target].reshape(node.inputs[0].shape), arrays[slots[node.inputs[0]]])

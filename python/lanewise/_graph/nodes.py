@@ -1,6 +1,6 @@
 """What a graph is made of: typed values, and the calls that were made on them, exactly as they were made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +30,8 @@ class Value:
     dtype: DType
     node: "Node | None" = None
     array: Array | None = None
+    is_scalar: bool = False  # whether NumPy gives a scalar, rather than an array without axes
+    base: "Value | None" = None  # the input whose memory NumPy's result may share
 
     @property
     def type(self) -> str:
@@ -37,6 +39,26 @@ class Value:
 
     def __repr__(self) -> str:
         return f"{self.type}{list(self.shape)}"
+
+
+@dataclass(eq=False, slots=True)
+class Parameter:
+    """A number, or another argument that is no array, which a compiled graph is given at each call."""
+
+    example: Any = None  # one of the values that it may have, where compiling needs one
+    negated: "Parameter | None" = None  # of a factor: the parameter that is always its negative
+
+
+NUMBERS = (int, float, Parameter)  # what a kernel's operand is, if it is no array
+
+
+def is_float(x: Any) -> bool:
+    return type(example_of(x)) is float
+
+
+def example_of(x: Any) -> Any:
+    """A parameter's example, or anything else as it is."""
+    return x.example if type(x) is Parameter else x
 
 
 class Step(NamedTuple):
@@ -81,9 +103,11 @@ class Node:
     def result(self) -> Value:
         return self.outputs[0]
 
-    def arguments(self, replace: Callable[[Value], Any]) -> tuple[Any, dict[str, Any]]:
-        """`args` and `kwargs` with something else in the place of each value."""
-        args, kwargs = mapped((self.args, self.kwargs), lambda leaf: replace(leaf) if type(leaf) is Value else leaf)
+    def arguments(self, replace: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]:
+        """`args` and `kwargs` with something else in the place of each value and each parameter."""
+        args, kwargs = mapped(
+            (self.args, self.kwargs), lambda leaf: replace(leaf) if type(leaf) in (Value, Parameter) else leaf
+        )
         return args, kwargs
 
     def request(self, replace: Callable[[Value], Any]) -> Request:
@@ -94,6 +118,13 @@ class Node:
 def request_of(primitive: Any, call: Call, options: tuple[Any, ...], dtype: Any) -> Request:
     post_ops = tuple(Op(step.name, *step.operands, axis=step.axis, option=step.option) for step in call.steps)
     return Request(primitive, call.sources, options, post_ops, dtype, None, call.constants)
+
+
+def owner_of(value: Value, stops: Container[Value] = ()) -> Value:
+    """The value that it is a view of, through any number of views or up to one of the stops; or else itself."""
+    while value.base is not None and value not in stops:
+        value = value.base
+    return value
 
 
 def dense_spec(value: Value) -> Spec:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from lanewise._graph.matcher import Operation, Pattern, Repeat, Subject
-from lanewise._graph.nodes import Node, Value
+from lanewise._graph.nodes import Node, Value, is_float
 from lanewise._graph.readings import EXACT
 from lanewise._graph.terms import Term
 from lanewise._types import KERNEL_FLOATS
@@ -24,13 +24,11 @@ def _is_numpys(node: Node, subject: Subject) -> str | None:
     return f"{node.name} is a call of lanewise" if node.is_primitive else None
 
 
-def _factors(node: Node, subject: Subject) -> tuple[Value, float] | None:
-    """The array and the number, if the node is their product."""
+def _scaled_array(node: Node, subject: Subject) -> Value | None:
+    """The array, if the node is its product with a number."""
     reading = subject.reading(node)
     if reading and not node.is_primitive and type(reading.term) is Term and reading.term.name == "mul":
-        numbers = [arg for arg in reading.term.args if type(arg) is float]
-        if len(numbers) == 1:
-            return node.inputs[0], numbers[0]
+        return node.inputs[0] if sum(map(is_float, reading.term.args)) == 1 else None
     return None
 
 
@@ -48,8 +46,7 @@ def _is_stored(value: Any, shape: tuple[int, ...], subject: Subject) -> bool:
 def _is_scaled(value: Any, shape: tuple[int, ...], subject: Subject) -> bool:
     if type(value) is not Value or not value.node or value.node in subject.claimed or value in subject.outputs:
         return False
-    factors = _factors(value.node, subject)
-    return factors is not None and len(subject.readers[value]) == 1 and _is_stored(factors[0], shape, subject)
+    return len(subject.readers[value]) == 1 and _is_stored(_scaled_array(value.node, subject), shape, subject)
 
 
 def _sums_scaled_arrays(node: Node, subject: Subject) -> str | None:

@@ -76,6 +76,7 @@ _LOGIC: dict[str, Rule] = {
     "isinf": lambda x: term("eq", term("abs", x), math.inf),
     "isfinite": lambda x: term("lt", term("abs", x), math.inf),
 }
+_RULES_BY_RESULT = dict.fromkeys(KERNEL_FLOATS, _PICKING | _ARITHMETIC) | {"bool": _PICKING | _LOGIC | _COMPARING}
 
 
 def read(node: Node, earlier: Readings) -> Reading | str:
@@ -98,7 +99,7 @@ def read(node: Node, earlier: Readings) -> Reading | str:
 
 def _read_function(node: Node) -> Reading | str:
     name, type_ = node.name, node.result.type
-    rules = _PICKING | (_ARITHMETIC if type_ in KERNEL_FLOATS else _LOGIC | _COMPARING if type_ == "bool" else {})
+    rules = _RULES_BY_RESULT.get(type_, _PICKING)
     if name not in rules or node.function is not getattr(np, name):
         wraps = name in ("add", "subtract", "multiply", "negative", "absolute", "square", "power")
         return (
@@ -130,7 +131,7 @@ def _operands(node: Node) -> list[Any] | None:
     operands = []
     for position, arg in enumerate(node.args):
         if not (type(arg) is Value or arg is None):
-            if np.iscomplexobj(arg) or np.asarray(arg).dtype.kind in "OSU":
+            if np.asarray(arg).dtype.kind in "cOSU":
                 return None
             arg = bool(arg) + 0 if (node.name, position) == ("where", 0) else _number(arg, dtype)
             if arg is None:

@@ -26,10 +26,6 @@ class Recorder:
             self._captured[id(array)] = array, Value(array.shape, array.dtype, array=array.view())
         return self._captured[id(array)][1]
 
-    @property
-    def captured(self) -> list[Array]:
-        return [array for array, _ in self._captured.values()]
-
     def check_room(self, count: int) -> None:
         if len(self.nodes) + count > MAX_GRAPH_NODES:
             raise ValueError(f"a graph may have up to {MAX_GRAPH_NODES} operations; split it")

@@ -8,7 +8,7 @@ from lanewise._dispatch.call import Request
 from lanewise._dispatch.problem import Primitive
 from lanewise._graph.expression import Expression, Operand, chain
 from lanewise._graph.matcher import Group, Subject
-from lanewise._graph.nodes import Axes, Call, Value, request_of
+from lanewise._graph.nodes import NUMBERS, Axes, Call, Parameter, Value, example_of, is_float, request_of
 from lanewise._graph.patterns import WEIGHTED_SUM
 from lanewise._graph.terms import Term
 from lanewise._postop import SAVE_SLOTS
@@ -51,7 +51,9 @@ class Kernel:
         if self.outputs[0] in subject.readers:  # a later partition may truncate or compare the result
             steps = [step._replace(option="exact") if step.name == "div" else step for step in steps]
         self._head, self._call = head, head.call._replace(steps=(*head.call.steps, *steps))
-        self.inputs = [_value_of(leaf) for leaf in _arrays(self._call)]
+        arguments = _arguments(self._call)
+        self.inputs = [_value_of(leaf) for leaf in arguments if type(leaf) in (Value, Operand, Spread)]
+        self.numbers = [leaf for leaf in arguments if type(leaf) in NUMBERS]
 
         order = [axis for axis in self.frame if axis is not None]
         readings = [subject.reading(node) for node in nodes if node is not anchor or not node.is_primitive]
@@ -67,7 +69,7 @@ class Kernel:
             if type(leaf) is Spread:
                 small = spec_of(leaf.operand)
                 return Spec(self.shape, small.dtype, small.strides, _aligned=small._aligned)
-            return leaf
+            return example_of(leaf)
 
         sources, constants, steps = self._call
         steps = tuple(step._replace(operands=tuple(map(spec_of, step.operands))) for step in steps)
@@ -86,10 +88,9 @@ class Kernel:
         return Spec(self.outputs[0].shape, spec.dtype, strides)
 
 
-def _arrays(call: Call) -> list[Any]:
+def _arguments(call: Call) -> list[Any]:
     """In the order of their slots."""
-    arguments = (*call.sources, *call.constants, *(operand for step in call.steps for operand in step.operands))
-    return [argument for argument in arguments if type(argument) in (Value, Operand, Spread)]
+    return [*call.sources, *call.constants, *(operand for step in call.steps for operand in step.operands)]
 
 
 def _value_of(array: Any) -> Value:
@@ -118,26 +119,32 @@ def _head(expression: Expression, pattern: str | None, axes: set[int]) -> _Head:
     return _Head(elementwise.ELTWISE, (None, None, None), Call((Spread(source),), (), ()), source)
 
 
+def _negated(factor: Any) -> Any:
+    return factor.negated if type(factor) is Parameter else -factor
+
+
 def _sum(terms: list[Term], axes: set[int]) -> _Head | None:
     """The first sum of multiples of whole arrays, taken as far as it goes in the order that it was written."""
     uses = Counter(arg for term in terms for arg in term.args if type(arg) is Term)
 
-    def summand(x: Any, sign: float) -> tuple[Operand, float] | None:
+    def summand(x: Any, is_subtracted: bool) -> tuple[Operand, Any] | None:
+        factor = 1.0
         if type(x) is Term and x.name == "mul" and uses[x] == 1:
-            array, number = x.args if type(x.args[0]) is Operand else x.args[::-1]
-            return summand(array, sign * number) if type(array) is Operand and type(number) is float else None
-        return (x, sign) if type(x) is Operand and x.spanned == axes else None
+            x, factor = x.args if type(x.args[0]) is Operand else x.args[::-1]
+        if type(x) is not Operand or x.spanned != axes or not is_float(factor):
+            return None
+        return x, _negated(factor) if is_subtracted else factor
 
     total: Term | None = None
-    summands: list[tuple[Operand, float]] = []
+    summands: list[tuple[Operand, Any]] = []
     covered: list[Term] = []
     for term in terms:
         if term.name not in ("add", "sub") or (total and (total not in term.args or uses[total] > 1)):
             continue
         a, b = term.args[::-1] if term.name == "add" and term.args[1] is total else term.args
         starts_at_zero = type(a) is float and a == 0  # as Python's sum does
-        found = [] if total or starts_at_zero else [summand(a, 1.0)]
-        found.append(summand(b, 1.0 if term.name == "add" else -1.0))
+        found = [] if total or starts_at_zero else [summand(a, is_subtracted=False)]
+        found.append(summand(b, is_subtracted=term.name == "sub"))
         if all(found):
             summands += filter(None, found)
             covered += [term, *(arg for arg in (a, b) if type(arg) is Term)]

@@ -12,10 +12,12 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from lanewise._arguments import frozen
 from lanewise._arrays import Symbolic
 from lanewise._dispatch.call import Request
+from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.inference import stand_in
 from lanewise._graph.inputs import as_input, is_array
 from lanewise._graph.nodes import Call, Kind, Node, Step, Value
 from lanewise._graph.recorder import Recorder
+from lanewise._graph.refusals import refusal
 from lanewise._graph.trees import leaves, listed, mapped
 from lanewise._postop import Op
 from lanewise._primitives.elementwise import eltwise
@@ -26,13 +28,16 @@ _VIEWS = (np.transpose, np.swapaxes, np.moveaxis, np.rollaxis, np.squeeze, np.ex
 _FLIPS = (np.flip, np.fliplr, np.flipud, np.rot90)
 _METADATA = (np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj)
 _SHAPED_BY_VALUES = ("nonzero", "flatnonzero", "argwhere", "unique", "bincount", "extract", "compress", "trim_zeros")
-# These may return views, which run as copies; a write to one side must not go unnoticed on the other.
-_MAY_ALIAS = ("split", "array_split", "hsplit", "vsplit", "dsplit", "unstack", "real", "diagonal", "broadcast_arrays")
+_READ_ONLY_VIEWS = ("broadcast_to", "broadcast_arrays", "diagonal", "diag", "sliding_window_view")
 _METHODS = ("sum", "mean", "max", "min", "std", "var", "prod", "any", "all", "argmax", "argmin", "cumsum", "cumprod")
+_NO_ELEMENTS = (
+    "a traced value has no elements yet, so it cannot be branched on, or used as a number or an option; "
+    "choose with np.where, or pass it as a Python value"
+)
 
 
 class _UntraceableAttribute(AttributeError, TypeError):
-    """One that arrays have. What cannot be traced raises TypeError, and `hasattr` must still work."""
+    """One that arrays have. What cannot be traced raises TypeError, and NumPy probes for some by AttributeError."""
 
 
 @dataclass
@@ -43,6 +48,12 @@ class _Memory:
     writes: int = 0
 
 
+def _in_place(name: str) -> Callable[..., Any]:
+    """The operator `name`, such as iadd. A scalar has none, so Python binds the name to a new one."""
+    into_array = getattr(NDArrayOperatorsMixin, f"__{name}__")
+    return lambda self, other: NotImplemented if self._is_scalar else into_array(self, other)
+
+
 class Traced(NDArrayOperatorsMixin, Symbolic):
     """A value of a graph. It has a shape and a dtype, and takes lanewise's and NumPy's operations."""
 
@@ -50,6 +61,16 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         self._recorder, self._latest = recorder, value
         self._memory = memory or _Memory(is_writable=value.node is not None)
         self._writes = self._memory.writes
+        self._is_scalar = value.is_scalar
+        self._is_read_only = False
+
+    __iadd__, __isub__, __imul__, __itruediv__ = map(_in_place, ("iadd", "isub", "imul", "itruediv"))
+    __ifloordiv__, __imod__, __ipow__ = map(_in_place, ("ifloordiv", "imod", "ipow"))
+    __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(
+        _in_place, ("iand", "ior", "ixor", "ilshift", "irshift")
+    )
+
+    flat = real = imag = strides = property()  # assigning to one changes an array, and must not pass unnoticed
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -71,10 +92,14 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     def itemsize(self) -> int:
         return self.dtype.itemsize
 
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Code that asks `isinstance(x, np.ndarray)` must go the way that it would for the array."""
-        return np.ndarray
+        return self.dtype.type if self._is_scalar else np.ndarray
 
     def __len__(self) -> int:
         return len(stand_in(self))
@@ -88,24 +113,24 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     # What needs the elements.
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(
-            "a traced value has no elements yet, so it cannot be branched on, or used as a number or an option; "
-            "choose with np.where, or pass it as a Python value"
-        )
+        raise refusal(_NO_ELEMENTS)
 
-    __bool__ = __int__ = __float__ = __complex__ = __index__ = __contains__ = item = tolist = _refuse
+    __bool__ = __int__ = __float__ = __complex__ = __contains__ = __round__ = item = tolist = _refuse
+
+    def __index__(self) -> NoReturn:
+        raise TypeError(_NO_ELEMENTS)  # not noted, as NumPy tries this on an exponent and then goes on rightly
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(
+        raise refusal(
             "a traced value has no elements yet, so it cannot be converted to an array or given to another library; "
             "for np.asarray or np.ascontiguousarray, write x.astype(dtype) or x.copy()"
         )
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise TypeError("assigning to elements of a traced value cannot be traced; use np.where or np.concatenate")
+        raise refusal("assigning to elements of a traced value cannot be traced; use np.where or np.concatenate")
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a traced value cannot be pickled; pickle its graph")
+        raise refusal("a traced value cannot be pickled; pickle its graph")
 
     # Recording.
 
@@ -113,26 +138,48 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         if self._recorder is not recorder or not recorder.is_open:
             raise ValueError("a traced value was used outside the graph or the fused call that it belongs to")
         if self._writes != self._memory.writes:
-            raise TypeError(
+            raise refusal(
                 "reading an array after a view of it was changed in place cannot be traced; write x = x + y for x += y"
             )
         return self._latest
 
-    def _add(self, kind: Kind, name: str, function: Any, args: Any, kwargs: Any = None, aliases: bool = False) -> Any:
+    def _add(self, kind: Kind, name: str, function: Any, args: Any, kwargs: Any = None) -> Any:
         recorder = self._recorder
+        operands: dict[Value | None, Traced] = {}
 
         def held(leaf: Any) -> Any:
-            if isinstance(leaf, Traced):
-                return leaf._value_in(recorder)
-            if isinstance(leaf, Spec):
+            if type(leaf) is Traced:
+                operands[leaf._value_in(recorder)] = leaf
+                return leaf._latest
+            if type(leaf) is Spec:
                 raise TypeError("a Spec has no values to compute with; use Graph.input(shape, dtype)")
             if is_array(leaf):
                 return recorder.capture(leaf if type(leaf) is np.ndarray else as_input(leaf, f"an operand of {name}"))
             return leaf
 
-        results = recorder.add(Node(kind, name, function, *mapped((args, kwargs or {}), held)))
-        memory = self._memory if aliases or kind in ("view", "reshape") else None
-        return mapped(results, lambda value: Traced(recorder, value, memory))
+        def traced(value: Value) -> Traced:
+            if value.base is None:
+                return Traced(recorder, value)
+            base = operands[value.base] if value.base in operands else Traced(recorder, value.base)
+            return base._viewed_as(value, is_read_only=name in _READ_ONLY_VIEWS)
+
+        return mapped(recorder.add(Node(kind, name, function, *mapped((args, kwargs or {}), held))), traced)
+
+    def _viewed_as(self, value: Value, *, is_read_only: bool = False) -> "Traced":
+        """A value that may share this one's memory. A scalar has none to share."""
+        view = Traced(self._recorder, value, None if self._is_scalar else self._memory)
+        view._is_read_only = is_read_only or self._is_read_only
+        return view
+
+    def _as_scalar(self) -> "Traced":
+        """The only element, which no later write reaches."""
+        scalar = Traced(self._recorder, self._value_in(self._recorder))
+        scalar._is_scalar = True
+        return scalar
+
+    def _keeping_scalar(self, result: "Traced") -> "Traced":
+        """A scalar's methods give a scalar wherever the result has no axes."""
+        return result._as_scalar() if self._is_scalar and not result.shape else result
 
     def _elementwise(self, name: str, function: Any, *args: Any, **kwargs: Any) -> Any:
         arrays = tuple(np.asarray(arg) if isinstance(arg, list | tuple) else arg for arg in args)
@@ -146,6 +193,8 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
                 raise ValueError(f"dtype is {dtype}, but out has type {out.dtype}; leave dtype out, or make them agree")
             dtype = out.dtype
         values, count = request.values(), len(request.sources)
+        if dtype is None and any(type(source) is Traced and source._is_scalar for source in values[:count]):
+            dtype = _result_type(request, values)
         steps = tuple(
             Step(*op._key[:3], op._values) if op.name != "accumulate" else _sum(op, out) for op in request.post_ops
         )
@@ -163,7 +212,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, out: Any = (None,), **kwargs: Any) -> Any:
         name = ufunc.__name__
         if method == "at" or (method == "__call__" and "where" in kwargs):
-            raise TypeError(f"{name} cannot be traced where it writes only some elements; use np.where")
+            raise refusal(f"{name} cannot be traced where it writes only some elements; use np.where")
         if method != "__call__":
             result = self._add("general", f"{name}.{method}", getattr(ufunc, method), args, kwargs)
         elif ufunc.nout > 1 or ufunc.signature:
@@ -179,34 +228,40 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         if function in _METADATA:
             return function(*(stand_in(arg) if isinstance(arg, Traced) else arg for arg in args), **kwargs)
         if name.startswith(_SHAPED_BY_VALUES) or (function is np.where and len(args) == 1):
-            raise TypeError(f"numpy.{name} cannot be traced, since the shape of its result depends on the elements")
+            raise refusal(f"numpy.{name} cannot be traced, since the shape of its result depends on the elements")
         out = kwargs.pop("out", None)
         if function is np.where:
             return self._elementwise(name, function, *args)
         if function is np.clip and len(args) == 3 and not kwargs:
             return store(self._elementwise(name, function, *args), out)
         if args and isinstance(args[0], Traced):
+            if function is np.copy:
+                return _copy(*args, **kwargs)
             if method := _AS_METHODS.get(function):
                 return store(getattr(args[0], method)(*args[1:], **kwargs), out)
             if function in _VIEWS or (function in _FLIPS and args[0].ndim):
                 return args[0]._view(name, function, *args[1:], **kwargs)
-        aliases = name in _MAY_ALIAS or name.startswith("atleast") or name == "sliding_window_view"
-        return store(self._add("general", name, function, args, kwargs, aliases), out)
+        return store(self._add("general", name, function, args, kwargs), out)
 
     # The methods of an array.
 
     def _view(self, name: str, function: Any, *args: Any, **kwargs: Any) -> Any:
         options = {key: frozen(item) for key, item in kwargs.items()}
-        return self._add("view", name, function, (self, *map(frozen, args)), options)
+        view = self._add("view", name, function, (self, *map(frozen, args)), options)
+        return view if function is np.broadcast_to else self._keeping_scalar(view)
 
     def __getitem__(self, index: Any) -> Any:
         parts = index if isinstance(index, tuple) else (index,)
-        if all(part is None or part is ... or type(part) is slice or _is_integer(part) for part in parts):
-            parts += () if ... in parts else (...,)  # so that the result is never a scalar
-            return self._add("view", "index", operator.getitem, (self, parts))
+        if all(map(_is_basic_index, parts)):
+            parts = tuple(map(_with_plain_bounds, parts))
+            has_ellipsis = ... in parts  # the node always has one, so that it never makes a scalar
+            view = self._add("view", "index", operator.getitem, (self, parts if has_ellipsis else (*parts, ...)))
+            return view if has_ellipsis or view.shape else view._as_scalar()
         if any(isinstance(part, Traced) and part.dtype.kind == "b" for part in parts):
-            raise TypeError("indexing by a traced mask cannot be traced, since the shape depends on it; use np.where")
-        return self._add("general", "index", operator.getitem, (self, parts))
+            raise refusal("indexing by a traced mask cannot be traced, since the shape depends on it; use np.where")
+        result = self._add("general", "index", operator.getitem, (self, parts))
+        is_view = all(_is_basic_index(part) or (type(part) is Traced and part._is_scalar) for part in parts)
+        return self._viewed_as(result._latest) if is_view and not result._is_scalar else result
 
     def transpose(self, *order: Any, axes: Any = None) -> Any:
         return self._view("transpose", np.transpose, order[0] if len(order) == 1 else order or axes)
@@ -223,9 +278,9 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
 
     def reshape(self, *lengths: Any, shape: Any = None, newshape: Any = None, order: str = "C") -> Any:
         if order not in ("C", "c"):
-            raise TypeError(f"reshape can be traced only with order='C'; got {order!r}")
+            raise refusal(f"reshape can be traced only with order='C'; got {order!r}")
         shape = lengths[0] if len(lengths) == 1 else lengths or (newshape if shape is None else shape)
-        return self._add("reshape", "reshape", np.reshape, (self, frozen(shape)))
+        return self._keeping_scalar(self._add("reshape", "reshape", np.reshape, (self, frozen(shape))))
 
     def ravel(self, order: str = "C") -> Any:
         return self.reshape(-1, order=order)
@@ -235,12 +290,17 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
 
     def astype(self, dtype: Any, order: str = "K", casting: Any = "unsafe", *, copy: bool = True) -> Any:
         dtype = np.zeros(0, self.dtype).astype(dtype, casting=casting).dtype
-        if not copy and dtype == self.dtype and order == "K":
+        may_be_self = not copy and dtype == self.dtype
+        if may_be_self and order.upper() == "K":
             return self
-        return self._elementwise("astype", np.array, self, dtype=dtype, order=order.upper())
+        result = self._converted("astype", dtype, order)
+        return self._keeping_scalar(self._viewed_as(result._latest) if may_be_self else result)
 
     def copy(self, order: str = "C") -> Any:
-        return self._elementwise("copy", np.array, self, dtype=self.dtype, order=order.upper())
+        return self._keeping_scalar(self._converted("copy", self.dtype, order))
+
+    def _converted(self, name: str, dtype: DType, order: str) -> Any:
+        return self._elementwise(name, np.array, self, dtype=dtype, order=order.upper())
 
     def __copy__(self, memo: Any = None) -> Any:
         return self.copy("K")
@@ -254,19 +314,58 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     def round(self, decimals: int = 0, out: Any = None) -> Any:
         return store(self._elementwise("round", np.round, self, operator.index(decimals)), out)
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name not in (*_METHODS, "take", "repeat", "dot"):
-            error = _UntraceableAttribute if hasattr(np.ndarray, name) else AttributeError
-            raise error(f"a traced value has no attribute {name!r}")
-        return lambda *args, **kwargs: getattr(np, name)(self, *args, **kwargs)
+    def __getattr__(self, name: str) -> Any:
+        if name in (*_METHODS, "take", "repeat", "dot"):
+            return lambda *args, **kwargs: getattr(np, name)(self, *args, **kwargs)
+        message = f"a traced value has no attribute {name!r}"
+        if not hasattr(np.ndarray, name):
+            raise AttributeError(message)
+        if name == "device":
+            return "cpu"
+        if name.startswith("_"):
+            raise _UntraceableAttribute(message)
+        if not callable(getattr(np.ndarray, name)):
+            raise refusal(message, _UntraceableAttribute)
+
+        def method(*args: Any, **kwargs: Any) -> NoReturn:
+            raise refusal(message, _UntraceableAttribute)
+
+        return method  # so that `hasattr` answers as for an array
 
 
 _AS_METHODS = {np.clip: "clip", np.round: "round", np.around: "round", np.reshape: "reshape", np.ravel: "ravel"}
-_AS_METHODS |= {np.copy: "copy"} | ({vars(np)["astype"]: "astype"} if "astype" in vars(np) else {})
+_AS_METHODS |= {vars(np)["astype"]: "astype"} if "astype" in vars(np) else {}
 
 
-def _is_integer(index: Any) -> bool:
-    return isinstance(index, int | np.integer) and not isinstance(index, bool)
+def _copy(a: Traced, order: str = "K", subok: bool = False) -> Any:
+    """Unlike the method, `np.copy` keeps the memory order, and makes an array of a scalar."""
+    return a._converted("copy", a.dtype, order)
+
+
+def _is_basic_index(part: Any) -> bool:
+    kind = type(part)
+    return part is None or part is ... or kind is slice or (issubclass(kind, int | np.integer) and kind is not bool)
+
+
+def _with_plain_bounds(part: Any) -> Any:
+    """A slice may hold arrays without axes, which could change later."""
+    if type(part) is not slice:
+        return part
+    return slice(*(bound if bound is None else operator.index(bound) for bound in (part.start, part.stop, part.step)))
+
+
+def _result_type(request: Request, values: list[Any]) -> DType:
+    """That of a call whose traced scalars are numbers, which unlike arrays without axes do not widen a result."""
+
+    def described(value: Any) -> Any:
+        if type(value) is not Traced:
+            return value
+        if value._is_scalar:
+            return 2 if value.dtype.kind in "biu" else 2.5
+        return Spec(value.shape, value.dtype)
+
+    key = request.key("portable", [described(value) for value in values], None)
+    return request.primitive.describe(signature_of(key)).result.spec.dtype
 
 
 def _sum(op: Op, out: Any) -> Step:
@@ -278,8 +377,10 @@ def _sum(op: Op, out: Any) -> Step:
 
 
 def _check_writable(out: Any) -> None:
+    if isinstance(out, Traced) and (out._is_scalar or out._is_read_only):
+        raise refusal("out must be a writable array; got a scalar, or a view that NumPy makes read-only")
     if not isinstance(out, Traced) or not out._memory.is_writable:
-        raise TypeError(
+        raise refusal(
             "writing into an argument or a captured array cannot be traced; write x = x + y for x += y, "
             "and give out= to the fused function itself"
         )

@@ -1,19 +1,32 @@
 """`load`, and the model that it returns: a graph that is compiled for each set of shapes that it meets."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lanewise._graph.fused import Fused
+from lanewise._graph.buffers import Blocks
+from lanewise._graph.caches import remember
 from lanewise._graph.inputs import conformed
 from lanewise._graph.partitions import Partitions
+from lanewise._graph.purity import Pure
+from lanewise._graph.recorder import Recorder
+from lanewise._graph.runner import Runner, compile_runner
 from lanewise._graph.traced import Traced
+from lanewise._graph.tracing import inline, record
 from lanewise._graph.trees import listed
 from lanewise._onnx.reading import Checked, checked, parsed
 from lanewise._spec import parse_shape
 from lanewise._stored import reduced
 from lanewise._types import numpy_dtype
+
+MAX_SHAPES = 64  # sets of inputs' shapes that a model keeps compiled
+
+Known = tuple[
+    tuple[str, tuple[int, ...], bytes], ...
+]  # the name, shape and elements of each input that decides a shape
 
 
 def load(model: Any) -> "Model":
@@ -33,7 +46,7 @@ class _ModelPartitions(Partitions):
         return self._for_arrays(*arrays, **named)
 
 
-class Model:
+class Model(Pure):
     """Call it with arrays by position or by name. It returns an array, or a tuple if the model has several outputs."""
 
     def __init__(self, proto: Any) -> None:
@@ -42,7 +55,8 @@ class Model:
         initialized = {tensor.name for tensor in proto.graph.initializer}
         self._required = [name for name in graph.inputs if name not in initialized]
         self._dtypes = {name: numpy_dtype(entry.type) for name, entry in graph.inputs.items()}
-        self._fused = Fused(_Tracer(graph), watches=False)
+        self._tracer, self._blocks = _Tracer(graph), Blocks()
+        self._runners: OrderedDict[Any, Runner] = OrderedDict()
         self._latest: Callable[[], Partitions] = Partitions
         shapes = [graph.inputs[name].shape for name in self._required]
         if not graph.known.intersection(self._required) and all(_is_fixed(shape and shape[1:]) for shape in shapes):
@@ -53,7 +67,7 @@ class Model:
                 for (shape, _), name in zip(specs, self._required):
                     parse_shape(shape, f"the shape of input {name!r}")
                 samples = [np.broadcast_to(np.zeros((), dtype), shape) for shape, dtype in specs]
-                self._latest = self._fused._program_for(*self._arguments(samples, {})).partitions
+                self._latest = self._runner(*self._arguments(samples, {})).program.partitions
                 self._latest()
             except ValueError:
                 if all(map(_is_fixed, shapes)):
@@ -67,19 +81,31 @@ class Model:
         return partitions
 
     def _partitions_for(self, /, *arrays: Any, **named: Any) -> Partitions:
-        return self._fused.partitions(*self._arguments(arrays, named))
+        known, traced = self._arguments(arrays, named)
+        return self._runner(known, traced).program.partitions(list(traced.values()))
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         out = None if "out" in self._dtypes else named.pop("out", None)
-        arguments = self._arguments(arrays, named)
-        if any(type(argument) is Traced for argument in arguments):
-            return self._fused(*arguments, out=out)
-        program = self._fused._program_for(*arguments)
-        self._latest = program.latest_partitions
-        return program(arguments[2:], out)
+        known, traced = self._arguments(arrays, named)
+        inputs = list(traced.values())
+        if Traced in map(type, inputs):
+            return inline(self._tracer, (list(traced), known, *inputs), {}, out)
+        runner = self._runner(known, traced)
+        self._latest = runner.program.latest_partitions
+        return runner.run(inputs, out)
 
-    def _arguments(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
-        """The names of the arrays that are traced; the others, as values that hash; then the traced ones."""
+    def _runner(self, known: Known, traced: Mapping[str, Any]) -> Runner:
+        key = known, *[(name, array.shape) for name, array in traced.items()]
+        runner = self._runners.get(key)
+        if runner is None:
+            inputs = tuple(traced.values())
+            recording = record(partial(self._tracer, list(traced), known), inputs, {}, inputs, Recorder())
+            runner = compile_runner(recording.inputs, recording.nodes, recording.returns, self._blocks)
+            remember(self._runners, key, runner, MAX_SHAPES)
+        return runner
+
+    def _arguments(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Known, dict[str, Any]]:
+        """The inputs that decide shapes, and the others by name."""
         if len(arrays) == 1 and isinstance(arrays[0], Mapping):
             named, arrays = {**arrays[0], **named}, []
         given = dict(zip(self._required, arrays)) | dict(named)
@@ -96,17 +122,13 @@ class Model:
                 known.append((name, array.shape, np.asarray(array).tobytes()))
             else:
                 traced[name] = array
-        return _Names(traced), _Names(known), *traced.values()
+        return tuple(known), traced
 
     def __repr__(self) -> str:
         return f"<ONNX model from {self._required} to {self._graph.outputs}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("onnx_model", self._proto.SerializeToString())
-
-
-class _Names(tuple[Any, ...]):
-    """A tuple that `fuse` takes whole, as one hashable argument."""
 
 
 def _is_fixed(shape: Any) -> bool:
@@ -119,7 +141,7 @@ class _Tracer:
     def __init__(self, graph: Checked) -> None:
         self._graph = graph
 
-    def __call__(self, names: Sequence[str], known: Sequence[tuple[str, Any, bytes]], *traced: Any) -> Any:
+    def __call__(self, names: Sequence[str], known: Known, *traced: Any) -> Any:
         graph, given = self._graph, dict(zip(names, traced))
         for name, shape, data in known:
             given[name] = np.frombuffer(data, numpy_dtype(graph.inputs[name].type)).reshape(shape)
@@ -148,7 +170,7 @@ class _Tracer:
 
 
 def _as_outputs(values: Iterable[Any]) -> Iterator[Any]:
-    """Each output has memory of its own, and a transposed one has been moved. `fuse` copies those that are known."""
+    """Each output has memory of its own, and a transposed one has been moved. Tracing copies those that are known."""
     taken: set[int] = set()
     for x in values:
         if isinstance(x, Traced):
