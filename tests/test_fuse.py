@@ -5,7 +5,7 @@ import enum
 import functools
 import gc
 import weakref
-from collections import namedtuple
+from collections import Counter, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -59,6 +59,19 @@ def test_so_are_such_numbers_within_an_argument(wrap, unwrap):
     fused, x = lw.fuse(lambda x, held: x * unwrap(held)), np.array([200], np.uint8)
     for k in (2, 2.0, F32(2), 1, True, 0.0, -0.0, 2):
         assert_identical(fused(x, wrap(k)), x * k)
+
+
+class Settings(dict):
+    __getattr__ = dict.__getitem__
+
+    def __missing__(self, key):
+        return 5
+
+
+def test_a_subclass_of_dict_keeps_its_meaning():
+    x = sample(3)
+    assert_same(lw.fuse(lambda x, s: x * s.gain + s.bias + s["other"])(x, Settings(gain=2, bias=x)), x * 3 + 5)
+    assert_same(lw.fuse(lambda x, counts: x * counts["a"] + counts["b"])(x, Counter("aaa")), x * 3)
 
 
 def test_an_array_that_is_given_twice_is_one_object():
@@ -139,7 +152,7 @@ class Scaler:
     def __init__(self, length):
         self.weights = np.ones(length, F32)
         self.callback = lambda row: row * self.weights
-        self.parts = [self]
+        self.parts, self.steps = [self], [self.helper]
 
     def helper(self, x):
         return x * self.weights
@@ -149,6 +162,7 @@ class Scaler:
     through_method = lw.fuse(lambda self, x: self.helper(x))
     through_closure = lw.fuse(lambda self, x: self.callback(x))
     through_list = lw.fuse(lambda self, x: x * self.parts[0].weights)
+    through_steps = lw.fuse(lambda self, x: self.steps[0](x))
     through_numpy = lw.fuse(lambda self, x: np.apply_along_axis(self.callback, 0, x))
 
 

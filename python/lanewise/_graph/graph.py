@@ -14,7 +14,8 @@ from lanewise._graph.partitions import Partitions
 from lanewise._graph.purity import Pure
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.runner import Output, compile_runner
-from lanewise._graph.traced import Traced, store_all
+from lanewise._graph.traced import Traced
+from lanewise._graph.writes import store_all
 from lanewise._spec import parse_shape
 from lanewise._stored import reduced
 from lanewise._types import numpy_dtype, parse_dtype, type_name

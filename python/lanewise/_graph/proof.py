@@ -26,7 +26,7 @@ from lanewise._native import unchanged
 from lanewise._postop import Op
 from lanewise._spec import Spec
 
-MAX_COMPARED_BYTES = 1 << 20  # of all the arrays; comparing them still takes less time than a trace
+MAX_COMPARED_BYTES = 256 << 10  # of all the arrays, which each proved trace holds copies of
 MAX_FOLLOWED = 1024  # names and items
 
 _ABSENT = ...  # what `unchanged` finds for a name that a dict lacks
@@ -213,7 +213,7 @@ class _Search:
             self._contents.append(contents_of(thing))
         elif kind is FunctionType:
             self._function(thing)
-        elif kind is MethodType:
+        elif kind is MethodType and not self._is_within_argument:  # it would hold its object
             self._method(_Place(thing), thing)
         else:
             parts = self._parts(thing)

@@ -40,7 +40,7 @@ _VALUE_TYPES = (np.ndarray, np.float32, np.dtype, np.ufunc, tuple, list, dict, s
 _LEADING_OUT = {"base", "ctypes", "data", "flags", "dump", "tofile", "format", "format_map"}
 _OF_INSTANCES = {"bits", "eps", "tiny", "smallest_normal", *resize.Geometry._fields}
 
-_OF_EVERY_NAMED_TUPLE = {*vars(resize.Geometry)}
+_OF_EVERY_NAMED_TUPLE = {*vars(resize.Geometry)}  # the members that Python generates
 
 
 def _public(module: ModuleType) -> dict[str, Any]:

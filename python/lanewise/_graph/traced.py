@@ -2,8 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -18,7 +17,8 @@ from lanewise._graph.inputs import as_input, is_array
 from lanewise._graph.nodes import Call, Kind, Node, Step, Value
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.refusals import refusal
-from lanewise._graph.trees import leaves, listed, mapped
+from lanewise._graph.trees import leaves, mapped
+from lanewise._graph.writes import Memory, check_writable, in_place, store
 from lanewise._postop import Op
 from lanewise._primitives.elementwise import eltwise
 from lanewise._spec import Spec
@@ -40,35 +40,19 @@ class _UntraceableAttribute(AttributeError, TypeError):
     """One that arrays have. What cannot be traced raises TypeError, and NumPy probes for some by AttributeError."""
 
 
-@dataclass
-class _Memory:
-    """What a value and its views share. Writes are recorded as new values, which only the one written to sees."""
-
-    is_writable: bool
-    writes: int = 0
-
-
-def _in_place(name: str) -> Callable[..., Any]:
-    """The operator `name`, such as iadd. A scalar has none, so Python binds the name to a new one."""
-    into_array = getattr(NDArrayOperatorsMixin, f"__{name}__")
-    return lambda self, other: NotImplemented if self._is_scalar else into_array(self, other)
-
-
 class Traced(NDArrayOperatorsMixin, Symbolic):
     """A value of a graph. It has a shape and a dtype, and takes lanewise's and NumPy's operations."""
 
-    def __init__(self, recorder: Recorder, value: Value, memory: _Memory | None = None) -> None:
+    def __init__(self, recorder: Recorder, value: Value, memory: Memory | None = None) -> None:
         self._recorder, self._latest = recorder, value
-        self._memory = memory or _Memory(is_writable=value.node is not None)
+        self._memory = memory or Memory(is_writable=value.node is not None)
         self._writes = self._memory.writes
         self._is_scalar = value.is_scalar
         self._is_read_only = False
 
-    __iadd__, __isub__, __imul__, __itruediv__ = map(_in_place, ("iadd", "isub", "imul", "itruediv"))
-    __ifloordiv__, __imod__, __ipow__ = map(_in_place, ("ifloordiv", "imod", "ipow"))
-    __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(
-        _in_place, ("iand", "ior", "ixor", "ilshift", "irshift")
-    )
+    __iadd__, __isub__, __imul__, __itruediv__ = map(in_place, ("iadd", "isub", "imul", "itruediv"))
+    __ifloordiv__, __imod__, __ipow__ = map(in_place, ("ifloordiv", "imod", "ipow"))
+    __iand__, __ior__, __ixor__, __ilshift__, __irshift__ = map(in_place, ("iand", "ior", "ixor", "ilshift", "irshift"))
 
     flat = real = imag = strides = property()  # assigning to one changes an array, and must not pass unnoticed
 
@@ -188,7 +172,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
     def _record(self, request: Request) -> Any:
         out, dtype = request.out, request.dtype
         if out is not None:
-            _check_writable(out)
+            check_writable(out)
             if dtype is not None and name_of(parse_dtype(dtype)) != name_of(out.dtype):
                 raise ValueError(f"dtype is {dtype}, but out has type {out.dtype}; leave dtype out, or make them agree")
             dtype = out.dtype
@@ -374,37 +358,3 @@ def _sum(op: Op, out: Any) -> Step:
         raise ValueError("accumulate adds to what out holds; pass out=")
     held = eltwise(out, [Op("mul", *op._values)], dtype=np.float32)
     return Step("add", 0 if out.ndim == 1 else None, None, (held,))
-
-
-def _check_writable(out: Any) -> None:
-    if isinstance(out, Traced) and (out._is_scalar or out._is_read_only):
-        raise refusal("out must be a writable array; got a scalar, or a view that NumPy makes read-only")
-    if not isinstance(out, Traced) or not out._memory.is_writable:
-        raise refusal(
-            "writing into an argument or a captured array cannot be traced; write x = x + y for x += y, "
-            "and give out= to the fused function itself"
-        )
-
-
-def store(result: Any, out: Any, casting: Any = "same_kind") -> Any:
-    """What `out=` does within a graph: from here on, `out` stands for the result."""
-    if out is None:
-        return result
-    _check_writable(out)
-    if np.broadcast_shapes(result.shape, out.shape) != out.shape:
-        raise ValueError(f"out must have the result's shape {result.shape}; got {out.shape}")
-    if result.shape != out.shape:
-        result = np.broadcast_to(result, out.shape).copy()
-    out._latest = result.astype(out.dtype, casting=casting, copy=False)._value_in(out._recorder)
-    out._writes = out._memory.writes = out._memory.writes + 1
-    return out
-
-
-def store_all(results: Any, out: Any) -> Any:
-    """`out=` of a fused function or a graph that is called within another."""
-    if out is None:
-        return results
-    targets = iter(listed(out))
-    return mapped(
-        results, lambda result: store(result, next(targets, None), "equiv") if isinstance(result, Traced) else result
-    )

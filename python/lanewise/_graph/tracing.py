@@ -12,8 +12,9 @@ from lanewise._graph.proof import Proof, contents_of
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.refusals import REFUSALS
 from lanewise._graph.runner import Output
-from lanewise._graph.traced import Traced, store_all
+from lanewise._graph.traced import Traced
 from lanewise._graph.trees import leaves, lists_and_dicts, mapped
+from lanewise._graph.writes import store_all
 from lanewise._types import Array
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, np.generic, np.dtype, type, slice, range)

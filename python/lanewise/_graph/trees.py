@@ -28,10 +28,20 @@ def mapped(tree: Any, function: Callable[[Any], Any], depth: int = 0) -> Any:
         for item in (tree.values() if is_dict else tree)
     ]
     if is_dict:
-        copy = tree.copy()
-        copy.update(dict(zip(tree, items)))
+        copy = _copy_of_dict(tree)
+        for key, item in zip(tree, items):
+            copy[key] = item
         return copy
     return items if kind is list else tuple(items) if kind is tuple else kind._make(items)
+
+
+def _copy_of_dict(original: dict[Any, Any]) -> dict[Any, Any]:
+    """Of its own class, which may look up in its own way. `copy.copy` trips over those that make attributes of keys."""
+    copy = original.copy()
+    if type(copy) is not type(original):
+        copy = dict.__new__(type(original))
+        getattr(copy, "__dict__", {}).update(getattr(original, "__dict__", {}))
+    return copy
 
 
 def listed(items: Any) -> Sequence[Any]:
