@@ -1,6 +1,7 @@
 """`plan`, `Spec` and `explain`: what is chosen, and that the choice is made once."""
 
 import gc
+import pickle
 import tracemalloc
 import weakref
 
@@ -9,7 +10,8 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
-from support.arrays import DTYPES, assert_same, each_common_dtype, each_dtype
+from support.arrays import DTYPES, assert_same, each_common_dtype, each_dtype, strided
+from support.dice import Dice
 from support.primitives import PRIMITIVES, bound, consult, each_primitive, run, sample, sources_of
 from support.processes import run_python
 
@@ -83,6 +85,59 @@ def test_a_plan_takes_other_strides(tier):
         want = lw.max_pool(x, 2, layout="nhwc")
         assert_same(plan(x), want)
         assert_same(plan(x, out=np.empty(want.shape, np.float32, "F")), want)
+
+
+def assert_new(got, want):
+    assert_same(got, want)
+    assert (got.strides, got.flags.aligned, got.flags.owndata) == (want.strides, True, True)
+
+
+@each_primitive
+@pytest.mark.parametrize("kind", ["padded", "stepped", "reversed", "unaligned", "swapped", "spec"])
+def test_a_plan_made_with_a_strided_out_runs_without_out(name, kind):
+    call = bound(name, sample())
+    want = call(dtype=np.int16)
+    if kind == "spec":  # whose gaps no memory could hold
+        out = lw.Spec(want.shape, want.dtype, [-stride << 36 for stride in want.strides])
+    else:
+        out = strided(Dice(3), np.zeros_like(want), kind)
+    plan = consult(lw.plan, name, sample(), out=out)
+    for each in plan, plan, pickle.loads(pickle.dumps(plan)):
+        assert_new(each(*sources_of(call)), want)
+    if kind != "spec":
+        assert not out.any()
+        assert plan(*sources_of(call), out=out) is out
+        np.testing.assert_array_equal(out, want)
+
+
+def test_a_plan_made_with_a_strided_out_returns_indices_without_out():
+    x = sample(shape=(4, 4))
+    plan = lw.plan(lw.max_pool, x, 2, layout="hw", return_indices=True, out=np.zeros((8, 8), ">f4")[3:1:-1, :4:2])
+    for got, want in zip(plan(x), lw.max_pool(x, 2, layout="hw", return_indices=True), strict=True):
+        assert_new(got, want)
+
+
+def test_a_plan_made_with_a_strided_out_looks_nothing_up_after_its_first_call(monkeypatch):
+    x = sample(shape=(4, 4))
+    plan = lw.plan(lw.eltwise, x, [ops.add(x), ops.mul(3)], out=np.zeros((8, 8), np.float32)[:4, :4])
+    plan(x)
+    for name in "lookup", "run":
+        monkeypatch.delitem(type(plan).__call__.__globals__, name)
+    assert_new(plan(x), 6 * x)
+
+
+def test_a_plan_made_with_a_dense_out_keeps_its_order():
+    x = sample(shape=(3, 4))
+    assert_new(lw.plan(lw.reorder, x, out=np.empty((3, 4), np.float32, "F"))(x), np.asfortranarray(x))
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 2), (3, 0, 2), (1, 1, 1), (1, 3, 1), ()], ids=str)
+def test_a_plan_allocates_whatever_the_strides_of_empty_and_single_axes(shape):
+    x = sample(shape=shape)
+    for strides in [(-400, 4, 1000), (4, 4000, 0), (4, 12, 36)] if shape else [()]:
+        if strides[-1:] != (0,) or shape[-1] == 1:
+            assert_same(lw.plan(lw.reorder, x, out=lw.Spec(shape, np.float32, strides))(x), x)
+    assert_same(lw.reorder(x.T), x.T)
 
 
 def test_a_plan_returns_indices_and_fresh_results(tier):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lanewise._arguments import frozen, integer, shown
 from lanewise._limits import MAX_ELEMENTS, MAX_RANK, MAX_SPAN
 from lanewise._stored import reduced
-from lanewise._types import Array, DType, parse_dtype
+from lanewise._types import RAW_BFLOAT16, Array, DType, parse_dtype
 
 
 @dataclass(frozen=True, init=False)
@@ -93,6 +93,15 @@ def memory_order(spec: Spec) -> list[int]:
     telling = [axis for axis, length in enumerate(spec.shape) if length > 1 and spec.strides[axis]]
     by_stride = iter(sorted(telling, key=lambda axis: -abs(spec.strides[axis])))
     return [next(by_stride) if axis in telling else axis for axis in range(len(spec.shape))]
+
+
+def is_like_new(spec: Spec) -> bool:
+    """Whether a new result could be just so: aligned, in native byte order, and dense with its axes in some order."""
+    dense = dense_strides(spec.shape, spec.dtype.itemsize, memory_order(spec))
+    is_dense = all(
+        n == 1 or stride == wanted for n, stride, wanted in zip(spec.shape, spec.strides, dense, strict=True)
+    )
+    return is_dense and spec._aligned and spec.dtype.isnative and spec.dtype != RAW_BFLOAT16
 
 
 def overlaps_itself(spec: Spec) -> bool:

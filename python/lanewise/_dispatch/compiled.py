@@ -67,6 +67,7 @@ def _may_be_result(tensor: Tensor, target: Tensor) -> bool:
 
 
 def _allocator(spec: Spec) -> Callable[[], Array]:
+    """For a spec that `is_like_new`. Any other is that of an `out`, and its program never allocates."""
     if spec.strides == dense_strides(spec.shape, spec.dtype.itemsize, range(len(spec.shape))):
         return partial(np.empty, spec.shape, spec.dtype)
     return lambda: np.ndarray(spec.shape, spec.dtype, None, 0, spec.strides)

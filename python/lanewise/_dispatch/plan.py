@@ -9,12 +9,13 @@ from numpy import ndarray
 from lanewise._arguments import frozen, shown
 from lanewise._arrays import Symbolic, as_out, as_value
 from lanewise._dispatch.call import CAPTURE, Request, lookup, run
+from lanewise._dispatch.compiled import Compiled
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.selection import candidates
 from lanewise._native import fingerprint
 from lanewise._native import run as run_program
 from lanewise._postop import Op
-from lanewise._spec import Spec, spec_of
+from lanewise._spec import Spec, is_like_new, spec_of
 from lanewise._stored import reduced
 from lanewise._types import type_name
 
@@ -56,7 +57,17 @@ def _numbers_among(values: tuple[Any, ...]) -> bytes | None:
 class Plan:
     """A call that has been checked and dispatched once. Call it with its sources, by position."""
 
-    __slots__ = ("_address", "_call", "_compiled", "_fixed", "_numbers", "_request", "_source_count", "_tier")
+    __slots__ = (
+        "_address",
+        "_allocating",
+        "_call",
+        "_compiled",
+        "_fixed",
+        "_numbers",
+        "_request",
+        "_source_count",
+        "_tier",
+    )
 
     def __init__(self, request: Request, call: tuple[Any, ...] = ()) -> None:
         values = request.values()
@@ -70,6 +81,7 @@ class Plan:
 
         self._address, self._fixed = self._compiled.address, tuple(values[len(sources) :])
         self._source_count = -1 if self._compiled.extra_allocators else len(sources)
+        self._allocating: Compiled | None = None
         self._numbers = None if all(map(_is_array, sources)) else _numbers_among(sources)
 
     @property
@@ -97,8 +109,11 @@ class Plan:
             sources = self._with_planned_numbers(sources)
             fits = len(sources) == self._source_count
         if fits and operands is None:
-            result = self._compiled.allocate() if out is None and not self._compiled.needs_out else out
-            if not run_program(self._address, result, sources + self._fixed):  # C checks every array
+            address, result = self._address, out
+            if out is None and not self._compiled.needs_out:
+                compiled = self._allocating or self._compile_without_out()
+                address, result = compiled.address, compiled.allocate()
+            if not run_program(address, result, sources + self._fixed):  # C checks every array
                 return result
         request = self._request
         dtype = request.dtype
@@ -108,6 +123,15 @@ class Plan:
         return run(
             request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._tier
         )
+
+    def _compile_without_out(self) -> Compiled:
+        """A new result does not copy the gaps, the reversed axes or the byte order of the planned `out`."""
+        compiled, result = self._compiled, self._compiled.problem.result
+        if self._request.out is not None and not is_like_new(result.spec):
+            request = self._request._replace(dtype=result.tensor.type, out=None)
+            compiled = lookup(request, self._tier, [*request.sources, *self._fixed], None)
+        self._allocating = compiled
+        return compiled
 
     def _with_planned_numbers(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         """The sources that are numbers may be left out."""
