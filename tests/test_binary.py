@@ -128,6 +128,16 @@ def test_int32_compares_exactly_with_float32(tier, op):
     assert_same(lw.binary(op, a, b), ref.binary(op, a, b).astype(bool))
 
 
+@each_dtype(FLOATS)
+@pytest.mark.parametrize("op", OPERATIONS)
+def test_special_numbers_and_arrays_of_them_give_the_same(tier, op, dtype):
+    x = lanes(edge_values(dtype), dtype)
+    for number in 0, 0.0, -0.0, 1, -2.0, np.inf, -np.inf, np.nan:
+        array = np.full(x.shape, number, dtype)
+        assert_identical(lw.binary(op, x, number), lw.binary(op, x, array))
+        assert_identical(lw.binary(op, number, x), lw.binary(op, array, x))
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 def test_every_quotient_of_bytes_rounds_as_true_division_does(tier, dtype):
     a, b = every_pair(np.arange(256).astype(dtype))

@@ -106,12 +106,56 @@ def test_default_arguments(tier, name):
 def test_binary_post_ops_on_every_pair_of_edge_values(tier, name):
     edges = np.append(edge_values(np.float32), np.float32([3, -0.1, 7e-20]))
     x, b = (np.tile(grid.ravel(), 3) for grid in np.meshgrid(edges, edges))
-    same = assert_same if name in ("max", "min", "prelu") else assert_identical
+    same = assert_same if name in ("max", "min") else assert_identical
     same(lw.eltwise(x, [getattr(ops, name)(b)]), ref.store(ref.eltwise(x, [(name, b)]), np.float32))
     for scalar in NAN, INF, -INF, 0.0, -0.0, 4.0:
         got = lw.eltwise(x, [getattr(ops, name)(scalar)])
-        want = ref.eltwise(x, [("relu",) if (name, scalar) == ("prelu", 0) else (name, scalar)])  # 0 at -infinity
-        assert_same(got, ref.store(want, np.float32))
+        same(got, ref.store(ref.eltwise(x, [(name, scalar)]), np.float32))
+
+
+# Powers of two, whose reciprocals are exact; an int and a float, since calls are compiled apart for them.
+SPECIAL_NUMBERS = [0, 0.0, -0.0, 1, 1.0, -1, 0.25, -2.0, 4, 2.0**-149, 2.0**127, INF, -INF, NAN]
+
+
+def forms_of(number, shape):
+    """The number, and arrays of it that are read as a constant, for each row, as a period and in full."""
+    shapes = [(), (shape[0], 1), (1, shape[1]), shape]
+    return [number, *(np.full(own, number, np.float32) for own in shapes), np.full(shape, number, np.float64)]
+
+
+@pytest.mark.emulated
+@each_dtype(FLOATS[:2])
+def test_prelu_is_the_same_for_a_number_and_an_array(tier, dtype):
+    x = np.resize(edge_values(dtype), (2, 333))
+    for slope in SPECIAL_NUMBERS:
+        want = ref.store(ref.eltwise(x, [("prelu", slope)]), dtype)
+        for step in ops.leaky_relu(slope), *map(ops.prelu, forms_of(slope, x.shape)):
+            assert_identical(lw.eltwise(x, [step]), want)
+
+
+STEPS_OF_ONE_OPERAND = {
+    **{name: getattr(ops, name) for name in BINARY},
+    "clip low": lambda b: ops.clip(b, None),
+    "clip high": lambda b: ops.clip(None, b),
+    "linear scale": lambda b: ops.linear(b, -0.0),
+    "linear shift": lambda b: ops.linear(1, b),
+    "quantize scale": ops.quantize,
+    "quantize zero point": lambda b: ops.quantize(2, b),
+    "dequantize scale": ops.dequantize,
+    "dequantize zero point": lambda b: ops.dequantize(2, b),
+    "select other": lambda b: ops.select(np.array([[True], [False]]), b),
+    "select condition": lambda b: ops.select(b, 7),
+}
+
+
+@pytest.mark.parametrize("name", STEPS_OF_ONE_OPERAND)
+def test_special_numbers_and_arrays_of_them_give_the_same(tier, name):
+    x = np.resize(edge_values(np.float32), (2, 333))
+    for number in SPECIAL_NUMBERS:
+        for dtype in np.float32, np.int8:
+            steps = map(STEPS_OF_ONE_OPERAND[name], forms_of(number, x.shape))
+            want, *others = (lw.eltwise(x, [step], dtype=dtype) for step in steps)
+            assert_identical(np.stack(others), np.stack([want] * len(others)))
 
 
 @each_dtype(FLOATS)

@@ -29,10 +29,7 @@ static void bind_value(const lw_work *work, const lw_binding *binding, size_t in
         code = LW_LOAD_SCALAR;
     } else if (code == LW_QUANTIZE_SCALAR && !(value >= 0x1p-60F && value <= 0x1p6F)) {
         code = LW_DIV_SCALAR;
-    } else if (value == 0 && code == LW_PRELU_SCALAR) {
-        code = LW_MAX_SCALAR; /* -infinity times 0 would be NaN */
     }
-    lw_instruction *instruction = (lw_instruction *)work->chain_scratch + binding->instruction;
     instruction->code = code;
     instruction->value = value;
 }

@@ -122,8 +122,6 @@ def after(x, name, *arguments):
             return after(after(x, "sub", arguments[1]), "mul", arguments[0])
         if name == "accumulate":
             return after(x, "add", after(arguments[0], "mul", arguments[1]))
-        if name == "prelu":  # with a slope of 0, minus infinity may give its limit rather than NaN
-            x = Bounds(x.low, np.where((x.high == -np.inf) & (_exact(arguments[0]) == 0), -1, x.high), x.nan)
         if name == "quantize":
             return _image("add", [after(_image("div", [x, arguments[0]], None), "round"), arguments[1]], None)
         return _image(name, [x, *arguments], ERRORS.get(name))

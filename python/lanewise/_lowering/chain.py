@@ -125,9 +125,9 @@ class Chain:
         if not factor.equals(1):
             self.emit("MUL", factor)
 
-    def shift(self, name: str, amount: Place) -> None:
-        if not (isinstance(amount, Tensor) and amount.equals(0)):
-            self.arithmetic(name, amount)
+    def subtract(self, zero_point: Place) -> None:
+        if not (isinstance(zero_point, Tensor) and zero_point.equals(0)):
+            self.arithmetic("sub", zero_point)
 
     def add_scaled(self, operand: Place, factor: Tensor | float) -> None:
         self.emit("ADD_SCALED", operand, value=factor)
@@ -202,7 +202,7 @@ class Chain:
             case "quantize", _:
                 self._quantize(operands[0], operands[1], is_last=not later)
             case "dequantize", _:
-                self.shift("sub", operands[1])
+                self.subtract(operands[1])
                 self.emit("MUL", operands[0])
             case "accumulate", _:
                 assert isinstance(operands[0], Tensor)
@@ -217,4 +217,4 @@ class Chain:
         self.emit("QUANTIZE" if saturates_early else "DIV", scale)
         if not (store_rounds and isinstance(zero_point, Tensor) and zero_point.equals(0)):
             self.emit("ROUND")
-            self.shift("add", zero_point)
+            self.arithmetic("add", zero_point)  # even of 0, which turns -0 into 0

@@ -134,7 +134,7 @@ def _exact_lowering(build: Callable[[Elementwise], Chain]) -> Callable[[Elementw
 
 def _scaled(chain: Chain, problem: Elementwise, index: int) -> Chain:
     if problem.zero_points:
-        chain.shift("sub", problem.zero_points[index])
+        chain.subtract(problem.zero_points[index])
     if problem.scales:
         chain.scale(problem.scales[index])
     return chain
