@@ -4,6 +4,7 @@
 
 #include "binding/numpy_array.h"
 #include "binding/unchanged.h"
+#include "kernels/wide.h"
 #include "lanewise.h"
 
 #include <math.h>
@@ -42,8 +43,28 @@ static bool open_array(const lw_program *program, PyObject *value, size_t slot, 
     return (array->flags & needed) == needed && (trust != LW_TRUST_NOTHING || has_signature(array, expected));
 }
 
+/* For an integer that a double may not hold. On failure, it leaves Python's error set. */
+static lw_number split_integer(PyObject *integer, double nearest)
+{
+    PyObject *rounded = PyLong_FromDouble(nearest);
+    PyObject *difference = rounded ? PyNumber_Subtract(integer, rounded) : NULL;
+    const double remainder = difference ? PyLong_AsDouble(difference) : 0;
+    Py_XDECREF(rounded);
+    Py_XDECREF(difference);
+    if (fabs(nearest) <= 0x1p64)
+        return lw_rounded_to_odd((lw_number){nearest, remainder});         /* as an element of an array would be */
+    return (lw_number){nearest, fmax(-0x1p126, fmin(remainder, 0x1p126))}; /* kernels take it as a float */
+}
+
+static lw_number as_number(PyObject *value)
+{
+    const double nearest = PyFloat_AsDouble(value);
+    return PyLong_CheckExact(value) && fabs(nearest) >= 0x1p53 ? split_integer(value, nearest)
+                                                               : (lw_number){nearest, 0};
+}
+
 static int open_and_run(const lw_program *program, PyObject *result, PyObject *values, long trust, char **arrays,
-                        double *scalars)
+                        lw_number *scalars)
 {
     size_t slot = 0;
     size_t numbers = 0;
@@ -52,7 +73,7 @@ static int open_and_run(const lw_program *program, PyObject *result, PyObject *v
     for (Py_ssize_t i = 0, count = PyTuple_Size(values); i < count; i++) {
         PyObject *value = PyTuple_GetItem(values, i);
         if (PyFloat_CheckExact(value) || PyLong_CheckExact(value))
-            scalars[numbers++] = PyFloat_AsDouble(value);
+            scalars[numbers++] = as_number(value);
         else if (!open_array(program, value, slot++, trust, arrays))
             return LW_MISMATCH;
     }
@@ -71,14 +92,14 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
 {
     (void)module;
     assert((count == 3 || count == 4) && PyTuple_Check(arguments[2]));
-    const size_t size = (size_t)PyTuple_Size(arguments[2]) + 1;
-    double few[2 * FEW_VALUES];
-    double *room = size <= FEW_VALUES ? few : PyMem_Malloc(2 * size * sizeof *room);
+    const size_t size = (size_t)PyTuple_Size(arguments[2]) + 2; /* with the result and the temporary */
+    lw_number few[2 * FEW_VALUES];
+    lw_number *room = size <= FEW_VALUES ? few : PyMem_Malloc(2 * size * sizeof *room);
     if (!room)
         return PyErr_NoMemory();
     const long trust = count == 4 ? PyLong_AsLong(arguments[3]) : LW_TRUST_NOTHING;
     const int status =
-        open_and_run(PyLong_AsVoidPtr(arguments[0]), arguments[1], arguments[2], trust, (char **)room + size, room);
+        open_and_run(PyLong_AsVoidPtr(arguments[0]), arguments[1], arguments[2], trust, (char **)(room + size), room);
     if (room != few)
         PyMem_Free(room);
     if (status == LW_MISMATCH)

@@ -10,6 +10,19 @@ static bool inverts_safely(float divisor)
     return fabsf(divisor) >= 0x1p-126F && fabsf(divisor) <= 0x1p126F;
 }
 
+/* The comparison with `nearest` that gives what one with the number would, since no float lies between the two. */
+static lw_instruction exact_comparison(int32_t code, float nearest, const lw_number *number)
+{
+    const double excess = (number->value - nearest) + number->remainder;
+    if (excess == 0)
+        return (lw_instruction){.code = code, .value = nearest};
+    if (code == LW_LT_SCALAR || code == LW_LE_SCALAR)
+        return (lw_instruction){.code = excess > 0 ? LW_LE_SCALAR : LW_LT_SCALAR, .value = nearest};
+    if (code == LW_GT_SCALAR || code == LW_GE_SCALAR)
+        return (lw_instruction){.code = excess > 0 ? LW_GT_SCALAR : LW_GE_SCALAR, .value = nearest};
+    return (lw_instruction){.code = code, .value = NAN}; /* no float equals it */
+}
+
 static void bind_value(const lw_work *work, const lw_binding *binding, size_t index)
 {
     const lw_view *view = &binding->view;
@@ -21,7 +34,12 @@ static void bind_value(const lw_work *work, const lw_binding *binding, size_t in
     else
         lw_view_gather(work, view, LW_F32, index, 1, &value);
 
+    lw_instruction *instruction = (lw_instruction *)work->chain_scratch + binding->instruction;
     int32_t code = work->chain->instructions[binding->instruction].code;
+    if (binding->is_exact) {
+        *instruction = exact_comparison(code, value, (const lw_number *)lw_view_base(work, view));
+        return;
+    }
     if (binding->may_invert && inverts_safely(value)) {
         code = LW_MUL_SCALAR;
         value = 1 / value;

@@ -1,5 +1,6 @@
 /* Conversion between any two element types, with one rounding. */
 #include "drivers/driver.h"
+#include "kernels/wide.h"
 
 #include <math.h>
 
@@ -20,14 +21,23 @@ static void convert_through_f32(const lw_kernels *kernels, void *dst, int dst_ty
     for (size_t i = 0; i < n; i++)                                                                                     \
         (dst)[i] = (To)((const From *)src)[i];
 
+LW_INLINE void widen_64_bits(double *dst, const uint64_t *src, int src_type, size_t n)
+{
+    const uint64_t half_range = src_type == LW_I64 ? 1ULL << 52 : 0;
+    for (size_t i = 0; i < n; i++) {
+        const bool is_exact = src[i] + half_range < 1ULL << 53;
+        dst[i] = is_exact ? (double)(int64_t)src[i] : lw_rounded_to_odd(lw_load_wide(src_type, src, i)).value;
+    }
+}
+
 static void widen(const lw_kernels *kernels, double *dst, const void *src, int src_type, size_t n)
 {
     float narrow[CHUNK];
     switch (src_type) {
     case LW_I32: CAST_EACH(dst, double, int32_t) break;
     case LW_U32: CAST_EACH(dst, double, uint32_t) break;
-    case LW_I64: CAST_EACH(dst, double, int64_t) break;
-    case LW_U64: CAST_EACH(dst, double, uint64_t) break;
+    case LW_I64: widen_64_bits(dst, src, LW_I64, n); break;
+    case LW_U64: widen_64_bits(dst, src, LW_U64, n); break;
     case LW_F64: CAST_EACH(dst, double, double) break;
     default:
         convert_through_f32(kernels, narrow, LW_F32, src, src_type, n);

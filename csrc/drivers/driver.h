@@ -11,7 +11,7 @@ typedef struct {
     const lw_chain *chain;
     const void *parameters;
     char *const *arrays; /* data pointers, by slot */
-    const double *scalars;
+    const lw_number *scalars;
     char *scratch; /* the driver's own; 64-byte aligned */
     char *chain_scratch;
     atomic_bool *rejected; /* set to end the call with LW_REJECTED after this stage */
@@ -67,7 +67,7 @@ void lw_view_gather(const lw_work *work, const lw_view *view, int type, size_t s
 /* Stores n values of `type` as elements [start, start + n). */
 void lw_view_write(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, const void *values);
 
-/* Converts with one rounding, to a type that a result may have or to float64. */
+/* Converts with one rounding, to a type that a result may have or to float64, which takes integers rounded to odd. */
 void lw_convert(const lw_kernels *kernels, void *dst, int dst_type, const void *src, int src_type, size_t n);
 
 /* Copies a block of elements of `1 << shift` bytes with the kernel that suits its strides. */

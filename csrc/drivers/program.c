@@ -44,7 +44,7 @@ static void run_units(const void *context, size_t begin, size_t end, void *scrat
     call->driver(&work, begin, end);
 }
 
-int lw_run(const lw_program *program, char *const *arrays, const double *scalars)
+int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars)
 {
     if (!lw_reserve_scratch(program->scratch_bytes))
         return LW_NO_MEMORY;

@@ -121,6 +121,11 @@ enum lw_pass_kernel_id {
     LW_PASS_BINARY_U16,
     LW_PASS_BINARY_I32,
     LW_PASS_BINARY_F64,
+    /* Instructions (a, b, result). A source's `code` is its type: int64, uint64, or float64, to each element of which
+     * `value` is added as an lw_number's remainder. One source is finite. The result's `code` is an lw_operator: a
+     * comparison, which is exact and gives bool, or add or sub, which give float64 and are exact for integers whose
+     * result is below 2^52. The result overlaps no source. */
+    LW_PASS_BINARY_WIDE,
     /* Instructions (bool condition, a, b, result), by element size in bits. */
     LW_PASS_SELECT_8,
     LW_PASS_SELECT_16,
@@ -154,6 +159,7 @@ typedef struct {
     int32_t instruction;
     int32_t type;       /* of the data, as the kernel sees it */
     int32_t may_invert; /* a division may become a product with the reciprocal */
+    int32_t is_exact;   /* a comparison sees the whole of its number, not the nearest float */
     size_t buffer;      /* byte offset into the chain's scratch */
     size_t period;
     lw_view view;

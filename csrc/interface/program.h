@@ -81,8 +81,8 @@ enum lw_trust { LW_TRUST_NOTHING, LW_TRUST_SIGNATURES, LW_TRUST_DISJOINT };
 /* `arrays` holds the data pointers of arrays that have the program's signatures. */
 int lw_may_overlap(const lw_program *program, char *const *arrays);
 
-/* Writes nothing unless it returns LW_DONE. */
-int lw_run(const lw_program *program, char *const *arrays, const double *scalars);
+/* Writes nothing unless it returns LW_DONE. The caller provides the temporary. */
+int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars);
 
 /* A new kernel table for a tier that this CPU can run, or NULL without memory. */
 void *lw_new_kernels(int tier);

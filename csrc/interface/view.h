@@ -21,7 +21,12 @@ enum lw_type {
     LW_TYPE_COUNT
 };
 
-/* The slot of the call's Python numbers, which arrive as one array of doubles. */
+/* A number is the sum of the two. Only an integer beyond 2^53 has a remainder, which is below the value's last bit. */
+typedef struct {
+    double value, remainder;
+} lw_number;
+
+/* The slot of the call's Python numbers, which arrive as one array of lw_number. */
 enum { LW_SCALARS_SLOT = -1, LW_MAX_VIEW_RANK = 40 };
 
 typedef struct {

@@ -87,6 +87,7 @@ typedef struct lw_kernels {
 void lw_install_registers_portable(lw_kernels *kernels);
 void lw_install_activations_portable(lw_kernels *kernels);
 void lw_install_binary_portable(lw_kernels *kernels);
+void lw_install_wide_portable(lw_kernels *kernels);
 void lw_install_move_portable(lw_kernels *kernels);
 void lw_install_pool_portable(lw_kernels *kernels);
 

@@ -13,6 +13,7 @@ void *lw_new_kernels(int tier)
     lw_install_registers_portable(kernels);
     lw_install_activations_portable(kernels);
     lw_install_binary_portable(kernels);
+    lw_install_wide_portable(kernels);
     lw_install_move_portable(kernels);
     lw_install_resize_portable(&kernels->resize);
     lw_install_resize_one_pass_portable(&kernels->resize);

@@ -14,7 +14,7 @@ from lanewise._dispatch.selection import select
 from lanewise._lowering.program import Program, Stage, padding_stages
 from lanewise._lowering.steps import PostOp
 from lanewise._lowering.tensor import SCALARS_SLOT, Argument, Tensor
-from lanewise._native import lib
+from lanewise._native import ffi, lib
 from lanewise._postop import Saved
 from lanewise._spec import Number, Spec, dense_strides
 from lanewise._types import Array, type_name
@@ -37,7 +37,7 @@ def _spec_of(signature: tuple[Any, ...]) -> Spec:
 
 def signature_of(key: Key) -> Signature:
     primitive, _, options, dtype, out, source_count, op_keys, *values = key
-    slots, offsets = count(1), count(0, _NUMBER.dtype.itemsize)
+    slots, offsets = count(1), count(0, ffi.sizeof("lw_number"))
 
     def argument(index: int, value: Any) -> Any:
         if isinstance(value, Saved):

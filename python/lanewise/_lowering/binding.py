@@ -111,9 +111,12 @@ class _Binder:
         takes_scalar = kernel == "REGISTERS" and code in _SCALAR_FORMS
         if isinstance(operand, float):
             code, value = f"{code}_SCALAR", operand
+        elif view and instruction.is_exact:
+            code = f"{code}_SCALAR"
+            self._bind_value(view, is_exact=True)
         elif view and takes_scalar and view.dims[-1][1] == 0 and (len(view.dims) == 1 or _has_long_rows(view)):
             code = f"{code}_SCALAR"
-            self._bind_value(view, instruction.may_invert)
+            self._bind_value(view, may_invert=instruction.may_invert)
         elif operand is not None:
             is_periodic = view and period_of(view) and len(self.buffers) < _MAX_PERIODIC_OPERANDS
             if kernel == "REGISTERS":
@@ -121,7 +124,7 @@ class _Binder:
                 value = value if needed is None else needed
             self._bind_data(instruction, view, type_, bool(is_periodic), position)
         if isinstance(value, Tensor):
-            self._bind_value(value.view(self.region), may_invert=False)
+            self._bind_value(value.view(self.region))
             value = 0.0
         self.instructions.append({"code": getattr(lib, f"LW_{code}"), "value": value})
 
@@ -130,8 +133,8 @@ class _Binder:
         if _has_long_rows(view):
             self.row = min(self.row or _UNTILED, view.dims[-1][0])
 
-    def _bind_value(self, view: View, may_invert: bool) -> None:
-        binding = {"instruction": len(self.instructions), "may_invert": may_invert, "view": view}
+    def _bind_value(self, view: View, *, may_invert: bool = False, is_exact: bool = False) -> None:
+        binding = {"instruction": len(self.instructions), "may_invert": may_invert, "is_exact": is_exact, "view": view}
         if len(view.dims) == 1:
             self.fixed.append(binding | {"access": lib.LW_ACCESS_CONSTANT})
         else:

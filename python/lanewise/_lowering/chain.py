@@ -37,6 +37,7 @@ class Instruction(NamedTuple):
     value: Tensor | float = 0.0
     writes: bool = False
     may_invert: bool = False
+    is_exact: bool = False  # a comparison with a number, which is not rounded to float32 first
 
 
 class Pass(NamedTuple):
@@ -53,6 +54,12 @@ def _fits_16_bits(place: Place) -> bool:
     if isinstance(place, Tensor) and (number := place.argument.number):
         return not number.is_float and max(-number.low, number.high) < 1 << 16
     return place.type in ("int8", "uint8", "int16", "uint16")
+
+
+def _wide_source(source: Tensor) -> Instruction:
+    if source.type in ("int64", "uint64"):
+        return Instruction("I64" if source.type == "int64" else "U64", source, source.type)
+    return Instruction("F64", source, "float64", source.remainder() if source.argument.number else 0.0)
 
 
 class Chain:
@@ -110,6 +117,14 @@ class Chain:
         conditions = [Instruction(operand=condition, type="bool")] if condition else []
         self._place = Buffer("typed", type_)
         self.passes.append(Pass(kernel, [*conditions, *sources, Instruction(operand=self._place, type=type_)]))
+
+    def wide(self, operator: str, other: Tensor) -> None:
+        """A comparison, sum or difference of a tensor and another, which sees every bit of 64-bit integers."""
+        assert isinstance(self._place, Tensor)
+        sources = [_wide_source(self._place), _wide_source(other)]
+        self._place = Buffer("typed", "bool" if operator in COMPARISONS else "float64")
+        result = Instruction(f"OP_{operator.upper()}", self._place, self._place.type)
+        self.passes.append(Pass("BINARY_WIDE", [*sources, result]))
 
     def narrow(self) -> None:
         """Round a float64 value to float32, as the post-ops need it."""

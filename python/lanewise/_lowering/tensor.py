@@ -82,6 +82,10 @@ class Tensor(NamedTuple):
         """Whether it is a number known to be 0, or to be 1."""
         return self.argument.number is not None and self.argument.number.equals(value)
 
+    def remainder(self) -> "Tensor":
+        """For a number: what its float64 leaves out, which follows it in an `lw_number`."""
+        return Tensor(self.argument._replace(offset=self.argument.offset + self.itemsize), {})
+
     def distance(self, axis: str, steps: int) -> int:
         """The bytes from index 0 of an axis to index `steps`."""
         blocks, rest = divmod(abs(steps), self.block) if self.block and axis == "c" else (0, abs(steps))

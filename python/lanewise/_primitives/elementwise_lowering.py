@@ -19,6 +19,7 @@ _BLOCK_BYTES = 16 << 10  # of a block that is transposed into the first-level ca
 _UNCACHED_BYTES = 8 << 20  # of a tensor that, with its transpose, outgrows a core's share of the last cache
 _TINY_BLOCK = 200  # elements that take no longer to copy than to find
 _SHUFFLED_STRIDE = 8  # bytes, up to which a byte shuffle picks several elements at once
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 class Elementwise(NamedTuple):
@@ -148,13 +149,22 @@ def _start_with_both(problem: Elementwise, first: Place) -> tuple[Chain, Place]:
     return _scaled(chain, problem, 0), second
 
 
+def _is_long_number(source: Tensor) -> bool:
+    return source.argument.number is not None and _may_exceed(source, 24)
+
+
 def _binary_chain(problem: Elementwise, first: Place) -> Chain:
-    if problem.algorithm == "add" and problem.scales and problem.zero_points[1].equals(0):
+    op, (a, b) = problem.algorithm, problem.sources
+    if op in COMPARISONS and not problem.scales and (_is_long_number(a) or _is_long_number(b)):
+        array, op, number = (first, op, b) if _is_long_number(b) else (b, _MIRRORED.get(op, op), a)
+        chain = Chain(problem.result.tensor, array)
+        chain.emit(op.upper(), number, is_exact=True)
+    elif op == "add" and problem.scales and problem.zero_points[1].equals(0):
         chain = _scaled(Chain(problem.result.tensor, first), problem, 0)
         chain.add_scaled(problem.sources[1], problem.scales[1])
     else:
         chain, second = _start_with_both(problem, first)
-        chain.arithmetic(problem.algorithm, second)
+        chain.arithmetic(op, second)
     return chain.finish(problem.result.steps)
 
 
@@ -261,6 +271,38 @@ def _too_wide_for_float32(problem: Elementwise) -> str | None:
     return None if _needs_32_bits(problem) else "float32 is exact enough here"
 
 
+def _may_exceed(source: Tensor, bits: int) -> bool:
+    """Whether it holds integers, of which some may be beyond 2**bits."""
+    number = source.argument.number
+    if number.is_float if number else source.type in FLOATS:
+        return False
+    low, high = (number.low, number.high) if number else integer_range(source.type)
+    return max(-low, high) > 1 << bits
+
+
+def _needs_64_bits(problem: Elementwise) -> str | None:
+    """Rounding keeps an integer's order among all narrower ones, but not among floats, and a difference shows it."""
+    sources, op = problem.sources, problem.algorithm
+    if problem.scales or len(sources) != 2:
+        return "has scales, or not two sources; needs two as they are"
+    are_wide = [_may_exceed(source, 53) for source in sources]
+    if op not in COMPARISONS:
+        cancels = op in ("add", "sub", "sum") and all(are_wide) and _needs_32_bits(problem)
+        return None if cancels else "is no plain sum or difference of two 64-bit integers"
+    if _needs_32_bits(problem):
+        return None if any(are_wide) else "float64 holds both sources"
+    a, b = sources
+    rounds_integers = a.type in FLOATS and _may_exceed(b, 24) and not (a.argument.number or b.argument.number)
+    return None if rounds_integers else "float32 is exact enough here"
+
+
+def _wide_chain(problem: Elementwise) -> Chain:
+    a, b = problem.sources
+    chain = Chain(problem.result.tensor, a)
+    chain.wide("add" if problem.algorithm == "sum" else problem.algorithm, b)
+    return chain.finish(problem.result.steps)
+
+
 def _unscaled(problem: Elementwise) -> str | None:
     return None if problem.is_plain else "has scales or post-ops; needs neither"
 
@@ -315,6 +357,7 @@ def _converts_by_vectors(problem: Elementwise) -> str | None:
 _INTEGERS = ("int8", "uint8", "int16", "uint16", "int32")
 _in_own_type = _exact_lowering(lambda problem: _typed_chain(problem, _own_type(problem)))
 _lower_copy = _lowering(lambda problem, first: Chain(problem.result.tensor, first).finish(problem.result.steps))
+_WIDE = Implementation("wide_integers", ("portable",), (_needs_64_bits,), _exact_lowering(_wide_chain))
 _FLOAT64 = Implementation(
     "float64", ("portable",), (_too_wide_for_float32,), _exact_lowering(lambda p: _typed_chain(p, "float64"))
 )
@@ -322,6 +365,7 @@ _FLOAT64 = Implementation(
 BINARY = (
     Implementation("float16", ("rvv_zvfh",), (_has_own_kernel(("float16",)), _reads_whole_rows), _in_own_type),
     Implementation("own_type", ALL_TIERS, (_has_own_kernel(("float32", *_INTEGERS)), _reads_whole_rows), _in_own_type),
+    _WIDE,
     _FLOAT64,
     Implementation("registers", ALL_TIERS, (), _lowering(_binary_chain)),
 )
@@ -329,7 +373,7 @@ SELECT = (
     Implementation("own_type", ALL_TIERS, (_unscaled,), _exact_lowering(_selecting_chain), converts_float16=False),
     Implementation("registers", ALL_TIERS, (), _lowering(_select_chain)),
 )
-SUM = (_FLOAT64, Implementation("registers", ALL_TIERS, (), _lowering(_sum_chain)))
+SUM = (_WIDE, _FLOAT64, Implementation("registers", ALL_TIERS, (), _lowering(_sum_chain)))
 COPY = (
     Implementation("move", VECTOR_TIERS, (_only_moves, _has_vector_moves), _lower_move, converts_float16=False),
     Implementation("strided_move", ("portable",), (_only_moves,), _lower_move),
