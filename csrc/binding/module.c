@@ -81,9 +81,15 @@ static int open_and_run(const lw_program *program, PyObject *result, PyObject *v
         return LW_MISMATCH;
     if (trust != LW_TRUST_DISJOINT && lw_may_overlap(program, arrays))
         return LW_OVERLAP;
+    char *temporary = program->temporary_bytes ? PyMem_Malloc(program->temporary_bytes) : NULL;
+    if (program->temporary_bytes && !temporary)
+        return LW_NO_MEMORY;
+    arrays[slot] = temporary;
     PyThreadState *state = PyEval_SaveThread();
     const int status = lw_run(program, arrays, scalars);
     PyEval_RestoreThread(state);
+    if (temporary)
+        PyMem_Free(temporary);
     return status;
 }
 

@@ -46,6 +46,11 @@ static void sum_outer(const lw_strip *strip, int level, int32_t first, int32_t e
         sum.src_pitch = axis->stride;
         sum.taps.indices = indices;
         blend_one(strip, job->outer_kernel, sum, count);
+    } else if (is_last && count && n == axis->step && indices[count - 1] - indices[0] == count - 1) {
+        /* Adjacent whole rows are gathered as one run, since they may be as short as one element. */
+        lw_view_gather(strip->work, &job->source, LW_F32, index + (indices[0] * n), count * n, spare);
+        sum.src_pitch = (ptrdiff_t)(n * sizeof(float));
+        blend_one(strip, LW_BLEND_F32_F32, sum, count);
     } else {
         for (int32_t k = 0; k < count; k++) {
             const size_t at = index + (indices[k] * axis->step);

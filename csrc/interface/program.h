@@ -39,7 +39,8 @@ typedef struct {
     size_t array_count; /* slot 0 is the result */
     size_t scalar_count;
     size_t stage_count;
-    size_t scratch_bytes; /* the most that a stage and its chain need */
+    size_t scratch_bytes;   /* the most that a stage and its chain need */
+    size_t temporary_bytes; /* in which a stage leaves values for a later one; its slot follows those of the arrays */
     const lw_array *arrays;
     const lw_stage *stages;
 } lw_program;

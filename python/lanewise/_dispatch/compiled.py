@@ -100,7 +100,8 @@ class Compiled:
     def raise_for(self, status: int) -> None:
         """For the statuses that no other arrangement of the arrays would mend."""
         if status == lib.LW_NO_MEMORY:
-            raise MemoryError(f"{self.primitive.name} could not allocate {self.program.pointer.scratch_bytes} bytes")
+            needed = self.program.pointer.scratch_bytes + self.program.pointer.temporary_bytes
+            raise MemoryError(f"{self.primitive.name} could not allocate {needed} bytes")
         if status == lib.LW_REJECTED:
             raise ValueError(self.primitive.rejection)
 

@@ -10,7 +10,7 @@ import numpy as np
 from lanewise._dispatch.cpu import TIERS
 from lanewise._lowering.binding import TILE, bind_chain, rounded_up
 from lanewise._lowering.chain import Chain
-from lanewise._lowering.tensor import Dim, Region, Tensor, View, in_memory_order
+from lanewise._lowering.tensor import TEMPORARY_SLOT, Dim, Region, Tensor, View, in_memory_order
 from lanewise._native import ffi, lib
 from lanewise._spec import Spec
 from lanewise._types import CODES
@@ -28,6 +28,7 @@ class Stage(NamedTuple):
     region: Region  # the elements that the driver numbers, in its order
     chain: Chain
     scratch_bytes: int = 0
+    temporary_bytes: int = 0  # how far it writes into the call's temporary, for a later stage to read
 
 
 def chain_work(chain: Chain, region: Region) -> int:
@@ -68,6 +69,7 @@ class Program:
         self, tier: str, arrays: Sequence[Spec], scalar_count: int, in_place: set[int], stages: Sequence[Stage]
     ) -> None:
         self._kept: list[object] = [arrays]  # C holds the addresses of their dtypes
+        self._temporary_slot = len(arrays)
         self.nbytes = 0
         lowered = [self._stage(stage) for stage in stages]
         fields = {
@@ -76,6 +78,7 @@ class Program:
             "scalar_count": scalar_count,
             "stage_count": len(stages),
             "scratch_bytes": max((s["scratch_bytes"] + s["chain"]["scratch_bytes"] for s in lowered), default=0),
+            "temporary_bytes": max((stage.temporary_bytes for stage in stages), default=0),
             "arrays": [self._array(spec, slot in in_place) for slot, spec in enumerate(arrays)],
             "stages": lowered,
         }
@@ -119,7 +122,8 @@ class Program:
             argument = value.argument
             dims = self._keep(ffi.new("lw_dim[]", value.dims))
             flags = (not argument.spec.dtype.isnative, not argument.spec._aligned)
-            return (argument.slot, CODES[argument.type], *flags, len(value.dims), value.offset, dims)
+            slot = self._temporary_slot if argument.slot == TEMPORARY_SLOT else argument.slot
+            return (slot, CODES[argument.type], *flags, len(value.dims), value.offset, dims)
         if isinstance(value, np.ndarray):
             return ffi.cast(ctype, self._keep(ffi.from_buffer(np.ascontiguousarray(value))))
         if isinstance(value, dict):

@@ -10,6 +10,7 @@ from lanewise._types import ITEMSIZES
 
 RESULT_SLOT = 0
 SCALARS_SLOT = -1
+TEMPORARY_SLOT = -2  # stands for the slot after a program's last array
 
 
 class Argument(NamedTuple):
@@ -42,6 +43,11 @@ class Region(NamedTuple):
 
     def with_dims(self, dims: Iterable[Dim]) -> "Region":
         return Region(tuple(dims), self.starts)
+
+    def cut(self, bounds: Mapping[str, tuple[int, int]]) -> "Region":
+        """With another start and length on some axes, each of which has one dim."""
+        dims = tuple(dim._replace(size=bounds[dim.axis][1]) if dim.axis in bounds else dim for dim in self.dims)
+        return Region(dims, {**self.starts, **{name: start for name, (start, _) in bounds.items()}})
 
     def reversed(self, dim: Dim) -> "Region":
         """The same indices with one dim run backwards."""

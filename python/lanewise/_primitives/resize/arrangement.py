@@ -13,6 +13,7 @@ MAX_WINDOW = 1 << 15  # elements that one pixel of the result may read along a r
 MAX_ROW_TAPS = 32  # beyond this, rows are summed as an outer axis is: in groups, and without reuse
 SMALL_PIXEL = 7
 _MAX_PIXEL_STEP = 4
+_SHORT_ROW = 32  # elements that take less time to convert than to find
 _ONE = Dim("", 1)
 
 
@@ -119,7 +120,10 @@ def arrange(
     resized = [dim for dim in spatial if dim.axis in tables]
     rows = resized.pop() if resized and tables[resized[-1].axis].taps <= MAX_ROW_TAPS else None
     planes = [dim for dim in dims if dim not in (*resized, rows, *columns, *pixel)]
-    rows = rows or (planes.pop() if planes else _ONE)
+    # The taps of an outer axis are read together only if no rows come between them.
+    is_narrow = (table.length if table else count(columns)) * count(pixel) < _SHORT_ROW
+    has_long_sums = bool(resized) and is_narrow and bool(planes) and dims.index(planes[-1]) < dims.index(resized[-1])
+    rows = rows or (planes.pop() if planes and not has_long_sums else _ONE)
 
     # The ring needs rows in ascending order, and kernels need columns at ascending addresses.
     def sized(dim: Dim) -> Dim:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from lanewise._arguments import frozen, shown
@@ -11,12 +10,12 @@ from lanewise._dispatch.problem import Primitive, Result, Signature, check_conve
 from lanewise._layout import Layout, parse_layout, parse_out_layout
 from lanewise._limits import MAX_RESIZE_TABLE
 from lanewise._lowering.tensor import Argument, Tensor, tensor_of
-from lanewise._primitives.resize.geometry import Axis, cropped_as_tensorflow, parse_axes, parse_pairs, sample_line
+from lanewise._primitives.resize.geometry import Axis, cropped_as_tensorflow, parse_axes, parse_pairs
 from lanewise._primitives.resize.like import check_like
 from lanewise._primitives.resize.lowering import IMPLEMENTATIONS
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.sampling import Sampling, parse_sampling
-from lanewise._primitives.resize.tables import tap_count
+from lanewise._primitives.resize.tables import rows_in_reach, tap_count
 from lanewise._spec import memory_order, parse_shape
 from lanewise._types import common_type
 
@@ -146,13 +145,9 @@ def resize_geometry(input_size: Any, size: Any, *, fit: str = "stretch", roi: An
 def _check_tables(axes: Mapping[str, Axis], sampling: Sampling, *, is_backward: bool) -> None:
     check_like(sampling, len(axes))
     for name, axis in axes.items():
-        taps = tap_count(axis, sampling)
-        entries = axis.drawn * taps
-        if is_backward:  # an edge pixel is also read by all that is sampled beyond it
-            first, step = sample_line(axis, sampling.coordinates)
-            beyond = max(first + axis.drawn * step - axis.length, Fraction(0))
-            readers = min(math.ceil((taps + beyond) / step), axis.drawn) if step > 0 else axis.drawn
-            entries = max(entries, axis.length * readers)
+        has_own_spacing = sampling.like and sampling.coordinates == "align_corners"
+        rows = axis.drawn if has_own_spacing else len(rows_in_reach(axis, sampling))
+        entries = max(rows * tap_count(axis, sampling), axis.length if is_backward else 0)
         if entries > MAX_RESIZE_TABLE:
             raise ValueError(
                 f"{'input_shape' if is_backward else 'size'} or scale is too large: resizing axis {name} from "

@@ -28,14 +28,15 @@ def _as_if_sized(axis: Axis) -> Axis:
 
 def _boxes(axis: Axis, bounds: Callable[[Array], tuple[Array, Array]]) -> Table:
     """The plain mean of the source from each low up to each high."""
-    lows, highs = (bound.astype(np.int64) for bound in bounds(np.arange(axis.drawn)))
+    lows, highs = (bound.clip(0, axis.length).astype(np.int64) for bound in bounds(np.arange(axis.drawn)))
+    size = max(int(np.searchsorted(lows, axis.length)), 1)  # the others lie past the source
     counts = np.maximum(highs - lows, 1)
     width = int(counts.max())
 
     def weigh(part: slice) -> tuple[Array, Array]:
         return lows[part], (np.arange(width) < counts[part, None]).astype(np.float64)
 
-    return weighing(weigh, axis.drawn, axis.length, width, excludes_outside=True)
+    return weighing(weigh, size, axis.length, width, excludes_outside=True)
 
 
 def _by_running_sum(axis: Axis, start: float, step: float) -> Table:
@@ -99,13 +100,18 @@ def _pillow(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
         return _by_running_sum(axis, float(start), step)
     if sampling.mode == "area":  # the pixels whose centres lie in the box
         stretch = max(step, 1)
-        around = np.arange(int(stretch) + 2)
 
         def bounds(indices: Array) -> tuple[Array, Array]:
             centres = float(start) + (indices + 0.5) * step
             lows, highs = (np.floor(centres + side * stretch + 0.5) for side in (-0.5, 0.5))
-            places = (lows[:, None] + around - centres[:, None] + 0.5) * (1 / stretch)
-            return lows + (places <= -0.5).sum(1), np.minimum(lows + (places <= 0.5).sum(1), highs)
+
+            def first_past(edge: float, near: Array) -> Array:
+                """Pillow tests every pixel, but its rounding can only decide for those next to an end of the box."""
+                places = (near[:, None] + np.arange(4) - centres[:, None] + 0.5) * (1 / stretch)
+                first: Array = near + (places <= edge).sum(1)
+                return first
+
+            return first_past(-0.5, lows), np.minimum(first_past(0.5, lows + max(int(stretch) - 2, 0)), highs)
 
         return _boxes(axis, bounds)
     return table_of(axis, sampling)

@@ -1,20 +1,23 @@
-"""The implementations of resizing: a stage for the picture, and one for each margin."""
+"""The implementations of resizing: stages for the picture, and one for each margin."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Protocol
 
 from lanewise._dispatch.problem import ALL_TIERS, Implementation
 from lanewise._lowering.chain import Chain
 from lanewise._lowering.program import Stage, chain_stage
 from lanewise._lowering.tensor import Region, in_memory_order, regions
-from lanewise._primitives.resize.arrangement import arrange
+from lanewise._primitives.resize.order import ordered_stages
+from lanewise._primitives.resize.parts import Part
 from lanewise._primitives.resize.problem import Resize
-from lanewise._primitives.resize.stages import picture_stage
+from lanewise._primitives.resize.tables import Table
 
 
-def _part(region: Region, bounds: dict[str, tuple[int, int]]) -> Region:
-    """The region with some axes cut to a start and a length."""
-    dims = tuple(dim._replace(size=bounds[dim.axis][1]) if dim.axis in bounds else dim for dim in region.dims)
-    return Region(dims, {**region.starts, **{name: start for name, (start, _) in bounds.items()}})
+class Tabulated(Protocol):
+    """Another separable map, such as the gradient of average pooling. It has a Resize's fields, and its own tables."""
+
+    def tables(self) -> dict[str, Table]: ...
 
 
 def _margins(problem: Resize, region: Region) -> Iterator[Region]:
@@ -22,21 +25,40 @@ def _margins(problem: Resize, region: Region) -> Iterator[Region]:
     for name, axis in problem.axes.items():
         after = axis.before + axis.drawn
         for bounds in (0, axis.before), (after, axis.size - after):
-            if (margin := _part(region, inside | {name: bounds})).size:
+            if (margin := region.cut(inside | {name: bounds})).size:
                 yield in_memory_order(margin, problem.result.tensor)
         inside[name] = axis.before, axis.drawn
 
 
+def _picture(problem: Resize, region: Region, parts: Mapping[str, Part], tier: str) -> Iterator[Stage]:
+    """The stages for one part of each axis."""
+    result = problem.result
+    source_starts, bounds = {}, {}
+    for name, part in parts.items():
+        margin = problem.axes[name].before
+        source_starts[name], result_start = (margin, 0) if problem.is_backward else (0, margin)
+        bounds[name] = result_start + part.start, part.size
+    drawn = region.cut(bounds)
+    tables = {name: part.table for name, part in parts.items() if part.table}
+    if len(tables) == len(parts):
+        yield from ordered_stages(problem, drawn, source_starts, tables, tier)
+    else:
+        yield chain_stage(Chain(result.tensor, 0.0).finish(result.steps), in_memory_order(drawn, result.tensor))
+
+
+def _parts(problem: Resize | Tabulated) -> dict[str, list[Part]]:
+    if isinstance(problem, Resize):
+        return problem.parts()
+    return {name: [Part(0, len(table.first), table)] for name, table in problem.tables().items()}
+
+
 def _lower(problem: Resize, tier: str) -> Iterator[Stage]:
-    result, source = problem.result, problem.source
-    picture = {name: (axis.before, axis.drawn) for name, axis in problem.axes.items()}
-    starts = {name: axis.before * problem.is_backward for name, axis in problem.axes.items()}
-    tables = problem.tables() if all(axis.drawn for axis in problem.axes.values()) else {}
-    for region in regions(result.sizes, (result.tensor, source, *result.operands)):
-        if tables:
-            drawn = region if problem.is_backward else _part(region, picture)
-            plan = arrange(drawn, starts, source, result.tensor, tables)
-            yield picture_stage(problem, plan, tier)
+    result = problem.result
+    parts = _parts(problem) if all(axis.drawn for axis in problem.axes.values()) else {}
+    for region in regions(result.sizes, (result.tensor, problem.source, *result.operands)):
+        if parts:
+            for combination in itertools.product(*parts.values()):
+                yield from _picture(problem, region, dict(zip(parts, combination, strict=True)), tier)
         if problem.fill:
             for margin in _margins(problem, region):
                 yield chain_stage(Chain(result.tensor, problem.fill).finish(result.steps), margin)

@@ -20,7 +20,7 @@ from lanewise._primitives.resize.endings import (
     corner_endings,
 )
 from lanewise._primitives.resize.passes import BYTES
-from lanewise._primitives.resize.problem import Resize
+from lanewise._primitives.resize.problem import Resize, may_use_fixed_point
 from lanewise._primitives.resize.weights import HIGH_BITS, sparse_taps
 from lanewise._types import CODES
 
@@ -42,7 +42,7 @@ def cells_stage(problem: Resize, plan: Arrangement) -> Stage | None:
         return None
     if ending.type in BYTES:
         fills_vectors = plan.pixels.size % 32 == 0 or plan.pixels.size > 64
-        if not fills_vectors or problem.is_backward or min(across.weights.min(), table.weights.min()) < 0:
+        if not (fills_vectors and may_use_fixed_point(problem)) or min(across.weights.min(), table.weights.min()) < 0:
             return None
     elements = LARGEST_TILE if ending.outlet == "RESULT" else tile_elements(plan, BAND)
     along = blended(table, plan.pixels, elements, "CELLS")
@@ -60,7 +60,9 @@ def cells_stage(problem: Resize, plan: Arrangement) -> Stage | None:
 def corners_stage(problem: Resize, plan: Arrangement) -> Stage | None:
     """A linear resize of colour pixels in one pass, where it ends in planes or has few rows to reuse."""
     across, table, pixels = plan.tables.get(plan.rows.axis), plan.column_table, plan.pixels
-    if problem.source.type != "uint8" or problem.is_backward or not (across and table and plan.is_dense) or plan.outer:
+    if problem.source.type != "uint8" or not may_use_fixed_point(problem):
+        return None
+    if not (across and table and plan.is_dense) or plan.outer:
         return None
     if not (3 <= pixels.size <= pixels.step <= 4 and pixels.row >= 16) or max(across.taps, table.taps) != 2:
         return None

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from lanewise._dispatch.problem import Result
-from lanewise._lowering.tensor import Tensor
+from lanewise._lowering.tensor import TEMPORARY_SLOT, Tensor
 from lanewise._primitives.resize.geometry import Axis
 from lanewise._primitives.resize.like import table_like
+from lanewise._primitives.resize.parts import Part, backward_parts, forward_parts
 from lanewise._primitives.resize.sampling import Sampling
-from lanewise._primitives.resize.tables import Table
 from lanewise._spec import Spec
 
 
@@ -30,7 +30,13 @@ class Resize(NamedTuple):
     def factors(self) -> tuple[float, ...]:
         return tuple(float(axis.scale) for axis in self.axes.values())
 
-    def tables(self) -> dict[str, Table]:
-        """From the source to the result, where margins are not counted."""
-        forward = {axis: table_like(axis, self.sampling, self.axes) for axis in set(self.axes.values())}
-        return {name: forward[a].transposed() if self.is_backward else forward[a] for name, a in self.axes.items()}
+    def parts(self) -> dict[str, list[Part]]:
+        """For each axis, from the source to the result, where margins are not counted."""
+        cut = backward_parts if self.is_backward else forward_parts
+        parts = {axis: cut(table_like(axis, self.sampling, self.axes), axis.drawn) for axis in set(self.axes.values())}
+        return {name: parts[axis] for name, axis in self.axes.items()}
+
+
+def may_use_fixed_point(problem: Resize) -> bool:
+    """Its error is allowed only in a forward pass, and a later stage could multiply it."""
+    return not problem.is_backward and problem.result.tensor.argument.slot != TEMPORARY_SLOT

@@ -32,7 +32,7 @@ from lanewise._primitives.resize.endings import (
 )
 from lanewise._primitives.resize.one_pass import cells_stage, corners_stage
 from lanewise._primitives.resize.passes import BLENDED_TYPES, BYTES, choose_passes
-from lanewise._primitives.resize.problem import Resize
+from lanewise._primitives.resize.problem import Resize, may_use_fixed_point
 from lanewise._primitives.resize.tables import Table
 from lanewise._primitives.resize.weights import HIGH_BITS, fixed_point, sparse_taps
 from lanewise._types import CODES, CONVERTED, ITEMSIZES
@@ -40,9 +40,14 @@ from lanewise._types import CODES, CONVERTED, ITEMSIZES
 _INTEGER_TOLERANCE, _FLOAT_TOLERANCE = 0.33, 0.09  # levels that fixed point may add before the last blend
 
 
+def moved_type(problem: Resize) -> str:
+    """What the source is read as where its values are only moved."""
+    source, result = problem.source, problem.result
+    return source.type if source.type not in CONVERTED else "float32" if result.steps else result.tensor.type
+
+
 def _nearest_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
-    source, result, table = problem.source, problem.result, plan.column_table
-    type_ = source.type if source.type not in CONVERTED else "float32" if result.steps else result.tensor.type
+    source, result, table, type_ = problem.source, problem.result, plan.column_table, moved_type(problem)
     is_dense = plan.is_dense and type_ == source.type
     ending = Ending("", type_, outlet(plan, result.tensor, is_final=not result.steps and type_ == result.tensor.type))
     elements = LARGEST_TILE if ending.outlet == "RESULT" and is_dense else tile_elements(plan, BAND)
@@ -105,7 +110,7 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     tolerance = _INTEGER_TOLERANCE if result.tensor.type in BYTES and not result.steps else _FLOAT_TOLERANCE
     is_unbuffered = not across and plan.is_dense and not plan.outer and not result.steps and plan.pixels.size > 16
     elements = LARGEST_TILE // 4 if is_unbuffered else tile_elements(plan, STRIP)
-    passes = choose_passes(plan, problem.source.type, tier, elements, tolerance * (not problem.is_backward))
+    passes = choose_passes(plan, problem.source.type, tier, elements, tolerance if may_use_fixed_point(problem) else 0)
     along, row_type = passes.way.build(), passes.row_type
     strips = along.strips
     ending = blend_ending(result, plan, passes)

@@ -15,6 +15,19 @@ def _even_share(width: int, most: int) -> int:
     return share if share == width or share < 32 else min(-(-share // 16) * 16, width)
 
 
+def window_of(table: Table, pixels: Pixels) -> int:
+    """The elements of a row that the taps of one pixel span."""
+    return (table.taps - 1) * pixels.step + max(pixels.channels[0], pixels.channels[-1]) + 1
+
+
+def strip_size(table: Table, pixels: Pixels, elements: int) -> int:
+    """In pixels of the result."""
+    window = window_of(table, pixels)
+    advance = int(np.abs(np.diff(table.first)).max(initial=1)) * pixels.step
+    room = min(max(_SPAN, elements, 4 * window), 2 * MAX_WINDOW) - window
+    return _even_share(len(table.first), min(max(elements // pixels.size, 4), 1 + room // advance))
+
+
 class Strips:
     """Equal parts of the result's row, each reading `span` elements of the source's from its own beginning.
 
@@ -27,10 +40,7 @@ class Strips:
             self.size = _even_share(width, elements // pixels.size)
             self.span, self.begins = self.size * pixels.size, np.arange(0, width, self.size) * pixels.size
             return
-        window = (table.taps - 1) * pixels.step + max(pixels.channels[0], pixels.channels[-1]) + 1
-        advance = int(np.abs(np.diff(table.first)).max(initial=1)) * pixels.step
-        room = min(max(_SPAN, elements, 4 * window), 2 * MAX_WINDOW) - window
-        self.size = _even_share(width, min(max(elements // pixels.size, 4), 1 + room // advance))
+        self.size, window = strip_size(table, pixels, elements), window_of(table, pixels)
         self.count = -(-width // self.size)
         self._columns = np.minimum(np.arange(self.count * self.size, dtype=np.int32), width - 1).reshape(self.count, -1)
         first = table.first[self._columns] * pixels.step

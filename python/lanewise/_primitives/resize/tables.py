@@ -7,23 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise._primitives.resize.filters import filter_at, filter_width, sum_of_taps, support
 from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
 from lanewise._primitives.resize.sampling import Sampling
 from lanewise._types import Array
 
 _CHUNK = 1 << 16  # weights that are worked on at a time, in float64
 _NEGLIGIBLE = 1e-11  # zero, but for float64's rounding
+_LEAST_FOLDED_STRETCH = 64  # below it, weighing each tap beyond the source costs less than `sum_of_taps`
+_FAR = 2.0**60  # a position beyond every source and filter, which int64 holds
 
 # From a slice of the result's indices: each one's first source index, which may lie outside, and its weights.
 Weigher = Callable[[slice], tuple[Array, Array]]
 
 
 class Table(NamedTuple):
-    """result[i] is the sum over k of weights[i, k] * source[first[i] + k]. `first` is monotonic."""
+    """result[i] is the sum over k of weights[i, k] * source[first[i] + k]. `first` is monotonic.
+
+    Pixels whose windows lie wholly outside the source repeat its edges, and a new table may leave them out: `skipped`
+    of them before its first row, and any after its last. The parts that `parts.py` makes of it have no such pixels.
+    """
 
     first: Array
     weights: Array
     length: int  # of the source
+    skipped: int = 0
 
     @property
     def taps(self) -> int:
@@ -45,6 +53,15 @@ class Table(NamedTuple):
     def mirrored(self) -> "Table":
         """The same map from the source reversed."""
         return Table(self.length - self.taps - self.first, self.weights[:, ::-1], self.length)
+
+    def backwards(self) -> "Table":
+        """The same map to the result reversed."""
+        return Table(self.first[::-1], self.weights[::-1], self.length)
+
+    def cropped(self) -> tuple[int, "Table"]:
+        """Where the windows begin, and the same map from only the pixels that they span."""
+        start, last = sorted((int(self.first[0]), int(self.first[-1])))
+        return start, Table(self.first - start, self.weights, last + self.taps - start)
 
     def moved(self, first: Array, taps: int) -> "Table":
         """The same map in other windows, which must hold every weight that is not zero."""
@@ -71,7 +88,9 @@ class Table(NamedTuple):
         return self.moved(np.minimum(lows, self.length - taps), taps)
 
     def transposed(self) -> "Table":
-        """The adjoint. `first` must not fall."""
+        """The adjoint."""
+        if self.first[0] > self.first[-1]:
+            return self.backwards().transposed().mirrored()
         size, sources = len(self.first), np.arange(self.length)
         lows = np.searchsorted(self.first, sources - self.taps, "right")
         taps = max(int((np.searchsorted(self.first, sources, "right") - lows).max()), 1)
@@ -119,9 +138,10 @@ def floors(first: Fraction, step: Fraction, part: slice) -> tuple[Array, Array]:
     if abs(base) + abs(slope) * part.stop + denominator < 1 << 62:
         whole, rest = np.divmod(base + slope * indices, denominator)
         return whole, rest / denominator
-    positions = float(first) + float(step) * indices
+    positions = (float(first) + float(step) * indices).clip(-_FAR, _FAR)
     whole = np.floor(positions).astype(np.int64)
     close = np.abs(positions - np.rint(positions)) < 1e-14 * (abs(float(first)) + np.abs(positions) + 1)
+    close &= np.abs(positions) < _FAR
     whole[close] = (base + slope * indices[close].astype(object)) // denominator
     return whole, positions - whole
 
@@ -133,32 +153,47 @@ def _nearest(axis: Axis, sampling: Sampling) -> Table:
     return picking(sign * floors(sign * first + shift, sign * step, slice(0, axis.drawn))[0], axis.length)
 
 
-def _support(axis: Axis, sampling: Sampling) -> tuple[float, float]:
-    """The filter's radius, and how far it is stretched."""
-    footprint = float(1 / axis.scale)
-    if sampling.mode == "area":
-        return (footprint + 1) / 2, 1
-    radius = {"linear": 1, "cubic": 2, "lanczos": sampling.lanczos_a}[sampling.mode]
-    return radius, max(footprint, 1) if sampling.antialias else 1
-
-
 def tap_count(axis: Axis, sampling: Sampling) -> int:
-    return 1 if sampling.mode == "nearest" else 2 * math.ceil(math.prod(_support(axis, sampling)))
+    """The most that a row of the table has."""
+    return 1 if sampling.mode == "nearest" else min(filter_width(axis, sampling), axis.length)
 
 
-def _filter_at(t: Array, radius: float, sampling: Sampling) -> Array:
-    a = sampling.cubic_a
-    values: Array
-    if sampling.mode == "cubic":
-        values = np.where(t <= 1, ((a + 2) * t - (a + 3)) * t * t + 1, a * (t - 1) * (t - 2) ** 2)
-    elif sampling.mode == "lanczos":
-        values = np.sinc(t) * np.sinc(t / radius)
-    elif sampling.mode == "area":  # the overlap of a pixel and a footprint, over the most that it can be
-        values = np.minimum((radius - t) / min(2 * radius - 1, 1), 1)
-    else:
-        values = 1 - t
-    values[t >= radius] = 0
-    return values
+def rows_in_reach(axis: Axis, sampling: Sampling) -> range:
+    """The pixels of the picture whose windows may hold any of the source; at least one."""
+    first, step = sample_line(axis, sampling.coordinates)
+    if sampling.mode == "nearest" or step <= 0 or not axis.drawn:
+        return range(axis.drawn)
+    reach = filter_width(axis, sampling) // 2
+    start = min(max(math.ceil((-reach - first) / step), 0), axis.drawn - 1)
+    return range(start, min(max(math.ceil((axis.length + reach - first) / step), start + 1), axis.drawn))
+
+
+def _filtering(axis: Axis, sampling: Sampling, first: Fraction, step: Fraction, size: int) -> Table:
+    radius, stretch = support(axis, sampling)
+    width, length = filter_width(axis, sampling), axis.length
+    excludes_outside = sampling.exclude_outside or sampling.mode == "area"
+
+    def weigh(part: slice) -> tuple[Array, Array]:
+        whole, rest = floors(first, step, part)
+        around = np.arange(width) + 1 - width // 2
+        return whole + around[0], filter_at(np.abs(around - rest[:, None]) / stretch, radius, sampling)
+
+    def weigh_folded(part: slice) -> tuple[Array, Array]:
+        """The whole source, between two taps that stand for all those beyond its ends."""
+        whole, rest = floors(first, step, part)
+        distances = np.abs(np.arange(-1, length + 1) - whole[:, None] - rest[:, None])
+        values = filter_at(distances / stretch, radius, sampling)
+        if sampling.mode == "area":  # which drops them, unless it has no others
+            values[:, 0], values[:, -1] = whole < 0, whole >= 0
+        else:
+            values[:, 0] = sum_of_taps(whole + 1, rest, stretch, radius, sampling)
+            values[:, -1] = sum_of_taps(length - whole, -rest, stretch, radius, sampling)
+        return np.full(len(whole), -1), values
+
+    is_stretched_far = (radius if sampling.mode == "area" else stretch) >= _LEAST_FOLDED_STRETCH
+    if width > length + 2 and is_stretched_far:
+        return weighing(weigh_folded, size, length, length + 2, excludes_outside=excludes_outside)
+    return weighing(weigh, size, length, width, excludes_outside=excludes_outside)
 
 
 def table_of(axis: Axis, sampling: Sampling) -> Table:
@@ -166,15 +201,9 @@ def table_of(axis: Axis, sampling: Sampling) -> Table:
         return _nearest(axis, sampling)
     first, step = sample_line(axis, sampling.coordinates)
     if step < 0:
-        table = table_of(axis._replace(line=(first + (axis.drawn - 1) * step, -step)), sampling)
-        return Table(table.first[::-1], table.weights[::-1], axis.length)
-    radius, stretch = _support(axis, sampling)
-    width = tap_count(axis, sampling)
-    around = np.arange(width) + 1 - width // 2
-
-    def weigh(part: slice) -> tuple[Array, Array]:
-        whole, rest = floors(first, step, part)
-        return whole + around[0], _filter_at(np.abs(around - rest[:, None]) / stretch, radius, sampling)
-
-    excludes_outside = sampling.exclude_outside or sampling.mode == "area"
-    return weighing(weigh, axis.drawn, axis.length, width, excludes_outside=excludes_outside)
+        return _filtering(axis, sampling, first + (axis.drawn - 1) * step, -step, axis.drawn).backwards()
+    if step == 0:
+        row = _filtering(axis, sampling, first, step, 1)
+        return Table(row.first.repeat(axis.drawn), row.weights.repeat(axis.drawn, 0), axis.length)
+    rows = rows_in_reach(axis, sampling)
+    return _filtering(axis, sampling, first + rows.start * step, step, len(rows))._replace(skipped=rows.start)
