@@ -82,6 +82,8 @@ def _elementwise() -> Iterator[Case]:
         for op in ("add", "sub", "max", "lt") + (("mul", "min") if type_ in _HOT_TYPES else ()):
             yield Case("binary", (op, a, b), is_exact="int" in type_ or op in ("max", "min", "lt"))
         yield Case("select", (a > b, a, b), is_exact=True)
+    longs = _values(_LENGTH, "int32").astype(np.int64) << 30
+    yield Case("binary", ("lt", longs, longs[::-1]), dtype="uint8", is_exact=True)
     yield Case("binary", ("lt", a, _values(_LENGTH, "float32")), steps=(("neg",),), dtype="float32")
     for type_ in (*_HOT_TYPES, "int8"):
         a, b, c = (_values((13, 79), type_, seed) for seed in range(3))
