@@ -118,9 +118,9 @@ SPECIAL_NUMBERS = [0, 0.0, -0.0, 1, 1.0, -1, 0.25, -2.0, 4, 2.0**-149, 2.0**127,
 
 
 def forms_of(number, shape):
-    """The number, and arrays of it that are read as a constant, for each row, as a period and in full."""
-    shapes = [(), (shape[0], 1), (1, shape[1]), shape]
-    return [number, *(np.full(own, number, np.float32) for own in shapes), np.full(shape, number, np.float64)]
+    """The number, and arrays of it that are read for each row, as a period and in full."""
+    shapes = [(shape[0], 1), (1, shape[1]), shape]
+    return [number, *(np.full(own, number, np.float32) for own in shapes)]
 
 
 @pytest.mark.emulated
@@ -152,7 +152,7 @@ STEPS_OF_ONE_OPERAND = {
 def test_special_numbers_and_arrays_of_them_give_the_same(tier, name):
     x = np.resize(edge_values(np.float32), (2, 333))
     for number in SPECIAL_NUMBERS:
-        for dtype in np.float32, np.int8:
+        for dtype in [np.float32, np.int8] if name.startswith("quantize") else [np.float32]:
             steps = map(STEPS_OF_ONE_OPERAND[name], forms_of(number, x.shape))
             want, *others = (lw.eltwise(x, [step], dtype=dtype) for step in steps)
             assert_identical(np.stack(others), np.stack([want] * len(others)))

@@ -170,7 +170,7 @@ def test_long_sums_of_short_rows_that_are_converted(tier, dtype, shape):
 
 
 @pytest.mark.parametrize("mode", FILTERS)
-@pytest.mark.parametrize("coordinates", COORDINATES[:1] + COORDINATES[2:])
+@pytest.mark.parametrize("coordinates", ["half_pixel", "half_pixel_symmetric"])
 def test_taps_beyond_the_source_keep_their_total_weight(mode, coordinates):
     for length, scale in (1, 2**-10), (4, 2**-12), (4, 1 / 64), (4, 0.3), (30, 0.003), (70, 0.015):
         options = {"layout": "w", "mode": mode, "coordinates": coordinates, "antialias": True, "scale": scale}

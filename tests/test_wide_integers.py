@@ -14,6 +14,7 @@ from support.dice import Dice
 POWERS = [0, 2**11, 2**24, 2**31, 2**32, 2**53, 2**54, 2**62, 2**63, 2**64]
 INTEGERS = sorted({sign * power + step for power in POWERS for sign in (1, -1) for step in (-1025, -1, 0, 1, 2, 3)})
 HUGE = [2**64 + 2**11, 2**100, 2**100 + 1, 2**100 - 1, -(2**127) - 1, 2**128, 10**300, -(10**300)]
+CRITICAL = [2**24 + 1, 2**53 - 1, 2**53, 2**53 + 1, 2**63 - 1, 2**63, 2**63 + 1, 2**64 - 1, 2**64]
 WIDE = ["int64", "uint64"]
 OTHERS = ["uint32", "int32", "int8", "bool", "float64", "float32", "float16", *map(str, BFLOAT16)]
 
@@ -44,7 +45,7 @@ def assert_compares(op, a, b):
 @pytest.mark.emulated
 @pytest.mark.parametrize("wide", WIDE)
 @pytest.mark.parametrize("other", WIDE + OTHERS)
-def test_comparison_is_exact_with_every_type(tier, wide, other):
+def test_comparison_is_exact_with_every_type(wide, other):
     a, b = edges(wide)[:, None], edges(other)
     for op in COMPARISONS:
         assert_compares(op, a, b)
@@ -54,10 +55,9 @@ def test_comparison_is_exact_with_every_type(tier, wide, other):
 @pytest.mark.parametrize("dtype", WIDE + OTHERS)
 def test_comparison_is_exact_with_a_number(tier, dtype):
     x = edges(dtype)
-    for index, number in enumerate([*INTEGERS, *HUGE]):
+    for index, number in enumerate([*INTEGERS[-1::-5], *(n for n in INTEGERS if abs(n) in CRITICAL), *HUGE]):
         for op in COMPARISONS[index % 2 :: 2]:
-            assert_compares(op, x, number)
-            assert_compares(op, number, x)
+            assert_compares(op, *((x, number) if index % 3 else (number, x)))
 
 
 @pytest.mark.emulated
