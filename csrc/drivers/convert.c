@@ -24,10 +24,14 @@ static void convert_through_f32(const lw_kernels *kernels, void *dst, int dst_ty
 LW_INLINE void widen_64_bits(double *dst, const uint64_t *src, int src_type, size_t n)
 {
     const uint64_t half_range = src_type == LW_I64 ? 1ULL << 52 : 0;
+    uint64_t bits = 0;
     for (size_t i = 0; i < n; i++) {
-        const bool is_exact = src[i] + half_range < 1ULL << 53;
-        dst[i] = is_exact ? (double)(int64_t)src[i] : lw_rounded_to_odd(lw_load_wide(src_type, src, i)).value;
+        bits |= src[i] + half_range;
+        dst[i] = (double)(int64_t)src[i];
     }
+    if (bits >> 53) /* some may be inexact */
+        for (size_t i = 0; i < n; i++)
+            dst[i] = lw_rounded_to_odd(lw_load_wide(src_type, src, i)).value;
 }
 
 static void widen(const lw_kernels *kernels, double *dst, const void *src, int src_type, size_t n)
