@@ -448,6 +448,10 @@ PLACES = {
     "out": lambda t: lw.reorder(np.ones(2, np.float32), out=t),
     "option": lambda t: lw.resize(np.ones((4, 4), np.float32), scale=t, layout="hw"),
     "list in an option": lambda t: lw.resize(np.ones(4, np.float32), 2, roi=[(0, t[1])], layout="w"),
+    "planned option": lambda t: lw.plan(lw.resize, np.ones((4, 4), np.float32), scale=t, layout="hw"),
+    "scales": lambda t: lw.weighted_sum([np.ones(2, np.float32)] * 2, t),
+    "list of zero points": lambda t: lw.binary("add", np.ones(2, np.float32), 1.0, zero_points=[0, t[1]]),
+    "number of an op": lambda t: ops.leaky_relu(t[0]),
     "fused": lambda t: lw.fuse(lambda x: x * 2)(t),
 }
 EXPLAINED = r"use (lanewise\.torch|torch's own)"

@@ -9,7 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from lanewise._foreign import is_instance, refuse_transformed
+
 T = TypeVar("T")
+
+PLAIN_TYPES = frozenset({int, float, bool, str, type(None)})  # of options that can neither change nor hold a tensor
+OPTION_DEPTH = 3  # how far into an option's lists `frozen` goes
 
 
 class _Brief(reprlib.Repr):
@@ -47,9 +52,13 @@ def hashable(value: Any) -> Any:
     return value
 
 
-def frozen(value: Any, depth: int = 3) -> Any:
+def frozen(value: Any, depth: int = OPTION_DEPTH) -> Any:
     """The value with lists and arrays as tuples, so that it hashes and no later change reaches it."""
+    if type(value) in PLAIN_TYPES:
+        return value
     if hasattr(type(value), "tolist") and math.prod(getattr(value, "shape", ())) <= 64:
+        if is_instance(value, "torch", "Tensor"):
+            refuse_transformed(value, "an option")
         with suppress(RuntimeError):  # a sparse or meta tensor, which its argument's parser then refuses
             value = value.tolist()
     if isinstance(value, list | tuple) and depth:

@@ -9,12 +9,10 @@ import numpy as np
 
 from lanewise._arguments import number, shown
 from lanewise._dlpack import from_dlpack
+from lanewise._foreign import is_instance, refuse_transformed
 from lanewise._limits import MAX_RANK
 from lanewise._spec import Spec
 from lanewise._types import RAW_BFLOAT16, Array, type_name
-
-PLAIN_TYPES = frozenset({int, float, bool, str, type(None)})  # of options that can neither change nor hold a tensor
-OPTION_DEPTH = 3  # how far into an option's lists `frozen` goes
 
 # Pillow's modes whose bytes, as NumPy gets them, are not the quantities that they stand for.
 _PALETTE = "a palette image, whose values are not colours; call its convert('RGB') first"
@@ -50,11 +48,11 @@ def as_value(value: Any, argument: str) -> Any:
 def as_array(value: Any, argument: str) -> Array:
     if isinstance(value, list | tuple):
         value = _with_arrays(value, argument, MAX_RANK)
-    if _is_instance(value, "numpy.ma", "MaskedArray"):
+    if is_instance(value, "numpy.ma", "MaskedArray"):
         raise TypeError(f"{argument} is a masked array, whose mask would be ignored; call its filled(value) first")
-    if _is_instance(value, "PIL.Image", "Image") and value.mode in _REFUSED_MODES:
+    if is_instance(value, "PIL.Image", "Image") and value.mode in _REFUSED_MODES:
         raise TypeError(f"{argument} is {_REFUSED_MODES[value.mode]}")
-    array = (_from_torch if _is_instance(value, "torch", "Tensor") else _from_protocols)(value, argument)
+    array = (_from_torch if is_instance(value, "torch", "Tensor") else _from_protocols)(value, argument)
     type_name(array.dtype, argument)
     return array
 
@@ -79,22 +77,6 @@ def copy_of(array: Array) -> Array:
     return np.broadcast_to(unbroadcast(array).copy("K"), array.shape) if 0 in array.strides else array.copy("K")
 
 
-def note_written(out: Any) -> None:
-    """Tells autograd that `out`, as the user gave it, has changed, so that a backward pass that saved it raises."""
-    if _is_instance(out, "torch", "Tensor"):
-        sys.modules["torch"].autograd.graph.increment_version(out)
-
-
-def check_option(option: Any, depth: int = OPTION_DEPTH) -> None:
-    """Refuses an option that holds a tensor whose values alone are not all that a transform of torch's needs."""
-    if isinstance(option, list | tuple):
-        for item in option:
-            if depth and type(item) not in PLAIN_TYPES:
-                check_option(item, depth - 1)
-    elif _is_instance(option, "torch", "Tensor"):
-        _refuse_transformed(option, "an option")
-
-
 def _with_arrays(items: Sequence[Any], argument: str, depth: int) -> Sequence[Any]:
     """A list whose images and tensors have each been taken as they would be alone, since NumPy would check none."""
     if all(issubclass(kind, numbers.Number) for kind in set(map(type, items))):
@@ -107,41 +89,10 @@ def _with_arrays(items: Sequence[Any], argument: str, depth: int) -> Sequence[An
     ]
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
-    """Whoever holds an instance has imported its module, so this never has to."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def _refuse_transformed(tensor: Any, argument: str) -> None:
-    """A transform of torch's cannot follow values into NumPy. It would take the result for a constant."""
-    torch = sys.modules["torch"]
-    is_wrapped = torch._C._are_functorch_transforms_active() and torch._C._functorch.is_functorch_wrapped_tensor(tensor)
-    if is_wrapped or torch._is_functional_tensor(tensor):
-        raise TypeError(f"{argument} is under a transform of torch.func, which cannot follow it; use lanewise.torch")
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise TypeError(
-            f"{argument} has a tangent, which would be lost; call its detach() first, or use lanewise.torch"
-        )
-    if torch.jit.is_tracing():
-        # A trace calls an autograd function's `forward` again. That, and inference mode, turn forward mode off.
-        is_replayed = not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
-        if not is_replayed or torch.onnx.is_in_onnx_export():
-            raise TypeError(f"{argument} is being traced, and the result would be a constant; use lanewise.torch")
-    if not (torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack()):
-        return
-    modes = torch._C._TorchDispatchModeKey
-    if (
-        torch._C._get_dispatch_mode(modes.PROXY)
-        or torch._C._get_dispatch_mode(modes.FAKE)
-        or torch._ops._get_dispatch_mode_pre_dispatch(modes.PROXY)
-    ):
-        raise TypeError(f"{argument} is under make_fx, torch.export or fake tensors; use torch's own functions there")
-
-
 def _from_torch(tensor: Any, argument: str) -> Array:
     if tensor.requires_grad:
         raise TypeError(f"{argument} requires gradients; call its detach() first, or use lanewise.torch")
-    _refuse_transformed(tensor, argument)
+    refuse_transformed(tensor, argument)
     torch = sys.modules["torch"]
     try:
         array: Array = (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

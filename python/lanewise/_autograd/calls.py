@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 import lanewise as lw
-from lanewise._arguments import frozen
-from lanewise._arrays import OPTION_DEPTH, PLAIN_TYPES, as_array
+from lanewise._arguments import OPTION_DEPTH, PLAIN_TYPES, frozen
+from lanewise._arrays import as_array
 from lanewise._layout import Layout, parse_layout, parse_out_layout
 
 

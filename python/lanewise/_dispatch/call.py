@@ -7,10 +7,11 @@ import numpy as np
 from numpy import ndarray
 
 from lanewise._arguments import frozen, hashable
-from lanewise._arrays import PLAIN_TYPES, Symbolic, as_out, as_value, check_option, copy_of, note_written
+from lanewise._arrays import Symbolic, as_out, as_value, copy_of
 from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.problem import Primitive
+from lanewise._foreign import note_written
 from lanewise._native import fingerprint, lib
 from lanewise._native import run as run_program
 from lanewise._postop import Op, Saved, as_chain
@@ -42,17 +43,10 @@ class Request(NamedTuple):
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
 
     def key(self, tier: str, values: list[Any], out: Array | Spec | None) -> Key:
-        options, dtype = tuple(map(_option_key, self.options)), hashable(self.dtype)
+        options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
         out_signature = None if out is None else _signature(out)
         return self.primitive, tier, options, dtype, out_signature, len(self.sources), op_keys, *map(_signature, values)
-
-
-def _option_key(option: Any) -> Any:
-    if type(option) in PLAIN_TYPES:
-        return option
-    check_option(option)
-    return hashable(frozen(option))
 
 
 def _signature(value: Any) -> Any:

@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._arguments import shown
+from lanewise._arguments import PLAIN_TYPES, shown
 from lanewise._arrays import Symbolic, as_array
 from lanewise._types import RAW_BFLOAT16, Array, DType, integer_range, name_of, numpy_dtype
 
-_NOT_ARRAYS = frozenset({type(None), bool, int, float, str, slice})
 _PROTOCOLS = ("__array__", "__dlpack__", "__array_interface__")
 
 
 def is_array(value: Any) -> bool:
     """Whether it holds elements that are read at each call. Numbers, lists and strings do not."""
     kind = type(value)
-    if kind is np.ndarray or kind in _NOT_ARRAYS:
+    if kind is np.ndarray or kind in PLAIN_TYPES:
         return kind is np.ndarray
     if issubclass(kind, np.generic | type | Symbolic):
         return False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from lanewise._arrays import note_written
+from lanewise._foreign import note_written
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.matcher import Subject
 from lanewise._graph.nodes import Node, Value

@@ -8,6 +8,7 @@ import numpy as np
 from lanewise._arguments import choice, number, shown
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
+from lanewise._foreign import is_instance, refuse_transformed
 from lanewise._layout import Layout, parse_layout, parse_out_layout, unnamed
 from lanewise._limits import MAX_SUMMANDS
 from lanewise._lowering.steps import COMPARISONS
@@ -117,6 +118,8 @@ def _numbers(values: Any, argument: str, count: int) -> tuple[float, ...]:
     if not isinstance(values, _SEQUENCES):
         if not (hasattr(values, "tolist") and getattr(values, "shape", None) == (count,)):
             raise TypeError(f"{argument} must be {count} numbers, one for each source; got {shown(values)}")
+        if is_instance(values, "torch", "Tensor"):
+            refuse_transformed(values, argument)
         values = values.tolist()
     if len(values) != count:
         raise ValueError(f"{argument} must be {count} numbers, one for each source; got {len(values)}")
