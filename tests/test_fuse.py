@@ -5,7 +5,7 @@ import enum
 import functools
 import gc
 import weakref
-from collections import Counter, namedtuple
+from collections import Counter, OrderedDict, defaultdict, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -68,9 +68,39 @@ class Settings(dict):
         return 5
 
 
+class Attributes(dict):
+    def __init__(self, **items):
+        super().__init__(**items)
+        self.__dict__ = self
+
+
+class Unchangeable(OrderedDict):
+    gain = 1
+
+    def __setitem__(self, key, value):
+        if key in self:
+            raise KeyError(key)
+        super().__setitem__(key, value)
+
+
+@pytest.mark.parametrize("others", [{}, {"array": sample(2)}])
+@pytest.mark.parametrize("kind", [Attributes, Unchangeable])
+def test_the_attributes_of_a_subclass_of_dict_are_read_and_written(kind, others):
+    @lw.fuse
+    def function(x, state):
+        state.gain += 1
+        return x * state.gain
+
+    x, state = sample(3), kind(**others)
+    state.gain = 3
+    for gain in 4, 5:
+        assert_same(function(x, state), x * gain)
+
+
 def test_a_subclass_of_dict_keeps_its_meaning():
     x = sample(3)
     assert_same(lw.fuse(lambda x, s: x * s.gain + s.bias + s["other"])(x, Settings(gain=2, bias=x)), x * 3 + 5)
+    assert_same(lw.fuse(lambda d: d["x"] * d["k"])(defaultdict(lambda: 2, x=x)), x * 2)
     assert_same(lw.fuse(lambda x, counts: x * counts["a"] + counts["b"])(x, Counter("aaa")), x * 3)
 
 
@@ -94,6 +124,38 @@ def test_lists_and_dicts_that_the_function_changes_are_changed_for_its_caller():
         assert_same(fused(x, *ours, out=out if seed % 2 else None), function(x, *theirs))
     assert ours[0]["count"] == len(ours[1]) == 4
     assert_same(ours[0]["previous"], x * 4)
+
+
+@pytest.mark.parametrize("others", [{}, {"array": sample(2)}, {"memory": memoryview(sample(2))}])
+def test_what_the_function_leaves_in_a_dict_is_the_same_object(others):
+    @lw.fuse
+    def function(x, options):
+        options["last"], options["given"], options["shared"] = [x * 2], x, shared
+        return x * options["gains"][0]
+
+    x, gains, shared = sample(3), [2.0], [1]
+    options = {"gains": gains, **others}
+    function(x, options)
+    gains[0] = 5.0
+    assert_same(function(x, options), x * 5)
+    assert_same(options["last"][0], x * 2)
+    assert all(options[name] is item for name, item in {"given": x, "shared": shared, **others}.items())
+
+
+def test_a_list_without_arrays_is_passed_itself():
+    x, items, fused = sample(3), [1], lw.fuse(lambda x, a, b: (a.append(1), x * len(b))[1])
+    assert_same(fused(x, items, items), x * 2)
+    fused = lw.fuse(lambda x, given: x * 2 if given is items else x)
+    for given, gain in (items, 2), (items.copy(), 1), (items, 2):
+        assert_same(fused(x, given), x * gain)
+
+
+def test_a_call_that_is_not_run_leaves_no_traced_value_in_a_list():
+    history, fused = [], lw.fuse(lambda x, history, k: (history.append(x * 2), x[k])[1])
+    fused.partitions(sample(3), history, 0)
+    with pytest.raises(IndexError):
+        fused(sample(3), history, 5)
+    assert history == []
 
 
 def test_the_cache_is_bounded(work):
@@ -163,6 +225,8 @@ class Scaler:
     through_closure = lw.fuse(lambda self, x: self.callback(x))
     through_list = lw.fuse(lambda self, x: x * self.parts[0].weights)
     through_steps = lw.fuse(lambda self, x: self.steps[0](x))
+    method_through_numpy = lw.fuse(lambda self, x: np.apply_along_axis(self.helper, 0, x))
+    through_fused = lw.fuse(lambda self, x: self.weighted(x))
     through_numpy = lw.fuse(lambda self, x: np.apply_along_axis(self.callback, 0, x))
 
 

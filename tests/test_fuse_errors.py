@@ -40,6 +40,8 @@ def write_through_a_view(x):
         (lambda x: np.allclose(x, 0), "returns bool"),
         (lambda x: lw.eltwise(x, [ops.relu()], out=np.zeros(4, F32)), "captured array"),
         (lambda x: object(), "must return arrays"),
+        (lambda x: f"at most {x.max()}", "in a text"),
+        (lambda x: x * np.eye(4).view(np.matrix), "matrix product"),
         (add_in_place, "writing into an argument"),
         (assign, "assigning"),
         (write_through_a_view, "changed in place"),

@@ -1,9 +1,11 @@
 """A fused function returns what the plain one would at that moment, and skips its trace only where that is proved."""
 
+import dataclasses
 import enum
 import functools
 import itertools
 import math
+import operator
 import os
 import random
 import time
@@ -208,6 +210,8 @@ class Layer:
     def forward(self, x):
         return self.activate(x * self.gain + self._bias)
 
+    fused_forward = lw.fuse(forward)
+
 
 def normalised(x, scale=0.5):
     if x.ndim != 2:
@@ -231,9 +235,11 @@ INNER = lw.fuse(normalised)
         (lambda x: POOL(INNER(x)), ()),
         (lambda x, bias, activate: activate(x if bias is None else x + bias), (MEAN, np.tanh)),
         (lambda x, pair: Pair(x + pair.low, x).low, (Pair(MEAN, STD),)),
-        (lambda x, mode, options: x * options["gain"] if mode is Mode.FAST else x, (Mode.FAST, {"gain": 2})),
+        (lambda x, mode: x * mode.value if mode is Mode.FAST else x, (Mode.FAST,)),
+        (lambda x, options: x * options.get("gain", 1), ({"gain": 2},)),
         (lambda x, layer: layer.forward(x), (Layer(),)),
         (Layer().forward, ()),
+        (lambda x, layer: layer.fused_forward(x), (Layer(),)),
     ],
 )
 def test_a_function_of_its_arguments_and_small_constants_is_traced_once(work, function, arguments):
@@ -241,6 +247,63 @@ def test_a_function_of_its_arguments_and_small_constants_is_traced_once(work, fu
     results = [fused(x, *arguments) for x in arrays]
     assert work.traces == 1
     np.testing.assert_allclose(results, [function(x, *arguments) for x in arrays], rtol=1e-6)
+
+
+@dataclasses.dataclass
+class Config:
+    gain: float
+    size: tuple = (2, 2)
+
+
+def test_a_dataclass_of_constants_is_compared_by_value(work):
+    def scaled(x, config):
+        return x * config.gain + config.size[0]
+
+    fused, config = lw.fuse(lambda x, config: scaled(x, config)), Config(2.0)
+    for given in Config(2.0), Config(2.0), config:
+        assert_same(fused(X, given), X * 2 + 2)
+    assert work.traces == 1
+    config.size = [3]
+    for size in 3, 4:
+        config.size[0] = size
+        assert_same(fused(X, config), X * 2 + size)
+
+
+@pytest.mark.parametrize(
+    "make", [np.zeros_like, lambda x: np.full_like(x, 2)[::-1] * MEAN, lambda x: operator.iadd(np.ones_like(x), 3)]
+)
+def test_a_constant_that_is_made_like_the_first_argument_serves_later_calls(make):
+    def function(x, kept):
+        if kept.floor is None:
+            kept.floor = make(x)
+        return np.maximum(x, kept.floor) + kept.floor[0] * 2, kept.floor
+
+    fused, ours, theirs = lw.fuse(function), *(types.SimpleNamespace(floor=None) for _ in range(2))
+    for x in X, X - 5, -X:
+        for got, want in zip(fused(x, ours), function(x, theirs)):
+            assert_same(got, want)
+
+
+@pytest.mark.parametrize(
+    ("make", "use"),
+    [
+        (lambda x: x * 2, operator.add),
+        (lambda x: np.full_like(x, x.max()), operator.add),
+        (lambda x: np.full_like(x, x), operator.add),
+        (lambda x: operator.iadd(np.zeros_like(x), x), operator.add),
+        (np.zeros_like, operator.iadd),
+    ],
+)
+def test_a_value_of_an_earlier_call_is_refused(make, use):
+    def function(x):
+        if not kept:
+            kept.append(make(x))
+        return use(kept[0], x)
+
+    kept, fused = [], lw.fuse(function)
+    fused(X)
+    with pytest.raises((ValueError, TypeError), match=r"outside the graph|captured array"):
+        fused(X + 1)
 
 
 def test_a_change_costs_one_trace_and_no_compile(work):

@@ -102,6 +102,16 @@ def test_integer_results_round_and_saturate_within_a_partition(tier):
     assert len(lw.fuse(function).partitions(x)) == 1
 
 
+def test_a_type_that_numpy_1_takes_from_a_scalars_value_is_checked():
+    fused, small, large = lw.fuse(lambda x: x + x.sum()), np.ones(8, np.uint8), np.full(8, 200, np.uint8)
+    assert_same(fused(small), small + small.sum())
+    if (large + large.sum()).dtype == (small + small.sum()).dtype:
+        assert_same(fused(large), large + large.sum())
+    else:
+        with pytest.raises(TypeError, match="value of a scalar"):
+            fused(large)
+
+
 def test_float16_intermediates_stay_float32():
     x = np.full(5, 60000, np.float16)
     assert_same(lw.fuse(lambda x: (x + x) / 4)(x), x / 2)

@@ -1,5 +1,6 @@
 """Writes in place mean under `fuse` what they mean in NumPy, or are refused."""
 
+import collections
 import operator
 
 import numpy as np
@@ -68,6 +69,26 @@ def test_a_bound_of_a_slice_that_is_changed_after_its_use():
         return first, x[start : start + 1]
 
     assert_as_plain(function)
+
+
+def test_a_deque_that_is_changed_after_its_use():
+    def function(x):
+        taps = collections.deque([1.0, 2.0])
+        y = np.convolve(x[0], taps)
+        taps[0] = 9.0
+        return [y]
+
+    assert_as_plain(function)
+
+
+@pytest.mark.parametrize("total", [np.cumsum, np.add.accumulate, lambda x, out: x[None].repeat(3, 0).sum(0, out=out)])
+def test_a_sum_is_taken_in_the_wider_type_of_out(total):
+    assert_as_plain(lambda x: [total(x, out=x.astype(F32))], np.full(3, 60000, np.float16))
+
+
+def test_an_array_made_of_a_scalar_is_no_view_of_the_argument():
+    for result in lw.fuse(lambda x: (x[0, 0][None], x[1, 1].reshape(1), x[2, 2][...]))(X):
+        assert not np.shares_memory(result, X)
 
 
 def through_a_callback(x):

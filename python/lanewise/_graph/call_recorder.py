@@ -8,8 +8,10 @@ import numpy as np
 
 from lanewise._arrays import copy_of, unbroadcast
 from lanewise._graph.buffers import Blocks
+from lanewise._graph.keys import constant_key
 from lanewise._graph.nodes import Node, Value
 from lanewise._graph.proof import MAX_COMPARED_BYTES, Proof, contents_of, prove
+from lanewise._graph.purity import is_pure
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.trees import leaves
 from lanewise._spec import dense_strides, memory_order, spec_of
@@ -21,6 +23,7 @@ _MAX_WATCHED_ARGUMENT = 4096  # bytes. A larger one costs a pass, and may be a b
 class CallRecorder(Recorder):
     def __init__(self, arguments: Sequence[Array], blocks: Blocks) -> None:
         super().__init__()
+        self.has_callback = False
         self._blocks = blocks
         self._copies: dict[int, Value] = {}
         self._originals: dict[Value, Array] = {}
@@ -55,6 +58,7 @@ class CallRecorder(Recorder):
                 if value.base in self._originals:
                     self._watch(self._originals[value.base], f"an array of which numpy.{node.name} gave a view")
             for callback in filter(callable, leaves((node.args, node.kwargs))):
+                self.has_callback |= not (is_pure(callback) or constant_key(callback))
                 if proof := prove(callback, (), {}):
                     self._watched.append((proof, f"what the function given to numpy.{node.name} reads"))
         return results

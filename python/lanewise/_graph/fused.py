@@ -14,6 +14,7 @@ from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
 from lanewise._graph.call_recorder import CallRecorder
 from lanewise._graph.matcher import Subject
+from lanewise._graph.methods import FusedMethod
 from lanewise._graph.parameters import separate
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.program import Program
@@ -21,6 +22,7 @@ from lanewise._graph.proof import Proof, prove
 from lanewise._graph.purity import Pure
 from lanewise._graph.runner import Runner, outputs_in
 from lanewise._graph.signatures import signature
+from lanewise._graph.stand_ins import Change
 from lanewise._graph.traced import Traced
 from lanewise._graph.tracing import Recording, inline, is_tracing, record
 from lanewise._graph.trees import listed
@@ -51,8 +53,8 @@ class Fused(Pure):
         key = signature(args, kwargs, arrays)
         if is_tracing() or Traced in map(type, arrays):
             return inline(self._function, args, kwargs, out)
-        runner, changed = self._runner(key, args, kwargs, arrays)
-        return _run_and_update(runner, arrays, out, changed) if changed else runner.run(arrays, out)
+        runner, changes = self._runner(key, args, kwargs, arrays)
+        return _run_and_apply(runner, arrays, out, changes) if changes else runner.run(arrays, out)
 
     def partitions(self, /, *args: Any, **kwargs: Any) -> Partitions:
         """What a call with these arguments launches, without running it."""
@@ -64,8 +66,8 @@ class Fused(Pure):
     def _reads(self) -> Sequence[Any]:
         return [self._function]
 
-    def _runner(self, key: Any, args: Any, kwargs: Any, arrays: list[Array]) -> tuple[Runner, list[tuple[Any, Any]]]:
-        """What computes this call, and the lists and dicts among its arguments that it changes."""
+    def _runner(self, key: Any, args: Any, kwargs: Any, arrays: list[Array]) -> tuple[Runner, list[Change]]:
+        """What computes this call, and what it changes in its arguments."""
         proved = self._proved
         if (known := proved.get(key)) and known[1].holds():
             return known[0], []
@@ -75,14 +77,15 @@ class Fused(Pure):
         recording = record(self._function, args, kwargs, arrays, recorder, keeps_identity=proof is None)
         recorder.finish()
         runner = self._compile(recording)
-        if proof and proof.holds() and not recording.changed:
+        # A callback is one of the runner's constants, and might hold a method's object.
+        if proof and proof.holds() and recording.kept_arguments and not recorder.has_callback:
             remember(proved, key, (runner, proof), MAX_SIGNATURES)
-        return runner, recording.changed
+        return runner, recording.changes
 
     def _compile(self, recording: Recording) -> Runner:
         returns = recording.returns
-        if recording.changed:
-            returns = returns, [contents for _, contents in recording.changed]
+        if recording.changes:
+            returns = returns, [change.items for change in recording.changes]
         outputs = outputs_in(returns)
         subject = Subject(recording.nodes, outputs)
         structure, constants = separate(subject, recording.inputs, outputs)
@@ -93,7 +96,7 @@ class Fused(Pure):
         return Runner(program, constants, returns)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self if instance is None else _Method(self, instance)
+        return self if instance is None else FusedMethod(self, instance)
 
     def __repr__(self) -> str:
         return f"<fused {self._function!r}>"
@@ -105,24 +108,13 @@ class Fused(Pure):
         return reduced("fused", self._function)
 
 
-class _Method(functools.partial[Any]):
-    """A fused function bound to an object."""
-
-    def partitions(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.func.partitions(*self.args, *args, **kwargs)  # type: ignore[attr-defined]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (self.args[0], self.func.__name__)
-
-
-def _run_and_update(runner: Runner, arrays: list[Array], out: Any, changed: list[tuple[Any, Any]]) -> Any:
-    """The function changed copies that held traced values. Its caller's lists and dicts get the arrays."""
+def _run_and_apply(runner: Runner, arrays: list[Array], out: Any, changes: list[Change]) -> Any:
+    """What the function stored in its caller's lists and dicts is computed as further results."""
     if out is not None:
-        out = [*listed(out), *[None for _, contents in changed for _ in outputs_in(contents)]]
-    results, all_contents = runner.run(arrays, out)
-    for (original, _), contents in zip(changed, all_contents):
-        original.clear()
-        (original.update if isinstance(original, dict) else original.extend)(contents)
+        out = [*listed(out), *[None for change in changes for _ in outputs_in(change.items)]]
+    results, all_items = runner.run(arrays, out)
+    for change, items in zip(changes, all_items):
+        change._replace(items=items).apply()
     return results
 
 

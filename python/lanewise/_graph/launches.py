@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from lanewise._dispatch.compiled import Compiled
+from lanewise._graph.inference import without_elements
 from lanewise._graph.nodes import Node, Parameter, Value
 from lanewise._graph.trees import listed
 from lanewise._native import lib, run
+from lanewise._types import DType
 
 Launch = Callable[[list[Any]], int | None]
 
@@ -40,11 +42,15 @@ def numpy_launch(node: Node, slots: Mapping[Value | Parameter, int], *, copies: 
     """An element-wise node fills the array in its slot; the others put one there."""
     function, target = node.function, slots[node.result]
 
+    promoted = _promoted_by_value(node)
+
     def given(items: Sequence[Any], arrays: list[Any]) -> list[Any]:
         return [arrays[slots[item]] if type(item) in (Value, Parameter) else item for item in items]
 
     def into_array(arrays: list[Any]) -> None:
         args = given(node.args, arrays)
+        if promoted is not None and np.result_type(*[a for a in args if type(a) is np.ndarray]) != promoted:
+            raise TypeError(f"{node.name} cannot be traced here: NumPy 1 takes its type from the value of a scalar")
         if isinstance(function, np.ufunc):
             function(*args, out=arrays[target], **node.kwargs)
         else:
@@ -66,6 +72,15 @@ def numpy_launch(node: Node, slots: Mapping[Value | Parameter, int], *, copies: 
             arrays[slots[value]] = (np.array if is_shared else np.asarray)(result, order="C")
 
     return reshaped_copy if copies else {"elementwise": into_array, "general": general}.get(node.kind, view)
+
+
+def _promoted_by_value(node: Node) -> DType | None:
+    """The common type that was inferred for the operands, if a scalar's value could make it another, as in NumPy 1."""
+    operands = [arg for arg in node.args if type(arg) is Value] if node.kind == "elementwise" else []
+    if all(value.shape for value in operands):
+        return None
+    by_value = np.result_type(*map(without_elements, operands))
+    return None if by_value == np.result_type(*(value.dtype for value in operands)) else by_value
 
 
 def release(slots: Sequence[int]) -> Launch:

@@ -21,7 +21,8 @@ from lanewise._dispatch.plan import Plan
 from lanewise._graph.inputs import is_array
 from lanewise._graph.keys import constant_key
 from lanewise._graph.mentions import Path, mentions_in
-from lanewise._graph.purity import Pure, fields_of_record, is_pure, is_safe_attribute
+from lanewise._graph.methods import FusedMethod
+from lanewise._graph.purity import Pure, fields_of_record, is_pure, is_safe_attribute, plain_fields
 from lanewise._native import unchanged
 from lanewise._postop import Op
 from lanewise._spec import Spec
@@ -32,6 +33,7 @@ MAX_FOLLOWED = 1024  # names and items
 _ABSENT = ...  # what `unchanged` finds for a name that a dict lacks
 _PLAIN_LOOKUPS: list[Any] = [kind.__getattribute__ for kind in (object, type, SimpleNamespace)]
 _PLAIN_DESCRIPTORS = (MemberDescriptorType, FunctionType, staticmethod, Pure)
+_METHOD_TYPES = (MethodType, FusedMethod)
 _VALUE_TYPES = (tuple, list, dict, frozenset, FunctionType, MethodType, partial, Enum, Op, Plan, Pure, Spec)
 
 
@@ -87,7 +89,7 @@ class _Search:
         self._arguments: list[Any] = []
         self._seen: set[int] = set()
         self._followed = self._bytes = self._array_arguments = 0
-        self._is_within_argument = self._compares_identity = False
+        self._is_within_argument = self._compares_identity = self._has_mutable_argument = False
         # Attributes of objects that the code does not name, such as an item of a list, are judged by their names.
         self._loose_attributes: set[str] = set()
         self._fields: set[str] = set()
@@ -98,22 +100,22 @@ class _Search:
             return None
         if self._loose_attributes & self._attributes_of_callables:
             return None
-        if self._compares_identity and self._array_arguments > 1:  # a signature does not say which are the same
-            return None
+        if self._compares_identity and (self._array_arguments > 1 or self._has_mutable_argument):
+            return None  # a signature does not say which objects they are
         return Proof(tuple(self._bindings.values()), tuple(self._contents), tuple(self._arguments))
 
     def call(self, function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
         if type(function) is not FunctionType or is_pure(function):
             self._value(function)
-            self._argument((args, kwargs))
+            self._argument((*args, *kwargs.values()))
             return
         code = function.__code__
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         by_keyword = names[code.co_posonlyargcount :]
         named = dict(zip(names[: code.co_argcount], args)) | {k: v for k, v in kwargs.items() if k in by_keyword}
-        self._argument((args[code.co_argcount :], [v for k, v in kwargs.items() if k not in by_keyword]))
-        objects = {name: arg for name, arg in named.items() if _is_namespace(arg)}
-        self._argument([arg for name, arg in named.items() if name not in objects])
+        self._argument((*args[code.co_argcount :], *(v for k, v in kwargs.items() if k not in by_keyword)))
+        objects = {name: arg for name, arg in named.items() if _is_namespace(arg) and not plain_fields(arg)}
+        self._argument(tuple(arg for name, arg in named.items() if name not in objects))
         for name, paths in self._function(function, objects).items():
             try:
                 place = _Place(weakref.proxy(objects[name], self._on_release))  # a method must let its object go
@@ -125,13 +127,16 @@ class _Search:
     def _argument(self, arg: Any) -> None:
         """The signature covers its nesting, its constants and its arrays."""
         kind = type(arg)
+        self._has_mutable_argument |= kind in (list, dict, OrderedDict)
         if kind in (tuple, list) or (issubclass(kind, tuple) and self._is_record(kind)):
             for item in arg:
                 self._argument(item)
         elif kind in (dict, OrderedDict):
-            self._argument(list(arg.items()))
+            self._argument(tuple(arg.items()))
         elif is_array(arg):
             self._array_arguments += 1
+        elif fields := plain_fields(arg):
+            self._fields.update(fields)
         else:
             self._arguments.append(arg)
             self._value(arg)
@@ -177,13 +182,13 @@ class _Search:
             while path and _is_namespace(thing):
                 place, thing, path = place.at(path[0]), _stored_attribute(thing, path[0]), path[1:]
             self._loose_attributes.update(path)
-            if type(thing) is MethodType:  # a new object at each look-up
+            if type(thing) in _METHOD_TYPES:  # a new object at each look-up
                 self._method(place, thing)
             else:
                 self._bind(place, thing)
                 self._value(thing)
 
-    def _method(self, place: _Place, method: MethodType) -> None:
+    def _method(self, place: _Place, method: Any) -> None:
         function = method.__func__
         if type(function) is not FunctionType or not function.__code__.co_argcount:
             raise _Unproved
@@ -213,7 +218,7 @@ class _Search:
             self._contents.append(contents_of(thing))
         elif kind is FunctionType:
             self._function(thing)
-        elif kind is MethodType and not self._is_within_argument:  # it would hold its object
+        elif kind in _METHOD_TYPES and not self._is_within_argument:  # it would hold its object
             self._method(_Place(thing), thing)
         else:
             parts = self._parts(thing)

@@ -1,6 +1,7 @@
 """What is known to depend on nothing but its arguments. Whatever is not listed here is taken to depend on anything."""
 
 import builtins
+import dataclasses
 import functools
 import itertools
 import math
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from lanewise import ops
+from lanewise._graph.keys import constant_key
 from lanewise._primitives import elementwise
 from lanewise._primitives.catalogue import PRIMITIVES
 from lanewise._primitives.pooling import backward, forward
@@ -27,8 +29,8 @@ class Pure:
         return ()
 
 
-_BUILTINS = """abs all any bool complex dict divmod enumerate filter float frozenset int isinstance issubclass iter len
-    list map max min next object pow range reversed round set slice sorted str sum tuple type zip"""
+_BUILTINS = """abs all any bool callable complex dict divmod enumerate filter float frozenset int isinstance issubclass
+    iter len list map max min next object pow range reversed round set slice sorted str sum tuple type zip"""
 # The rest of NumPy's pure functions are its ufuncs, its number types, and those that other arrays may override.
 _NUMPY = """arange array asanyarray asarray ascontiguousarray asfortranarray bartlett blackman broadcast_shapes c_ dtype
     empty errstate eye finfo fromfunction fromiter full hamming hanning identity iinfo index_exp indices isscalar
@@ -41,6 +43,11 @@ _LEADING_OUT = {"base", "ctypes", "data", "flags", "dump", "tofile", "format", "
 _OF_INSTANCES = {"bits", "eps", "tiny", "smallest_normal", *resize.Geometry._fields}
 
 _OF_EVERY_NAMED_TUPLE = {*vars(resize.Geometry)}  # the members that Python generates
+_OF_EVERY_DATACLASS = {
+    *vars(dataclasses.make_dataclass("Sample", ["field"], frozen=True, order=True, slots=True)),
+    *("__dict__", "__weakref__", "__post_init__", "__firstlineno__", "__static_attributes__"),
+    *("__annotate_func__", "__annotations_cache__"),
+} - {"field"}
 
 
 def _public(module: ModuleType) -> dict[str, Any]:
@@ -78,6 +85,25 @@ def is_pure(thing: Any) -> bool:
 def is_safe_attribute(name: str, fields: set[str]) -> bool:
     """Whether it may be looked up on any array, number, container or record. `fields` are those of the records."""
     return name not in _LEADING_OUT and (name in _SAFE_ATTRIBUTES or name in fields)
+
+
+@functools.lru_cache(maxsize=256)
+def _fields_of_dataclass(kind: Any) -> tuple[str, ...] | None:
+    if kind.__bases__ != (object,) or not dataclasses.is_dataclass(kind):
+        return None
+    fields = tuple(field.name for field in dataclasses.fields(kind))
+    return fields if vars(kind).keys() <= {*fields, *_OF_EVERY_DATACLASS} else None
+
+
+def plain_fields(argument: Any) -> dict[str, Any] | None:
+    """The fields of an instance of a dataclass that has nothing else, if they are constants or tuples of constants."""
+    kind: Any = type(argument)
+    names = _fields_of_dataclass(kind)
+    if names is None or len(getattr(argument, "__dict__", names)) != len(names):
+        return None
+    fields = {name: getattr(argument, name, []) for name in names}
+    parts = (part for value in fields.values() for part in (value if type(value) is tuple else [value]))
+    return fields if all(map(constant_key, parts)) else None
 
 
 def fields_of_record(kind: type) -> tuple[str, ...] | None:

@@ -14,6 +14,7 @@ class Recorder:
         self.inputs: list[Value] = []
         self.nodes: list[Node] = []
         self.is_open = True
+        self.refusals: list[str] = []
         self._captured: dict[int, tuple[Array, Value]] = {}
 
     def input(self, shape: tuple[int, ...], dtype: Any) -> Value:

@@ -8,6 +8,7 @@ from numpy import ndarray
 from lanewise._arguments import shown
 from lanewise._graph.inputs import as_input, is_array
 from lanewise._graph.keys import constant_key
+from lanewise._graph.purity import plain_fields
 from lanewise._graph.traced import Traced
 from lanewise._graph.trees import is_container
 from lanewise._limits import MAX_NESTING
@@ -34,6 +35,8 @@ def _key(arg: Any, name: int | str, arrays: list[Any], depth: int = 0) -> Any:
         return kind, tuple([(_key(k, name, [], depth + 1), _key(v, name, arrays, depth + 1)) for k, v in arg.items()])
     if is_container(kind):
         return kind, tuple([_key(item, name, arrays, depth + 1) for item in arg])
+    if fields := plain_fields(arg):
+        return kind, _key(tuple(fields.values()), name, arrays, depth + 1)
     if kind.__hash__ is None and isinstance(arg, Collection):
         raise TypeError(
             f"argument {name} must be an array, a tuple, list or dict of arguments, or hashable; got {shown(arg)}"

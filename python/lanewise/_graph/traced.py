@@ -2,21 +2,22 @@
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableSequence
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from lanewise._arguments import frozen
+from lanewise._arguments import PLAIN_TYPES, frozen
 from lanewise._arrays import Symbolic
 from lanewise._dispatch.call import Request
 from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.inference import stand_in
 from lanewise._graph.inputs import as_input, is_array
 from lanewise._graph.nodes import Call, Kind, Node, Step, Value
+from lanewise._graph.recipes import Recipe, recipe_for
 from lanewise._graph.recorder import Recorder
-from lanewise._graph.refusals import refusal
+from lanewise._graph.refusals import TRACE, refusal
 from lanewise._graph.trees import leaves, mapped
 from lanewise._graph.writes import Memory, check_writable, in_place, store
 from lanewise._postop import Op
@@ -30,6 +31,8 @@ _METADATA = (np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isr
 _SHAPED_BY_VALUES = ("nonzero", "flatnonzero", "argwhere", "unique", "bincount", "extract", "compress", "trim_zeros")
 _READ_ONLY_VIEWS = ("broadcast_to", "broadcast_arrays", "diagonal", "diag", "sliding_window_view")
 _METHODS = ("sum", "mean", "max", "min", "std", "var", "prod", "any", "all", "argmax", "argmin", "cumsum", "cumprod")
+_SUMS = ("sum", "prod", "cumsum", "cumprod", "reduce", "accumulate")
+TRACED_PREFIX = "<traced "
 _NO_ELEMENTS = (
     "a traced value has no elements yet, so it cannot be branched on, or used as a number or an option; "
     "choose with np.where, or pass it as a Python value"
@@ -49,6 +52,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         self._writes = self._memory.writes
         self._is_scalar = value.is_scalar
         self._is_read_only = False
+        self._recipe: Recipe | None = None
 
     __iadd__, __isub__, __imul__, __itruediv__ = map(in_place, ("iadd", "isub", "imul", "itruediv"))
     __ifloordiv__, __imod__, __ipow__ = map(in_place, ("ifloordiv", "imod", "ipow"))
@@ -92,7 +96,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<traced {self._latest}>"
+        return f"{TRACED_PREFIX}{self._latest}>"
 
     # What needs the elements.
 
@@ -118,7 +122,17 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
 
     # Recording.
 
+    def _rejoin(self) -> None:
+        """A constant that a function kept from an earlier call is a captured array to this one."""
+        recorder = TRACE.get()
+        if recorder and self._recipe and not self._recorder.is_open and self._writes == self._memory.writes:
+            array = np.asarray(self._recipe())
+            self._recorder, self._latest, self._recipe = recorder, recorder.capture(array), lambda: array
+            self._memory.is_writable = False
+
     def _value_in(self, recorder: Recorder) -> Value:
+        if self._recorder is not recorder:
+            self._rejoin()
         if self._recorder is not recorder or not recorder.is_open:
             raise ValueError("a traced value was used outside the graph or the fused call that it belongs to")
         if self._writes != self._memory.writes:
@@ -128,8 +142,9 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         return self._latest
 
     def _add(self, kind: Kind, name: str, function: Any, args: Any, kwargs: Any = None) -> Any:
+        self._rejoin()
         recorder = self._recorder
-        operands: dict[Value | None, Traced] = {}
+        operands: dict[Value, Traced] = {}
 
         def held(leaf: Any) -> Any:
             if type(leaf) is Traced:
@@ -139,6 +154,8 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
                 raise TypeError("a Spec has no values to compute with; use Graph.input(shape, dtype)")
             if is_array(leaf):
                 return recorder.capture(leaf if type(leaf) is np.ndarray else as_input(leaf, f"an operand of {name}"))
+            if type(leaf) not in PLAIN_TYPES and isinstance(leaf, MutableSequence):  # a deque, as it is now
+                return mapped(list(leaf), held)
             return leaf
 
         def traced(value: Value) -> Traced:
@@ -147,18 +164,23 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             base = operands[value.base] if value.base in operands else Traced(recorder, value.base)
             return base._viewed_as(value, is_read_only=name in _READ_ONLY_VIEWS)
 
-        return mapped(recorder.add(Node(kind, name, function, *mapped((args, kwargs or {}), held))), traced)
+        node = Node(kind, name, function, *mapped((args, kwargs or {}), held))
+        results = mapped(recorder.add(node), traced)
+        if type(results) is Traced:
+            results._recipe = recipe_for(node, {value: operand._recipe for value, operand in operands.items()})
+        return results
 
     def _viewed_as(self, value: Value, *, is_read_only: bool = False) -> "Traced":
         """A value that may share this one's memory. A scalar has none to share."""
         view = Traced(self._recorder, value, None if self._is_scalar else self._memory)
         view._is_read_only = is_read_only or self._is_read_only
-        return view
+        is_element = self._is_scalar and self._latest.base is not None  # which the graph reads where it lies
+        return view.copy() if is_element and not is_read_only else view
 
     def _as_scalar(self) -> "Traced":
         """The only element, which no later write reaches."""
         scalar = Traced(self._recorder, self._value_in(self._recorder))
-        scalar._is_scalar = True
+        scalar._is_scalar, scalar._recipe = True, self._recipe
         return scalar
 
     def _keeping_scalar(self, result: "Traced") -> "Traced":
@@ -193,11 +215,17 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             raise ValueError(f"out must have the result's shape {result.shape}; got {out.shape}")
         return (store(result, out), *extras) if extras else store(result, out)
 
+    def __mul__(self, other: Any) -> Any:
+        if issubclass(type(other), np.matrix):
+            raise refusal("* with an np.matrix is a matrix product, which cannot be traced so; write @")
+        return NDArrayOperatorsMixin.__mul__(self, other)
+
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, out: Any = (None,), **kwargs: Any) -> Any:
         name = ufunc.__name__
         if method == "at" or (method == "__call__" and "where" in kwargs):
             raise refusal(f"{name} cannot be traced where it writes only some elements; use np.where")
         if method != "__call__":
+            kwargs = _summed_as(out[0], method, args, kwargs)
             result = self._add("general", f"{name}.{method}", getattr(ufunc, method), args, kwargs)
         elif ufunc.nout > 1 or ufunc.signature:
             result = self._add("general", name, ufunc, args, kwargs)
@@ -225,7 +253,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
                 return store(getattr(args[0], method)(*args[1:], **kwargs), out)
             if function in _VIEWS or (function in _FLIPS and args[0].ndim):
                 return args[0]._view(name, function, *args[1:], **kwargs)
-        return store(self._add("general", name, function, args, kwargs), out)
+        return store(self._add("general", name, function, args, _summed_as(out, name, args, kwargs)), out)
 
     # The methods of an array.
 
@@ -319,6 +347,14 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
 
 _AS_METHODS = {np.clip: "clip", np.round: "round", np.around: "round", np.reshape: "reshape", np.ravel: "ravel"}
 _AS_METHODS |= {vars(np)["astype"]: "astype"} if "astype" in vars(np) else {}
+
+
+def _summed_as(out: Any, name: str, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """NumPy sums floats in the type of `out`, if that is wider and no other is named."""
+    if out is None or name not in _SUMS or len(args) not in (1, 2) or kwargs.get("dtype") is not None:
+        return kwargs
+    is_widened = type(args[0]) is Traced and args[0].dtype.kind == out.dtype.kind == "f"
+    return kwargs | {"dtype": np.promote_types(args[0].dtype, out.dtype)} if is_widened else kwargs
 
 
 def _copy(a: Traced, order: str = "K", subok: bool = False) -> Any:

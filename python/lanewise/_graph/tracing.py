@@ -1,19 +1,19 @@
 """Runs a function on traced values, and records what it computes."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lanewise._arguments import shown
-from lanewise._graph.inputs import is_array
 from lanewise._graph.nodes import Node, Value, owner_of
-from lanewise._graph.proof import Proof, contents_of
 from lanewise._graph.recorder import Recorder
-from lanewise._graph.refusals import REFUSALS
+from lanewise._graph.refusals import TRACE
 from lanewise._graph.runner import Output
-from lanewise._graph.traced import Traced
-from lanewise._graph.trees import leaves, lists_and_dicts, mapped
+from lanewise._graph.stand_ins import Change, StandIns
+from lanewise._graph.traced import TRACED_PREFIX, Traced
+from lanewise._graph.trees import leaves, mapped
 from lanewise._graph.writes import store_all
 from lanewise._types import Array
 
@@ -24,11 +24,12 @@ class Recording(NamedTuple):
     inputs: list[Value]
     nodes: list[Node]
     returns: Any
-    changed: list[tuple[Any, Any]]  # each list or dict of the arguments that the function changed, and its new contents
+    kept_arguments: bool  # whether the function left their lists and dicts as they were
+    changes: list[Change]
 
 
 def is_tracing() -> bool:
-    return REFUSALS.get() is not None
+    return TRACE.get() is not None
 
 
 def record(
@@ -42,31 +43,23 @@ def record(
 ) -> Recording:
     """`arrays` are those in the arguments. With `keeps_identity`, one that is given twice is traced as one."""
     inputs = iter([Traced(recorder, recorder.input(array.shape, array.dtype)) for array in arrays])
-    traced: dict[int, Traced] = {}
-
-    def stand_in(leaf: Any) -> Any:
-        if not is_array(leaf):
-            return leaf
-        return traced.setdefault(id(leaf), next(inputs)) if keeps_identity else next(inputs)
-
-    traced_args, traced_kwargs = mapped((args, kwargs), stand_in)
-    given = lists_and_dicts((args, tuple(kwargs.values())))
-    copies = [contents_of(copy) for copy in lists_and_dicts((traced_args, tuple(traced_kwargs.values())))]
-    refusals: list[str] = []
-    token = REFUSALS.set(refusals)
+    stand_ins = StandIns(inputs, keeps_identity=keeps_identity)
+    traced_args, traced_kwargs = (
+        list(map(stand_ins.of, args)),
+        {name: stand_ins.of(arg) for name, arg in kwargs.items()},
+    )
+    returned = partial(_returned, recorder=recorder)
+    token = TRACE.set(recorder)
     try:
-        returns = mapped(function(*traced_args, **traced_kwargs), lambda leaf: _returned(leaf, recorder))
-        changed = [
-            (original, mapped(copy[0], lambda leaf: _returned(leaf, recorder) if type(leaf) is Traced else leaf))
-            for original, copy in zip(given, copies)
-            if not Proof((), (copy,)).holds()
-        ]
+        returns = mapped(function(*traced_args, **traced_kwargs), returned)
+        kept_arguments, changes = stand_ins.are_unchanged(), stand_ins.changes(returned)
     finally:
-        REFUSALS.reset(token)
+        TRACE.reset(token)
         recorder.is_open = False
-    if refusals:
-        raise TypeError(f"{refusals[0]}. The function caught this error, which it would not meet with arrays")
-    return Recording(recorder.inputs, recorder.nodes, returns, changed)
+        stand_ins.withdraw()
+    if recorder.refusals:
+        raise TypeError(f"{recorder.refusals[0]}. The function caught this error, which it would not meet with arrays")
+    return Recording(recorder.inputs, recorder.nodes, returns, kept_arguments, changes)
 
 
 def inline(function: Callable[..., Any], args: Any, kwargs: Any, out: Any) -> Any:
@@ -83,7 +76,9 @@ def _returned(leaf: Any, recorder: Recorder) -> Any:
     if type(leaf) is Traced:
         if owner_of(leaf._value_in(recorder)).array is not None:  # a constant, of which each caller gets its own
             leaf = leaf.copy("K")
-        return Output(leaf._latest, leaf._is_scalar)
+        return Output(leaf._value_in(recorder), leaf._is_scalar)
+    if isinstance(leaf, str) and TRACED_PREFIX in leaf:
+        raise TypeError("a traced value has no elements yet, so it cannot be put in a text; return the value itself")
     if not isinstance(leaf, _PLAIN):
         raise TypeError(f"a fused function must return arrays, in tuples, lists or dicts if several; got {shown(leaf)}")
     return leaf

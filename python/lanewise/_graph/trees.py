@@ -1,6 +1,7 @@
 """Arguments and results nested in tuples, lists and dicts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -22,26 +23,38 @@ def mapped(tree: Any, function: Callable[[Any], Any], depth: int = 0) -> Any:
         return function(tree)
     if depth > 2 * MAX_NESTING:  # calls wrap their arguments in a few levels of their own
         raise ValueError(f"an argument or a result may nest up to {MAX_NESTING} deep")
-    is_dict = issubclass(kind, dict)
     items = [
-        mapped(item, function, depth + 1) if is_container(type(item)) else function(item)
-        for item in (tree.values() if is_dict else tree)
+        mapped(item, function, depth + 1) if is_container(type(item)) else function(item) for item in items_of(tree)
     ]
-    if is_dict:
-        copy = _copy_of_dict(tree)
-        for key, item in zip(tree, items):
-            copy[key] = item
-        return copy
-    return items if kind is list else tuple(items) if kind is tuple else kind._make(items)
+    return rebuilt(tree, items)
 
 
-def _copy_of_dict(original: dict[Any, Any]) -> dict[Any, Any]:
-    """Of its own class, which may look up in its own way. `copy.copy` trips over those that make attributes of keys."""
-    copy = original.copy()
-    if type(copy) is not type(original):
-        copy = dict.__new__(type(original))
-        getattr(copy, "__dict__", {}).update(getattr(original, "__dict__", {}))
-    return copy
+def items_of(container: Any) -> Iterable[Any]:
+    """Those of a dict are its values."""
+    return container.values() if isinstance(container, dict) else container
+
+
+def rebuilt(container: Any, items: list[Any]) -> Any:
+    """A container of the same class, and with the same keys, that holds other items."""
+    kind = type(container)
+    if kind is list or kind is tuple:
+        return kind(items)
+    if kind is dict:
+        return dict(zip(container, items))
+    return _rebuilt_dict(container, items) if isinstance(container, dict) else kind._make(items)
+
+
+def _rebuilt_dict(original: dict[Any, Any], items: list[Any]) -> dict[Any, Any]:
+    """Without running the subclass's own code, which may forbid or reinterpret a write. Attributes are shared."""
+    base: Any = OrderedDict if isinstance(original, OrderedDict) else dict
+    copy = base.__new__(type(original))
+    for key, item in zip(original, items):
+        base.__setitem__(copy, key, item)
+    if isinstance(original, defaultdict):
+        copy.default_factory = original.default_factory
+    if type(original).__dictoffset__:
+        object.__setattr__(copy, "__dict__", copy if vars(original) is original else vars(original))
+    return copy  # type: ignore[no-any-return]
 
 
 def listed(items: Any) -> Sequence[Any]:
@@ -53,12 +66,3 @@ def leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
     mapped(tree, found.append)
     return found
-
-
-def lists_and_dicts(tree: Any) -> Iterator[Any]:
-    """Those that `mapped` copies, outermost first."""
-    if type(tree) is list or isinstance(tree, dict):
-        yield tree
-    if is_container(type(tree)):
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from lists_and_dicts(item)

@@ -30,7 +30,7 @@ def check_writable(out: Any) -> None:
     is_traced = issubclass(type(out), Symbolic)
     if is_traced and (out._is_scalar or out._is_read_only):
         raise refusal("out must be a writable array; got a scalar, or a view that NumPy makes read-only")
-    if not is_traced or not out._memory.is_writable:
+    if not is_traced or not (out._memory.is_writable and out._recorder.is_open):
         raise refusal(
             "writing into an argument or a captured array cannot be traced; write x = x + y for x += y, "
             "and give out= to the fused function itself"
@@ -46,7 +46,8 @@ def store(result: Any, out: Any, casting: Any = "same_kind") -> Any:
         raise ValueError(f"out must have the result's shape {result.shape}; got {out.shape}")
     if result.shape != out.shape:
         result = np.broadcast_to(result, out.shape).copy()
-    out._latest = result.astype(out.dtype, casting=casting, copy=False)._value_in(out._recorder)
+    result = result.astype(out.dtype, casting=casting, copy=False)
+    out._latest, out._recipe = result._value_in(out._recorder), result._recipe
     out._writes = out._memory.writes = out._memory.writes + 1
     return out
 
