@@ -15,6 +15,7 @@ from pathlib import Path
 from timeit import timeit
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 
 import lanewise as lw
@@ -131,6 +132,37 @@ def window(args: argparse.Namespace) -> Iterator[Row]:
         yield _ratio(case.name, wide, narrow, 3)
 
 
+LONG_WINDOWS = (9, 10, 13, 17, 24, 33, 62, 127, 183, 254, 255)
+WINDOWED = (
+    Tensor((720, 1280), 1),
+    Tensor((480, 640), 3),
+    Tensor((56, 56), 64),
+    Tensor((56, 56), 64, order="planar"),
+    Tensor((32, 32), 3),
+    Tensor((200_000,), 1),
+    Tensor((4000,), 64),
+    Tensor((4000,), 64, order="planar"),
+    Tensor((48, 64, 64), 1),
+    Tensor((16, 28, 28), 16),
+)
+AVERAGED_AS = {"bool": "float32", "float64": "float32", "int64": "int32"}
+AVERAGED = ("float32", "float16", "bfloat16", "int8", "uint8", "int16", "uint16", "int32", *AVERAGED_AS)
+
+
+def lengths(args: argparse.Namespace) -> Iterator[Row]:
+    """A stride-1 average with "same" padding: the slowest window from 9 to 255 wide, against 9."""
+    for dtype, shape in product(AVERAGED, WINDOWED):
+        source = replace(shape, dtype=dtype)
+        if not cases.matches(str(source), args.patterns):
+            continue
+        x = replace(source, dtype="uint8").random(0).astype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+        out = np.empty(x.shape, AVERAGED_AS.get(dtype, x.dtype))
+        plans = [lw.plan(lw.avg_pool, x, k, 1, "same", layout=source.layout, dtype=out.dtype) for k in LONG_WINDOWS]
+        times = best_times([partial(plan, x, out=out) for plan in plans], args.rounds, turn=0.001)
+        slowest = int(np.argmax(times))
+        yield _ratio(f"{source}, window {LONG_WINDOWS[slowest]}", times[slowest], times[0], 3)
+
+
 def _as_formula(case: cases.Merge | cases.Normalise) -> Callable[..., Any]:
     resize = partial(lw.resize, size=case.size, layout=case.src.layout, mode=case.mode)
     if isinstance(case, cases.Merge):
@@ -176,7 +208,7 @@ def import_(args: argparse.Namespace) -> Iterator[Row]:
     yield Row("import lanewise", seconds * 1e3, 50, " ms")
 
 
-REPORTS = {f.__name__.rstrip("_"): f for f in (call, relu, threads, growth, window, fuse, compile_, import_)}
+REPORTS = {f.__name__.rstrip("_"): f for f in (call, relu, threads, growth, window, lengths, fuse, compile_, import_)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

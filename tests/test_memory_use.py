@@ -131,6 +131,7 @@ def test_resident_size_sees_a_temporary():
         ("(2160, 3840), np.float32", "(4320, 7680), np.float16", "resize_backward(x, (4320, 7680), layout='hw'"),
         (FRAME, FRAME, f"max_pool(x, 3, 1, 1, layout='hwc', {CHAIN}"),
         (FEATURES, FEATURES, "avg_pool(x, 9, 1, 4, layout='nhwc'"),
+        (FEATURES, FEATURES, "avg_pool(x, 255, 1, 127, layout='nhwc'"),
         (FEATURES, "(1, 1, 1, 16), np.float32", "adaptive_avg_pool(x, 1, layout='nhwc'"),
         (FEATURES, FEATURES, "avg_pool_backward(x, x.shape, 3, 1, 1, layout='nhwc'"),
         (FRAME, "(3, 4320, 7680), np.uint8", f"reorder(x, layout='hwc', out_layout='chw', {CHAIN}"),

@@ -27,6 +27,7 @@ lw_driver lw_drive_resize;
 lw_driver lw_drive_pool;
 lw_driver lw_drive_pool_planes;
 lw_driver lw_drive_pool_large;
+lw_driver lw_drive_pool_scans;
 lw_driver lw_drive_check_indices;
 lw_driver lw_drive_unpool;
 

@@ -42,20 +42,6 @@ typedef struct {
 
 #define SCRATCH(s, field) scratch_at((s)->work, (s)->job->at.field)
 
-/* The source positions that windows [begin, end) read lie within [*first, *last). */
-static void extent(const lw_pool *pool, const lw_pool_axis *axis, size_t begin, size_t end, size_t *first, size_t *last)
-{
-    if (!axis->kernel) {
-        const window final = window_at(pool, axis, end - 1);
-        *first = window_at(pool, axis, begin).first;
-        *last = final.first + final.count;
-        return;
-    }
-    const size_t reach = ((end - 1) * axis->stride) + ((axis->kernel - 1) * axis->dilation) + 1;
-    *first = lw_max(begin * axis->stride, axis->before) - axis->before;
-    *last = lw_min(reach - axis->before, axis->in);
-}
-
 static source open_source(const state *s, size_t plane)
 {
     const lw_pool *pool = &s->job->pool;

@@ -40,3 +40,18 @@ LW_INLINE size_t windows_alike(const lw_pool_axis *axis, size_t index, size_t en
 {
     return index >= axis->whole_begin && index < axis->whole_end ? lw_min(end, axis->whole_end) - index : 1;
 }
+
+/* The source positions that windows [begin, end) read lie within [*first, *last). */
+LW_INLINE void extent(const lw_pool *pool, const lw_pool_axis *axis, size_t begin, size_t end, size_t *first,
+                      size_t *last)
+{
+    if (!axis->kernel) {
+        const window final = window_at(pool, axis, end - 1);
+        *first = window_at(pool, axis, begin).first;
+        *last = final.first + final.count;
+        return;
+    }
+    const size_t reach = ((end - 1) * axis->stride) + ((axis->kernel - 1) * axis->dilation) + 1;
+    *first = lw_max(begin * axis->stride, axis->before) - axis->before;
+    *last = lw_min(reach - axis->before, axis->in);
+}

@@ -9,6 +9,7 @@ static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_RESIZE] = lw_drive_resize,
     [LW_DRIVER_POOL] = lw_drive_pool,
     [LW_DRIVER_POOL_LARGE] = lw_drive_pool_large,
+    [LW_DRIVER_POOL_SCANS] = lw_drive_pool_scans,
     [LW_DRIVER_CHECK_INDICES] = lw_drive_check_indices,
     [LW_DRIVER_POOL_PLANES] = lw_drive_pool_planes,
     [LW_DRIVER_SCALING] = lw_drive_scaling,

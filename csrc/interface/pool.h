@@ -86,6 +86,65 @@ typedef struct {
     } at;
 } lw_pool_large;
 
+/* What a scan computes, and in which type. Integer sums wrap. */
+enum lw_accumulator {
+    LW_SCAN_SUM_F32,
+    LW_SCAN_SUM_F64,
+    LW_SCAN_SUM_I32,
+    LW_SCAN_SUM_I64,
+    LW_SCAN_MAX_F32,
+    LW_SCAN_MAX_I32,
+    LW_SCAN_COUNT
+};
+
+/* How sums become means, and the types of sum that each way takes. */
+enum lw_division {
+    LW_BY_RECIPROCAL,     /* float32, int32, uint32: the sum as float32, times the divisor's reciprocal */
+    LW_DIVIDE_IN_FLOAT32, /* float32, int32 */
+    LW_DIVIDE_IN_FLOAT64, /* float64, int32, uint32, int64: the quotient is then rounded to float32 */
+    LW_DIVIDE_TO_INTEGER  /* int32 and uint32 with means of 16 bits, int64 with means of 32: exactly, to nearest even */
+};
+
+/* What fills the lanes while a scan goes along the width. */
+enum lw_scan_lanes {
+    LW_LANES_OF_CHANNELS,
+    LW_LANES_OF_ROWS,    /* `lines` rows, transposed */
+    LW_LANES_OF_SEGMENTS /* `lines` overlapping segments of one row, transposed */
+};
+
+enum { LW_LINE_MULTIPLE = 8 }; /* transposed lines are given a multiple of this many lanes */
+
+/* The windows that are `phases` apart have their taps on one grid, on which they are not dilated. */
+typedef struct {
+    size_t phases;
+    size_t stride, block, slots; /* as in lw_scan */
+    size_t tile;                 /* in results: the whole axis, or a multiple of phases * block */
+    size_t strip;                /* the windows of one phase in one scan; a multiple of `block` */
+} lw_scanned_axis;
+
+/* LW_DRIVER_POOL_SCANS: one scan along each axis, at a cost that does not depend on the window. Each tile is cut into
+ * strips along the outermost pooled axis, and a unit is `unit_strips` of all the `strips`. A strip resumes the scan of
+ * the one before it, if the same call did that one. */
+typedef struct {
+    lw_pool pool;
+    lw_scanned_axis depth, height, width;
+    size_t strips, unit_strips;
+    int32_t accumulator, sum_type, division, lanes;
+    int32_t is_volume;    /* the depth is pooled */
+    int32_t skips_height; /* it is not pooled, so the scan along the width may read the source itself */
+    uint64_t identity;    /* the bits of a sum that changes no other */
+    size_t lines;         /* rows or segments that are scanned along the width together */
+    size_t packed_run;    /* the elements of each row that are gathered at a time; 0 if the source is read in place */
+    size_t plane_pitch, row_pitch, sum_pitch; /* bytes */
+    /* For each element of a row of results, short of `omitted_columns` of those that hold no padding. */
+    const float *column_divisors;
+    size_t omitted_columns;
+    struct {
+        size_t packed, planes, depth_state, rows, height_state, transposed, scanned, width_state, sums, values;
+        size_t row_divisors;
+    } at;
+} lw_pool_scans;
+
 enum { LW_UNPOOL_CHUNK = 2048 }; /* gradients that are read at a time; also the most channels */
 
 /* LW_DRIVER_UNPOOL: the gradient is planes x windows x channels, and the result planes x positions x channels. A unit

@@ -90,23 +90,33 @@ void lw_install_binary_portable(lw_kernels *kernels);
 void lw_install_wide_portable(lw_kernels *kernels);
 void lw_install_move_portable(lw_kernels *kernels);
 void lw_install_pool_portable(lw_kernels *kernels);
+void lw_install_pool_scans_portable(lw_kernels *kernels);
+void lw_install_pool_means_portable(lw_kernels *kernels);
 
 void lw_install_registers_avx2(lw_kernels *kernels);
 void lw_install_activations_avx2(lw_kernels *kernels);
 void lw_install_binary_avx2(lw_kernels *kernels);
 void lw_install_scale_avx2(lw_kernels *kernels);
 void lw_install_move_avx2(lw_kernels *kernels);
+void lw_install_transpose_64_avx2(lw_kernels *kernels);
 void lw_install_pool_avx2(lw_kernels *kernels);
 void lw_install_pool_planes_avx2(lw_kernels *kernels);
+void lw_install_pool_scans_avx2(lw_kernels *kernels);
+void lw_install_pool_means_avx2(lw_kernels *kernels);
 
 void lw_install_registers_rvv(lw_kernels *kernels);
 void lw_install_activations_rvv(lw_kernels *kernels);
 void lw_install_binary_rvv(lw_kernels *kernels);
 void lw_install_move_rvv(lw_kernels *kernels);
+void lw_install_transpose_64_rvv(lw_kernels *kernels);
 void lw_install_pool_rvv(lw_kernels *kernels);
+void lw_install_pool_scans_rvv(lw_kernels *kernels);
+void lw_install_pool_means_rvv(lw_kernels *kernels);
 
 void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels);
 void lw_install_pool_rvv_zvfhmin(lw_kernels *kernels);
+void lw_install_pool_scans_rvv_zvfhmin(lw_kernels *kernels);
+void lw_install_pool_means_rvv_zvfhmin(lw_kernels *kernels);
 
 void lw_install_registers_rvv_zvfh(lw_kernels *kernels);
 void lw_install_binary_rvv_zvfh(lw_kernels *kernels);

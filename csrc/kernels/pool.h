@@ -54,6 +54,79 @@ typedef struct {
  * float64 otherwise. Partial sums in float32 are trees of 8, so integers and equal values add up exactly. */
 typedef void (*lw_total_kernel)(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run);
 
+/* `count` overlapping windows along one axis, over `runs` runs of n adjacent elements:
+ *     (dst + w * dst_step)[r * n + i] = reduction over p of (src + p * src_step + r * src_run)[i]
+ * where p goes through the `kernel` positions from start + w * stride on that lie in [0, length). The first window
+ * holds at least one. dst and `state` have the accumulator's type, and overlap nothing.
+ *
+ * Integer sums run: each window adds what enters and subtracts what leaves. The state is one row, the last sums.
+ *
+ * Other reductions never subtract, so NaN and infinity stay in their windows. `block` windows at a time share their
+ * middle, and each adds a suffix of what lies before that and a prefix of what lies after it. Most of the middle comes
+ * from the totals of earlier blocks' prefixes, which are the state: a ring of `slots` rows. Results depend on where the
+ * blocks start and on nothing else. Needs (block - 1) * stride <= kernel, and as many slots as the lesser of
+ * lw_scan_history and ceil(length / (block * stride)) + 1. */
+typedef struct {
+    char *dst;
+    const char *src;
+    char *state;
+    size_t runs, n;
+    ptrdiff_t src_run, src_step, dst_step, state_step;
+    ptrdiff_t start;
+    size_t length, count, kernel, stride, block, slots;
+    /* Hints: what lies this far on from a read, of what enters a window or of what leaves one, is needed soon. */
+    ptrdiff_t entering_ahead, leaving_ahead;
+    bool resumes; /* the state is that of a call which ended, after whole blocks, with the window before `start` */
+} lw_scan;
+
+typedef void (*lw_scan_kernel)(const lw_scan *scan);
+
+LW_INLINE int lw_accumulator_type(int accumulator)
+{
+    static const uint8_t types[LW_SCAN_COUNT] = {
+        [LW_SCAN_SUM_F32] = LW_F32, [LW_SCAN_SUM_F64] = LW_F64, [LW_SCAN_SUM_I32] = LW_I32,
+        [LW_SCAN_SUM_I64] = LW_I64, [LW_SCAN_MAX_F32] = LW_F32, [LW_SCAN_MAX_I32] = LW_I32,
+    };
+    return types[accumulator];
+}
+
+LW_INLINE bool lw_is_running_sum(int accumulator)
+{
+    return accumulator == LW_SCAN_SUM_I32 || accumulator == LW_SCAN_SUM_I64;
+}
+
+/* The positions that all windows of a block hold. */
+LW_INLINE size_t lw_scan_middle(const lw_scan *s)
+{
+    return s->kernel - ((s->block - 1) * s->stride);
+}
+
+/* How many totals of earlier blocks lie in the middle. What is left of it is read from the source. */
+LW_INLINE size_t lw_scan_history(const lw_scan *s)
+{
+    return lw_scan_middle(s) / (s->block * s->stride);
+}
+
+/* (dst + r * dst_row)[i] = (sums + r * sum_row)[i] / (row_divisors[r] * column_divisors[i]), for r < rows and i < n.
+ * Divisors are whole numbers, at most 2^24 for sums of 32 bits and 2^32 for the others. dst overlaps nothing, and has
+ * any type that has an average kernel, or int32 with LW_DIVIDE_TO_INTEGER. */
+typedef struct {
+    char *dst;
+    const char *sums;
+    size_t rows, n;
+    ptrdiff_t dst_row, sum_row;
+    const double *row_divisors;
+    const float *column_divisors; /* NULL if all are `column_divisor` */
+    float column_divisor;
+    int dst_type, sum_type, division;
+} lw_means;
+
+/* The part of the divisors that is the same all along a row. */
+LW_INLINE double lw_row_factor(const lw_means *m, size_t row)
+{
+    return m->column_divisors ? m->row_divisors[row] : m->row_divisors[row] * m->column_divisor;
+}
+
 /* For each of pixels x channels gradients in order, if its index less `first` is a position below `length`:
  *     sums[position * channels + its channel] += the gradient */
 typedef struct {
@@ -88,6 +161,11 @@ typedef struct {
     double (*run_max[LW_I32])(const char *src, size_t n);
     double (*run_sum[LW_I32])(const char *src, size_t n);
 
+    /* By accumulator and source type. Each takes its own type, and the narrower ones of its kind, float or integer.
+     * Integer sums also take bool, in which any nonzero byte counts 1. */
+    lw_scan_kernel scan[LW_SCAN_COUNT][LW_I64 + 1];
+    void (*means)(const lw_means *means);
+
     /* By log2 of the element size: copies pixels of dst_column bytes, at most 64, that lie src_column bytes apart, a
      * multiple of that. May read up to 64 bytes, or one src_column, past the start of a row's last pixel. */
     lw_move_kernel pick[3];
@@ -116,3 +194,16 @@ typedef struct {
     {                                                                                                                  \
         add_to_totals(totals, src, pixels, step, run, type);                                                           \
     }
+
+/* The pairs of lw_means.sum_type and division, and the body of a kernel that has a generic divide_rows. */
+// clang-format off
+#define LW_DIVISIONS(each) \
+    each(LW_F32, LW_BY_RECIPROCAL) each(LW_I32, LW_BY_RECIPROCAL) each(LW_U32, LW_BY_RECIPROCAL) \
+    each(LW_F32, LW_DIVIDE_IN_FLOAT32) each(LW_I32, LW_DIVIDE_IN_FLOAT32) \
+    each(LW_F64, LW_DIVIDE_IN_FLOAT64) each(LW_I32, LW_DIVIDE_IN_FLOAT64) \
+    each(LW_U32, LW_DIVIDE_IN_FLOAT64) each(LW_I64, LW_DIVIDE_IN_FLOAT64) \
+    each(LW_I32, LW_DIVIDE_TO_INTEGER) each(LW_U32, LW_DIVIDE_TO_INTEGER) each(LW_I64, LW_DIVIDE_TO_INTEGER)
+// clang-format on
+#define LW_DIVIDE_ROWS(type, way)                                                                                      \
+    if (means->sum_type == (type) && means->division == (way))                                                         \
+        divide_rows(*means, type, way);

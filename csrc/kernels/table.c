@@ -18,6 +18,8 @@ void *lw_new_kernels(int tier)
     lw_install_resize_portable(&kernels->resize);
     lw_install_resize_one_pass_portable(&kernels->resize);
     lw_install_pool_portable(kernels);
+    lw_install_pool_scans_portable(kernels);
+    lw_install_pool_means_portable(kernels);
 #ifdef LW_HAVE_AVX2
     if (tier == LW_TIER_AVX2) {
         lw_install_registers_avx2(kernels);
@@ -25,6 +27,7 @@ void *lw_new_kernels(int tier)
         lw_install_binary_avx2(kernels);
         lw_install_scale_avx2(kernels);
         lw_install_move_avx2(kernels);
+        lw_install_transpose_64_avx2(kernels);
         lw_install_resize_blend_avx2(&kernels->resize);
         lw_install_resize_cells_avx2(&kernels->resize);
         lw_install_resize_byte_cells_avx2(&kernels->resize);
@@ -33,6 +36,8 @@ void *lw_new_kernels(int tier)
         lw_install_resize_filter_avx2(&kernels->resize);
         lw_install_pool_avx2(kernels);
         lw_install_pool_planes_avx2(kernels);
+        lw_install_pool_scans_avx2(kernels);
+        lw_install_pool_means_avx2(kernels);
     }
 #endif
 #ifdef LW_HAVE_RVV
@@ -41,14 +46,19 @@ void *lw_new_kernels(int tier)
         lw_install_activations_rvv(kernels);
         lw_install_binary_rvv(kernels);
         lw_install_move_rvv(kernels);
+        lw_install_transpose_64_rvv(kernels);
         lw_install_resize_blend_rvv(&kernels->resize);
         lw_install_resize_filter_rvv(&kernels->resize);
         lw_install_pool_rvv(kernels);
+        lw_install_pool_scans_rvv(kernels);
+        lw_install_pool_means_rvv(kernels);
     }
     if (tier >= LW_TIER_RVV_ZVFHMIN) {
         lw_install_registers_rvv_zvfhmin(kernels);
         lw_install_resize_blend_rvv_zvfhmin(&kernels->resize);
         lw_install_pool_rvv_zvfhmin(kernels);
+        lw_install_pool_scans_rvv_zvfhmin(kernels);
+        lw_install_pool_means_rvv_zvfhmin(kernels);
     }
     if (tier >= LW_TIER_RVV_ZVFH) {
         lw_install_registers_rvv_zvfh(kernels);

@@ -17,6 +17,7 @@
 void check_passes(void);
 void check_moves(void);
 void check_pooling(void);
+void check_pooling_scans(void);
 void check_resize(void);
 void check_resize_one_pass(void);
 void check_resize_shrink(void);

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 static void (*const FAMILIES[])(void) = {
-    check_passes, check_moves, check_pooling, check_resize, check_resize_one_pass, check_resize_shrink,
+    check_passes, check_moves,           check_pooling,       check_pooling_scans,
+    check_resize, check_resize_one_pass, check_resize_shrink,
 };
 
 static const char *const TIERS[LW_TIER_COUNT] = {"portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh"};

@@ -23,6 +23,7 @@ class Pooling(NamedTuple):
     include_padding: bool
     indices: Tensor | None
     aligned_sources: tuple[Tensor, ...] = ()
+    counts_bool: bool = False  # whether the kernels can sum bool as it is
 
     @property
     def factors(self) -> tuple[float, ...]:
@@ -39,12 +40,17 @@ class Pooling(NamedTuple):
             keeps_integers = self.source.type not in FLOATS and self.result.tensor.type not in FLOATS
             return "int32" if keeps_integers else "float32"
         if self.source.type == "bool":  # True may be any nonzero byte, which a maximum tolerates and a sum does not
-            return "float32" if self.algorithm == "average" else "uint8"
+            return "uint8" if self.algorithm == "max" else "bool" if self.counts_bool else "float32"
         return self.source.type
 
     @property
     def taps(self) -> int:
         return math.prod(along.most_taps for along in self.windows.values())
+
+    @property
+    def has_windows_apart(self) -> bool:
+        """Whether they hardly overlap."""
+        return all(along.count == 1 or along.most_taps <= along.step + 2 for along in self.windows.values())
 
 
 class Axis(NamedTuple):
@@ -102,7 +108,9 @@ def split(region: Region, dim: Dim, most: int) -> Iterator[tuple[Region, tuple[D
         yield Region(region.dims, {**region.starts, dim.axis: start}), (), Dim(dim.axis, rest, dim.step)
 
 
-def arrangements(problem: Pooling, *, gather_planes: bool = False) -> Iterator[Arrangement]:
+def arrangements(
+    problem: Pooling, *, gather_planes: bool = False, most_channels: int = _MAX_CHANNELS
+) -> Iterator[Arrangement]:
     """With gather_planes, planar data is transposed a few planes at a time, and pooled as channels."""
     result, source = problem.result, problem.source
     pooled = _pooled_axes(problem)
@@ -119,10 +127,10 @@ def arrangements(problem: Pooling, *, gather_planes: bool = False) -> Iterator[A
         inner: list[Dim] = []  # further dims that continue the channels
         while outer and not gather_planes:
             size = math.prod(dim.size for dim in (*inner, last))
-            if source.stride(outer[-1]) != source.stride(last) * size or size * outer[-1].size > _MAX_CHANNELS:
+            if source.stride(outer[-1]) != source.stride(last) * size or size * outer[-1].size > most_channels:
                 break
             inner.insert(0, outer.pop())
-        most = _GATHERED_PIXEL_BYTES // ITEMSIZES[problem.type] if gather_planes else _MAX_CHANNELS
+        most = _GATHERED_PIXEL_BYTES // ITEMSIZES[problem.type] if gather_planes else most_channels
         for part, pieces, piece in split(region, last, min(most, last.size)):
             pieces = tuple(dim for dim in pieces if dim.size > 1)
             yield _arranged(problem, part, pooled, (*outer, *pieces), (*inner, piece))

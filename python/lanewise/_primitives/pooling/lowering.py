@@ -6,24 +6,28 @@ from functools import partial
 
 from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation
 from lanewise._lowering.program import Stage, padding_stages
+from lanewise._primitives.pooling.accumulation import FLOAT32_INTEGERS, MAX_FLOAT32_TAPS, largest_divisor
 from lanewise._primitives.pooling.arrangement import Pooling, arrangements
+from lanewise._primitives.pooling.costs import large_time, tile_time
 from lanewise._primitives.pooling.methods import MAX_CONTIGUOUS_TAPS, MAX_LISTED_TAPS, MAX_SUMMED_TAPS, is_contiguous
 from lanewise._primitives.pooling.planes import has_square_windows, lower_planes
+from lanewise._primitives.pooling.scans import MAX_SCRATCH_BYTES, can_scan, fastest_tilings, lower_scans
 from lanewise._primitives.pooling.stages import MAX_PACKED_BYTES, large_stage, takes_runs, tile_stage
 from lanewise._types import FLOATS, ITEMSIZES
 
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
-_MAX_FLOAT_PASS_TAPS = 1024  # of a separable sum in float32, whose error grows with them
 _SMALL_PLANE = 600
 _LONG_RUN = 256
+_TINY_WINDOW = 5  # up to this, tiles win so clearly that no cost is worked out
+_SHORT_WINDOW = 9
+_SHORT_WINDOW_MARGIN = 0.65  # of the rival's modelled time, so that an error of the model slows no common window
 
 
 def _sums_exactly(problem: Pooling) -> str | None:
     if problem.algorithm != "average":
         return None
-    padded = math.prod(along.kernel or along.most_taps for along in problem.windows.values())
-    divisor = padded if problem.include_padding else problem.taps
-    most = _EXACT_DIVISORS.get(problem.type, 1 << 24 if problem.type in FLOATS else 0)
+    divisor = largest_divisor(problem)
+    most = _EXACT_DIVISORS.get(problem.type, FLOAT32_INTEGERS if problem.type in FLOATS else 0)
     return f"averages {divisor} values of {problem.type}; float32 is exact for up to {most}" if divisor > most else None
 
 
@@ -44,15 +48,14 @@ def _has_runs_of_narrow_elements(problem: Pooling) -> str | None:
 def _fits_tiles(problem: Pooling, *, gather_planes: bool = False) -> str | None:
     """Whether the windows are short enough to be listed, summed accurately in float32, and held in scratch."""
     taps = problem.taps
-    are_apart = all(along.count == 1 or along.most_taps <= along.step + 2 for along in problem.windows.values())
-    if problem.algorithm == "average" and taps > 64 and are_apart:
+    if problem.algorithm == "average" and taps > 64 and problem.has_windows_apart:
         return f"windows of {taps} taps that hardly overlap are summed in float64; needs up to 64"
     for arranged in arrangements(problem, gather_planes=gather_planes):
         depth, height, width = (axis.windows for axis in arranged.axes)
         longest = taps if problem.indices else max(depth.most_taps * height.most_taps, width.most_taps)
         most = MAX_LISTED_TAPS
         if problem.algorithm == "average":
-            most = _MAX_FLOAT_PASS_TAPS if problem.type in FLOATS else MAX_SUMMED_TAPS
+            most = MAX_FLOAT32_TAPS if problem.type in FLOATS else MAX_SUMMED_TAPS
         if longest > most:
             return f"a pass would have {longest} taps; needs up to {most}"
         spans = [min(along.reach(1), along.length) for along in (depth, height, width)]
@@ -117,7 +120,26 @@ def _lower_large(problem: Pooling, tier: str) -> Iterator[Stage]:
     yield from _index_padding(problem)
 
 
-IMPLEMENTATIONS = (
+def _scans_are_faster(problem: Pooling) -> str | None:
+    """Than whatever would run in their place."""
+    longest = max(along.most_taps for along in problem.windows.values())
+    if longest <= _TINY_WINDOW and not _sums_exactly(problem):
+        return f"windows are {longest} taps long; needs more than {_TINY_WINDOW}"
+    rival = next(other for other in _BY_TAPS if not any(check(problem) for check in other.checks))
+    if rival.name == "square_windows":
+        return "planes have a kernel for these windows"
+    rival_time = large_time if rival.lower is _lower_large else tile_time
+    limit = sum(map(rival_time, arrangements(problem, gather_planes=rival.name == "gathered_planes")))
+    if longest <= _SHORT_WINDOW:
+        limit *= _SHORT_WINDOW_MARGIN
+    time, _ = fastest_tilings(problem)
+    if time == math.inf:
+        return f"no tile fits in {MAX_SCRATCH_BYTES} bytes of scratch"
+    return None if time < limit else f"would take about {time:.0f} ns; needs under {limit:.0f} to beat {rival.name}"
+
+
+# These read every tap of every window, or of each of its rows and columns.
+_BY_TAPS = (
     Implementation("channels_last", ALL_TIERS, (_has_channels_inside, _sums_exactly, _fits_tiles), _lower_tiles),
     Implementation("square_windows", ("avx2",), (has_square_windows,), lower_planes),
     Implementation("narrow_runs", ("avx2",), (_has_runs_of_narrow_elements,), _lower_large),
@@ -131,3 +153,4 @@ IMPLEMENTATIONS = (
     Implementation("planar", ALL_TIERS, (_sums_exactly, _fits_tiles), _lower_tiles),
     Implementation("large_windows", ALL_TIERS, (), _lower_large),
 )
+IMPLEMENTATIONS = (Implementation("scans", ALL_TIERS, (can_scan, _scans_are_faster), lower_scans), *_BY_TAPS)

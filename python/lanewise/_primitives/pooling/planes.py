@@ -53,10 +53,7 @@ def has_square_windows(problem: Pooling) -> str | None:
 
 
 def _divisors(along: Windows, include_padding: bool) -> Array:
-    starts = np.arange(along.count) * along.stride - along.before
-    low, high = (-along.before, along.length + along.after) if include_padding else (0, along.length)
-    counts: Array = np.minimum(starts + along.kernel, high) - np.maximum(starts, low)
-    return counts.astype(np.float32)
+    return along.divisors(np.arange(along.count), include_padding).astype(np.float32)
 
 
 def _stage(arranged: Arrangement) -> Stage:

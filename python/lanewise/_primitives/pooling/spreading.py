@@ -69,9 +69,7 @@ def _table(along: Windows, include_padding: bool) -> Table:
     if along.kernel:
         starts = index * along.stride - along.before
         stops = starts + along.reach(1)
-        padded = np.minimum(-((starts - along.length - along.after) // dilation), along.kernel)
-        held = np.minimum(-((starts - along.length) // dilation), along.kernel) - np.maximum(-(starts // dilation), 0)
-        divisors = padded if include_padding else held
+        divisors = along.divisors(index, include_padding)
     else:
         starts, stops = index * along.length // along.count, -(-(index + 1) * along.length // along.count)
         divisors = stops - starts

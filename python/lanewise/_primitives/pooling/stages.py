@@ -21,7 +21,7 @@ _LOWEST = {
 _MINUS_ZERO = 0x80000000
 
 
-def _lay_out(sizes: Mapping[str, int]) -> tuple[dict[str, int], int]:
+def lay_out(sizes: Mapping[str, int]) -> tuple[dict[str, int], int]:
     """Offsets into scratch, and its size. Each part has a cache line to spare, which `pick` may read."""
     offsets, end = {}, 0
     for name, size in sizes.items():
@@ -111,7 +111,7 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     uneven = method == lib.LW_POOL_PADDED and is_average and len(width.whole) < width.count
     divisor_rows = uneven * min(16, 1 << row_taps.bit_length())
     divisors = divisor_rows * 8 * columns * width.stride * channels
-    at, scratch = _lay_out(sizes(rows, columns) | {"taps": 8 * taps, "positions": 4 * taps, "divisors": divisors})
+    at, scratch = lay_out(sizes(rows, columns) | {"taps": 8 * taps, "positions": 4 * taps, "divisors": divisors})
     parameters = {
         "pool": arranged.fields(),
         "method": method,
@@ -184,7 +184,7 @@ def large_stage(arranged: Arrangement, tier: str) -> Stage:
     count = arranged.region.size // channels
     batch = max(1, min(256 // channels, (1 << 18) // (problem.taps * channels)))
     lanes, results = fold * channels, batch * channels
-    at, scratch = _lay_out(
+    at, scratch = lay_out(
         {
             "taps": 8 * min(groups, lib.LW_LISTED_GROUPS),
             "positions": 4 * min(groups, lib.LW_LISTED_GROUPS),

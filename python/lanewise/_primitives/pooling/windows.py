@@ -8,8 +8,13 @@ import numpy as np
 
 from lanewise._arguments import choice, flag, frozen, integer, per_axis, shown
 from lanewise._limits import MAX_DILATION, MAX_POOLED_AXIS
+from lanewise._types import Array
 
 _positive = partial(integer, low=1, high=MAX_POOLED_AXIS)
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
 
 
 class Windows(NamedTuple):
@@ -54,6 +59,13 @@ class Windows(NamedTuple):
         if not self.kernel:
             return min(self.length, -(-windows * self.length // self.count) + 1)
         return (windows - 1) * self.stride + (self.kernel - 1) * self.dilation + 1
+
+    def divisors(self, indices: Array, include_padding: bool) -> Array:
+        """This axis's factor of the divisors of some fixed windows' averages."""
+        starts = indices * self.stride - self.before
+        end = self.length + self.after if include_padding else self.length
+        counts: Array = np.minimum(-((starts - end) // self.dilation), self.kernel)
+        return counts if include_padding else counts - np.maximum(-(starts // self.dilation), 0)
 
 
 def identity(length: int) -> Windows:
