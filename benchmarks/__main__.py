@@ -13,7 +13,7 @@ COMMANDS = {
     "compare": "time against oneDNN, torch, ONNX Runtime, OpenCV and NumPy",
     "cliffs": "find cases that are far slower per byte than their neighbours",
     "rvv": "count the work on RISC-V under QEMU, by a model",
-    "targets": "calls, threads, growth, windows, fusion and import time",
+    "targets": "calls, threads, growth, windows and fusion",
 }
 
 # Read by the libraries as they load. ONNX Runtime has no such switch.

@@ -3,14 +3,11 @@
 import argparse
 import gc
 import multiprocessing
-import os
 import re
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 from timeit import timeit
 from typing import Any, NamedTuple
@@ -80,9 +77,9 @@ def threads(args: argparse.Namespace) -> Iterator[Row]:
     """The time on two threads, against one."""
     for case in selection.chosen(args):
         run, best = prepare(case, *case.arrays()).run, {2: np.inf, 1: np.inf}
-        for _, count in product(range(args.rounds), best):
-            lw.set_num_threads(count)
-            best[count] = min(best[count], *best_times([run], rounds=1))
+        for _, used in product(range(args.rounds), best):
+            lw.set_num_threads(used)
+            best[used] = min(best[used], *best_times([run], rounds=1))
         must_scale = isinstance(case, cases.Resize) and case.mode == "cubic" and case.size > case.src.size
         yield _ratio(case.name, best[2], best[1], 1 / 1.7 if must_scale else 1.05)
 
@@ -199,16 +196,19 @@ def compile_(args: argparse.Namespace) -> Iterator[Row]:
         yield _ratio(f"{nodes:,} nodes", seconds[nodes] * 1e6, seconds[nodes // 10] * 1e6, 13)
 
 
-def import_(args: argparse.Namespace) -> Iterator[Row]:
-    """The time of `import lanewise` once NumPy is loaded."""
-    script = "import numpy, time; start = time.perf_counter(); import lanewise; print(time.perf_counter() - start)"
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
-    command = [sys.executable, "-c", script]
-    seconds = min(float(subprocess.check_output(command, env=environment)) for _ in range(args.rounds))
-    yield Row("import lanewise", seconds * 1e3, 50, " ms")
+def retrace(args: argparse.Namespace) -> Iterator[Row]:
+    """A fused function that is given a new gain at each call, and so is traced again: less than compiling it anew."""
+
+    def amplify(x: Any, gain: float) -> Any:
+        return np.maximum(lw.max_pool(x, 2, layout="nhwc") * gain + 0.5, 0)
+
+    x, fused, gains = TINY.random(0), lw.fuse(amplify), count(2.5)
+    runs: list[Run] = [lambda: fused(x, next(gains)), lambda: lw.fuse(amplify)(x, 2.5), lambda: fused(x, 0.25)]
+    traced, compiled, proved = best_times(runs, args.rounds)
+    yield Row("4 operations", traced, compiled, " µs", f"{figure(proved)} µs if nothing has changed")
 
 
-REPORTS = {f.__name__.rstrip("_"): f for f in (call, relu, threads, growth, window, lengths, fuse, compile_, import_)}
+REPORTS = {f.__name__.rstrip("_"): f for f in (call, relu, threads, growth, window, lengths, fuse, retrace, compile_)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
