@@ -105,6 +105,7 @@ def test_integer_results_round_and_saturate_within_a_partition(tier):
 def test_a_type_that_numpy_1_takes_from_a_scalars_value_is_checked():
     fused, small, large = lw.fuse(lambda x: x + x.sum()), np.ones(8, np.uint8), np.full(8, 200, np.uint8)
     assert_same(fused(small), small + small.sum())
+    assert_as_numpy(lambda x: (x / x.sum()) * (x < x.sum()), large)
     if (large + large.sum()).dtype == (small + small.sum()).dtype:
         assert_same(fused(large), large + large.sum())
     else:

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from lanewise._dispatch.compiled import Compiled
-from lanewise._graph.inference import without_elements
 from lanewise._graph.nodes import Node, Parameter, Value
 from lanewise._graph.trees import listed
 from lanewise._native import lib, run
-from lanewise._types import DType
 
 Launch = Callable[[list[Any]], int | None]
 
 _TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
+_NUMPY_1 = np.__version__.startswith("1.")
 
 
 def gatherer(slots: Sequence[int]) -> Callable[[list[Any]], tuple[Any, ...]]:
@@ -41,16 +40,15 @@ def kernel_launch(compiled: Compiled, result: int, operands: Sequence[int]) -> L
 def numpy_launch(node: Node, slots: Mapping[Value | Parameter, int], *, copies: bool = False) -> Launch:
     """An element-wise node fills the array in its slot; the others put one there."""
     function, target = node.function, slots[node.result]
-
-    promoted = _promoted_by_value(node)
+    is_typed_by_value = _NUMPY_1 and any(not value.shape and value.dtype.kind in "iu" for value in node.inputs)
 
     def given(items: Sequence[Any], arrays: list[Any]) -> list[Any]:
         return [arrays[slots[item]] if type(item) in (Value, Parameter) else item for item in items]
 
     def into_array(arrays: list[Any]) -> None:
         args = given(node.args, arrays)
-        if promoted is not None and np.result_type(*[a for a in args if type(a) is np.ndarray]) != promoted:
-            raise TypeError(f"{node.name} cannot be traced here: NumPy 1 takes its type from the value of a scalar")
+        if is_typed_by_value:
+            _check_type(node, args)
         if isinstance(function, np.ufunc):
             function(*args, out=arrays[target], **node.kwargs)
         else:
@@ -74,13 +72,11 @@ def numpy_launch(node: Node, slots: Mapping[Value | Parameter, int], *, copies: 
     return reshaped_copy if copies else {"elementwise": into_array, "general": general}.get(node.kind, view)
 
 
-def _promoted_by_value(node: Node) -> DType | None:
-    """The common type that was inferred for the operands, if a scalar's value could make it another, as in NumPy 1."""
-    operands = [arg for arg in node.args if type(arg) is Value] if node.kind == "elementwise" else []
-    if all(value.shape for value in operands):
-        return None
-    by_value = np.result_type(*map(without_elements, operands))
-    return None if by_value == np.result_type(*(value.dtype for value in operands)) else by_value
+def _check_type(node: Node, args: Sequence[Any]) -> None:
+    """NumPy 1 takes a result's type from the value of a scalar, which was not known when it was inferred."""
+    empty = [np.empty(0, arg.dtype) if type(arg) is np.ndarray and arg.ndim else arg for arg in args]
+    if node.function(*empty, **node.kwargs).dtype != node.result.dtype:
+        raise TypeError(f"{node.name} cannot be traced: in NumPy 1, its type depends on the value of a scalar")
 
 
 def release(slots: Sequence[int]) -> Launch:
