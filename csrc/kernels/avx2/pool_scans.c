@@ -75,8 +75,9 @@ LW_INLINE lanes load(strip f, int type, const char *p)
 /* A strip reads more rows at once than the prefetchers follow. */
 LW_INLINE void anticipate(strip f, const char *p, ptrdiff_t ahead)
 {
-    if (f.vectors > 2)
-        LW_EACH(line, ((f.vectors * f.vl << lw_type_shift(f.type)) + 63) / 64) prefetch_line(p + (64 * line), ahead);
+    const size_t bytes = f.vectors > 2 ? f.vectors * f.vl << lw_type_shift(f.type) : 0;
+    for (size_t i = 0; i < bytes; i += 64)
+        prefetch_line(p + i, ahead);
 }
 
 LW_INLINE void store(strip f, char *p, lanes x)
