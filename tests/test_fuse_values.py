@@ -113,6 +113,16 @@ def test_a_type_that_numpy_1_takes_from_a_scalars_value_is_checked():
             fused(large)
 
 
+@pytest.mark.parametrize("exponent", [0, 1, 2, 2.0, 3])
+@pytest.mark.parametrize("index", [slice(None), (1, ...), 1], ids=["array", "without axes", "scalar"])
+def test_a_power_of_a_mask_has_numpys_type(index, exponent):
+    def power(x):
+        return (x > 0)[index] ** exponent
+
+    x = np.array([-1, 2, 0, 3], np.float32)
+    assert_identical(np.asarray(lw.fuse(power)(x)), np.asarray(power(x)))
+
+
 def test_float16_intermediates_stay_float32():
     x = np.full(5, 60000, np.float16)
     assert_same(lw.fuse(lambda x: (x + x) / 4)(x), x / 2)

@@ -220,6 +220,13 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             raise refusal("* with an np.matrix is a matrix product, which cannot be traced so; write @")
         return NDArrayOperatorsMixin.__mul__(self, other)
 
+    def __pow__(self, other: Any) -> Any:
+        """An array's `** 2` is `np.square`, which gives a mask another type than `np.power` does."""
+        squares_mask = self.dtype == bool and not self._is_scalar and type(other) in (int, float) and other == 2
+        if squares_mask and (np.zeros(1, bool) ** other).dtype == np.int8:  # for 2.0, only in older NumPy
+            return np.square(self)
+        return NDArrayOperatorsMixin.__pow__(self, other)
+
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, out: Any = (None,), **kwargs: Any) -> Any:
         name = ufunc.__name__
         if method == "at" or (method == "__call__" and "where" in kwargs):
