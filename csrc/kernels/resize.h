@@ -52,8 +52,8 @@ typedef struct {
  * The others load a window at offsets[w] + k * tap_step, whole, and give the `group` outputs from w * group on out of
  * its first lanes. Tables come in blocks of windows: picks[block][lane] and weights[block][k][lane].
  *                  window     lanes   windows a block
- * OCTETS           8 floats   8       1    lane l sums the window's element picks[l]
- * QUADS            4 floats   4       2    the same, but weights go with the window's elements, not with the lanes
+ * PERMUTE_8           8 floats   8       1    lane l sums the window's element picks[l]
+ * PERMUTE_4            4 floats   4       2    the same, but weights go with the window's elements, not with the lanes
  * SHUFFLE          16 bytes   4       4    k goes by 2. A lane has a pair of weights, and four picks that widen
  *                                          two bytes to int16: (a, 128, b, 128) for uint8, (128, a, 128, b) for int8
  * COARSE           16 bytes   8       2    two taps; a lane has two picks and two weights, bytes with LW_ROW_BITS

@@ -57,10 +57,10 @@ static void run_program(const lw_kernels *kernels, int code, size_t count, size_
 }
 
 /* Quotients a few ulps from a tie, rare or common among others, with and without a zero point. */
-static void check_quantize(size_t n)
+static void check_quantize(int slot, size_t n)
 {
     const float divisor = ldexpf(1 + ((float)draw(1 << 23) * 0x1p-23F), 5 - (int)draw(draw(2) ? 12 : 66));
-    const int type = (const int[]){LW_I8, LW_U8, LW_I16}[draw(3)];
+    const int type = (const int[]){LW_I8, LW_U8, LW_I16}[draw(slot == LW_PASS_REGISTERS ? 3 : 2)];
     const size_t range = type == LW_I16 ? 65536 : 1024;
     const float zero_point = (float)draw(521) - 260;
     CASE(kernels, "quantize by %a to type %d, n = %zu", divisor, type, n)
@@ -78,7 +78,7 @@ static void check_quantize(size_t n)
         const size_t store = draw(2) ? 2 : 4;
         program[store] = (lw_instruction){LW_STORE_F32 + type, 0, buffer(type, n, ANY)};
         program[store + 1].code = LW_END;
-        kernels->pass[LW_PASS_REGISTERS](program, n);
+        kernels->pass[slot](program, n);
     }
 }
 
@@ -95,8 +95,40 @@ static void check_extremes(int code, size_t n)
         }
         void *const results[] = {a, b, buffer(LW_F16, n, ANY)};
         const lw_instruction program[4] = {{LW_LOAD_F16, 0, a}, {code, 0, b}, {LW_STORE_F16, 0, results[draw(3)]}};
-        kernels->pass[LW_PASS_REGISTERS](program, n);
+        kernels->pass[LW_PASS_EXTREME_F16](program, n);
     }
+}
+
+/* With and without each optional step. The scales make products exact, since only vector tiers fuse the sum. */
+static void check_add_bytes(int type, size_t n)
+{
+    static const float scales[] = {1, -1, 0.375F, 0.5F, 2.5F, 0};
+    static const float bounds[] = {0, 6, -20.5F, 21.5F, 100.25F, -300, 1e20F, -INFINITY};
+    CASE(kernels, "sum of bytes of type %d, n = %zu", type, n)
+    {
+        void *const arrays[] = {buffer(type, n, ANY), buffer(type, n, ANY), buffer(type, n, ANY)};
+        lw_instruction program[7] = {{LW_LOAD_F32 + type, 0, arrays[0]}};
+        lw_instruction *step = program + 1;
+        if (draw(2))
+            *step++ = (lw_instruction){LW_MUL_SCALAR, scales[draw(COUNT(scales))], NULL};
+        *step++ = (lw_instruction){LW_ADD_SCALED_F32 + type, scales[draw(COUNT(scales))], arrays[1]};
+        if (draw(2))
+            *step++ = (lw_instruction){LW_MAX_SCALAR, bounds[draw(COUNT(bounds))], NULL};
+        if (draw(2))
+            *step++ = (lw_instruction){LW_MIN_SCALAR, bounds[draw(COUNT(bounds))], NULL};
+        *step = (lw_instruction){LW_STORE_F32 + type, 0, arrays[draw(3)]};
+        kernels->pass[LW_PASS_ADD_BYTES](program, n);
+    }
+}
+
+static void check_shortcuts(void)
+{
+    for (int round = 0; CHECKS(pass[LW_PASS_QUANTIZE]) && round < 30; round++)
+        EACH_LENGTH(n) check_quantize(LW_PASS_QUANTIZE, n);
+    for (int round = 0; CHECKS(pass[LW_PASS_ADD_BYTES]) && round < 20; round++)
+        EACH_LENGTH(n) check_add_bytes(round % 2 ? LW_I8 : LW_U8, n);
+    for (int round = 0; CHECKS(pass[LW_PASS_EXTREME_F16]) && round < 6; round++)
+        EACH_LENGTH(n) check_extremes(round % 2 ? LW_MAX_F16 : LW_MIN_F16, n);
 }
 
 static void check_registers(void)
@@ -104,9 +136,7 @@ static void check_registers(void)
     if (!CHECKS(pass[LW_PASS_REGISTERS]))
         return;
     for (int round = 0; round < 30; round++)
-        EACH_LENGTH(n) check_quantize(n);
-    for (int round = 0; round < 6; round++)
-        EACH_LENGTH(n) check_extremes(round % 2 ? LW_MAX_F16 : LW_MIN_F16, n);
+        EACH_LENGTH(n) check_quantize(LW_PASS_REGISTERS, n);
     for (int code = LW_END + 1; code < LW_OPCODE_COUNT; code++) {
         EACH_LENGTH(n)
         {
@@ -211,6 +241,7 @@ void check_passes(void)
     static const int binary_types[] = {LW_F32, LW_F16, LW_I8, LW_U8, LW_I16, LW_U16, LW_I32, LW_F64};
     static const int select_types[] = {LW_U8, LW_U16, LW_I32};
     check_registers();
+    check_shortcuts();
     for (int slot = LW_PASS_EXP; slot <= LW_PASS_POW; slot++)
         if (CHECKS(pass[slot]))
             check_activation(slot);

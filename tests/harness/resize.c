@@ -82,8 +82,8 @@ static const struct {
     [LW_FILTER_SEGMENTS_U8] = {LW_U8, LW_I16, 1, 1, 1},
     [LW_FILTER_STRETCH] = {LW_F32, LW_F32, 1, 1, 1},
     [LW_FILTER_DOTS] = {LW_F32, LW_F32, 1, 1, 4},
-    [LW_FILTER_OCTETS] = {LW_F32, LW_F32, 8, 8, 1},
-    [LW_FILTER_QUADS] = {LW_F32, LW_F32, 4, 4, 2},
+    [LW_FILTER_PERMUTE_8] = {LW_F32, LW_F32, 8, 8, 1},
+    [LW_FILTER_PERMUTE_4] = {LW_F32, LW_F32, 4, 4, 2},
     [LW_FILTER_SHUFFLE_I8] = {LW_I8, LW_I16, 16, 4, 4},
     [LW_FILTER_SHUFFLE_U8] = {LW_U8, LW_I16, 16, 4, 4},
     [LW_FILTER_COARSE_I8] = {LW_I8, LW_I16, 16, 8, 2},
@@ -116,7 +116,7 @@ static size_t draw_tap_count(int id)
         return 8 * (draw(4) ? 1 + draw(3) : MOST_TAPS);
     if (takes_pairs(id))
         return 2 * (1 + draw(3));
-    return id == LW_FILTER_QUADS && !draw(4) ? MOST_TAPS : 1 + draw(5);
+    return id == LW_FILTER_PERMUTE_4 && !draw(4) ? MOST_TAPS : 1 + draw(5);
 }
 
 static const uint8_t *draw_picks(int id, size_t lanes)
@@ -197,12 +197,12 @@ static void check_filter(int id, size_t n)
 void check_resize(void)
 {
     for (int id = 0; id < LW_BLEND_COUNT; id++)
-        if (id != LW_BLEND_DEALT_U8 && CHECKS(resize.blend[id]))
+        if (id != LW_BLEND_EVEN_ODD_U8 && CHECKS(resize.blend[id]))
             for (const size_t *n = LENGTHS; *n; n++)
                 for (int again = 0; again < 2; again++)
                     check_blend(id, *n);
     for (int id = 0; id < LW_FILTER_COUNT; id++)
-        if (id != LW_FILTER_TURNED && CHECKS(resize.filter[id]))
+        if (id != LW_FILTER_TRANSPOSED && CHECKS(resize.filter[id]))
             for (const size_t *n = LENGTHS; *n && *n < 300; n++)
                 for (int again = 0; again < 4; again++)
                     check_filter(id, *n);

@@ -25,7 +25,7 @@ static void check_dealt(size_t n)
         blend.dst_pitch = (ptrdiff_t)(2 * in_whole_blocks(n));
         blend.dst = buffer(LW_I16, OUTPUTS * in_whole_blocks(n), PLAIN);
         tolerate(0, ((double)count / 2) + 2);
-        kernels->resize.blend[LW_BLEND_DEALT_U8](&blend);
+        kernels->resize.blend[LW_BLEND_EVEN_ODD_U8](&blend);
     }
 }
 
@@ -63,7 +63,7 @@ static void check_turned(size_t pixels)
             src[r] = buffer(LW_I16, in_whole_blocks(row), ANY);
             dst[r] = buffer(LW_I16, n + OVERSHOOT, PLAIN);
         }
-        kernels->resize.filter[LW_FILTER_TURNED](&(lw_filter){dst, src, rows, n, w, 0});
+        kernels->resize.filter[LW_FILTER_TRANSPOSED](&(lw_filter){dst, src, rows, n, w, 0});
         for (size_t r = 0; r < rows; r++)
             memset(dst[r] + (2 * n), 0, OVERSHOOT * sizeof(int16_t));
     }
@@ -73,9 +73,9 @@ void check_resize_shrink(void)
 {
     for (const size_t *n = LENGTHS; *n && *n < 300; n++) {
         for (int again = 0; again < 4; again++) {
-            if (CHECKS(resize.blend[LW_BLEND_DEALT_U8]))
+            if (CHECKS(resize.blend[LW_BLEND_EVEN_ODD_U8]))
                 check_dealt(*n);
-            if (CHECKS(resize.filter[LW_FILTER_TURNED]))
+            if (CHECKS(resize.filter[LW_FILTER_TRANSPOSED]))
                 check_turned(*n);
         }
     }

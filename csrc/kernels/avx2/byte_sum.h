@@ -15,11 +15,13 @@ LW_INLINE vf quarter_of(__m256i bytes, int j, int type)
     return _mm256_cvtepi32_ps(_mm256_shuffle_epi8(bytes, order));
 }
 
-LW_INLINE void add_bytes(int type, char *dst, const char *a, const char *b, const float *scales, bool relu, size_t n)
+LW_INLINE void add_bytes(int type, char *dst, const char *a, const char *b, const float *scales, const int *bounds,
+                         size_t n)
 {
     const vf first = _mm256_set1_ps(scales[0] * (type == LW_I8 ? 0x1p-24F : 1));
     const vf second = _mm256_set1_ps(scales[1] * (type == LW_I8 ? 0x1p-24F : 1));
-    const __m256i lowest = _mm256_set1_epi8(relu ? 0 : INT8_MIN);
+    const __m256i lowest = _mm256_set1_epi8((char)bounds[0]);
+    const __m256i highest = _mm256_set1_epi8((char)bounds[1]);
     for (size_t next = 0; next < n; next += BYTES_AT_ONCE) {
         const size_t at = lw_min(next, n - BYTES_AT_ONCE);
         const __m256i x = load_32(a + at);
@@ -29,8 +31,9 @@ LW_INLINE void add_bytes(int type, char *dst, const char *a, const char *b, cons
             _mm256_fmadd_ps(quarter_of(y, j, type), second, _mm256_mul_ps(quarter_of(x, j, type), first)));
         const __m256i low = _mm256_packs_epi32(sums[0], sums[1]);
         const __m256i high = _mm256_packs_epi32(sums[2], sums[3]);
-        store_32(dst + at, type == LW_U8 ? _mm256_packus_epi16(low, high)
-                                         : _mm256_max_epi8(_mm256_packs_epi16(low, high), lowest));
+        store_32(dst + at, type == LW_U8
+                               ? _mm256_min_epu8(_mm256_max_epu8(_mm256_packus_epi16(low, high), lowest), highest)
+                               : _mm256_min_epi8(_mm256_max_epi8(_mm256_packs_epi16(low, high), lowest), highest));
     }
 }
 
@@ -40,24 +43,32 @@ LW_INLINE bool is_moderate(float scale)
     return __builtin_fabsf(scale) >= 0x1p-60F && __builtin_fabsf(scale) <= 0x1p20F;
 }
 
-/* Runs a program that loads bytes and returns true, if it only scales them, adds others, may take relu and stores. */
-static __attribute__((noinline)) bool only_adds_bytes(const lw_instruction *program, size_t n)
+/* Rounding keeps the order of values, so bytes may be clamped to rounded bounds. */
+LW_INLINE int as_byte(float bound, int type)
 {
-    const int type = program->code - LW_LOAD_F32;
+    const vf least = _mm256_set1_ps(type == LW_I8 ? INT8_MIN : 0);
+    const vf most = _mm256_set1_ps(type == LW_I8 ? INT8_MAX : UINT8_MAX);
+    return _mm256_cvtsi256_si32(_mm256_cvtps_epi32(_mm256_min_ps(_mm256_max_ps(_mm256_set1_ps(bound), least), most)));
+}
+
+/* LW_PASS_ADD_BYTES, unless the row is short, a scale is extreme, or a bound is NaN and so has become a load. */
+static bool try_to_add_bytes(const lw_instruction *program, size_t n)
+{
+    const int type = program->code == LW_LOAD_I8 ? LW_I8 : LW_U8;
     const bool is_scaled = program[1].code == LW_MUL_SCALAR;
-    const lw_instruction *add = program + 1 + is_scaled;
-    if (add->code != LW_ADD_SCALED_F32 + type)
-        return false;
-    const bool relu = add[1].code == LW_MAX_SCALAR && add[1].value == 0;
-    const lw_instruction *store = add + 1 + relu;
+    const lw_instruction *add = is_scaled ? program + 2 : program + 1;
     const float scales[] = {is_scaled ? program[1].value : 1, add->value};
-    const bool is_in_place = store->data == program->data || store->data == add->data;
-    if (store->code != LW_STORE_F32 + type || store[1].code != LW_END || !is_moderate(scales[0]) ||
-        !is_moderate(scales[1]) || (is_in_place && n % BYTES_AT_ONCE))
+    const lw_instruction *step = add + 1;
+    const float low = step->code == LW_MAX_SCALAR ? step++->value : -__builtin_inff();
+    const float high = step->code == LW_MIN_SCALAR ? step++->value : __builtin_inff();
+    const bool is_in_place = step->data == program->data || step->data == add->data;
+    if (n < BYTES_AT_ONCE || step->code == LW_LOAD_SCALAR || !is_moderate(scales[0]) || !is_moderate(scales[1]) ||
+        (is_in_place && n % BYTES_AT_ONCE))
         return false;
+    const int bounds[] = {as_byte(low, type), as_byte(high, type)};
     if (type == LW_I8)
-        add_bytes(LW_I8, store->data, program->data, add->data, scales, relu, n);
+        add_bytes(LW_I8, step->data, program->data, add->data, scales, bounds, n);
     else
-        add_bytes(LW_U8, store->data, program->data, add->data, scales, relu, n);
+        add_bytes(LW_U8, step->data, program->data, add->data, scales, bounds, n);
     return true;
 }

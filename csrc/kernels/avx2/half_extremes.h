@@ -24,15 +24,3 @@ LW_INLINE void take_extremes(bool is_max, char *dst, const char *a, const char *
         store_32(dst + at, _mm256_blendv_epi8(x, y, wins));
     }
 }
-
-/* Runs a program whose second step is LW_MAX_F16 or LW_MIN_F16 and returns true, if it is no more than that. */
-static __attribute__((noinline)) bool only_takes_extremes(const lw_instruction *program, size_t n)
-{
-    if (program->code != LW_LOAD_F16 || program[2].code != LW_STORE_F16 || program[3].code != LW_END)
-        return false;
-    if (program[1].code == LW_MAX_F16)
-        take_extremes(true, program[2].data, program->data, program[1].data, n);
-    else
-        take_extremes(false, program[2].data, program->data, program[1].data, n);
-    return true;
-}

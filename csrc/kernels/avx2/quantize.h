@@ -35,14 +35,14 @@ LW_INLINE void quantize(int from, const void *src, int to, char *dst, float divi
     }
 }
 
-/* Runs a program whose second step is LW_QUANTIZE_SCALAR and returns true, if it is no more than that. */
-static __attribute__((noinline)) bool only_quantizes(const lw_instruction *program, size_t n)
+/* LW_PASS_QUANTIZE, unless the row is short, the zero point is no small integer or the divisor is out of range. */
+static bool try_to_quantize(const lw_instruction *program, size_t n)
 {
-    const bool shifts = program[2].code == LW_ROUND && program[3].code == LW_ADD_SCALAR;
+    const bool shifts = program[2].code == LW_ROUND;
     const float zero_point = shifts ? program[3].value : 0;
     const lw_instruction *store = program + (shifts ? 4 : 2);
-    if (program->code > LW_LOAD_F16 || (store->code != LW_STORE_I8 && store->code != LW_STORE_U8) ||
-        store[1].code != LW_END || !(zero_point >= -255 && zero_point <= 255 && zero_point == (float)(int)zero_point))
+    const bool is_small_integer = zero_point >= -255 && zero_point <= 255 && zero_point == (float)(int)zero_point;
+    if (n < QUANTIZED_AT_ONCE || !is_small_integer || program[1].code != LW_QUANTIZE_SCALAR)
         return false;
 #define FROM_TO(from, to) quantize(from, program->data, to, store->data, program[1].value, zero_point, n)
     if (program->code == LW_LOAD_F32)

@@ -67,14 +67,6 @@ static const lw_instruction *repeatable_store(const lw_instruction *program)
 
 static void lw_registers_avx2(const lw_instruction *program, size_t n)
 {
-    if (program[1].code == LW_QUANTIZE_SCALAR && n >= QUANTIZED_AT_ONCE && only_quantizes(program, n))
-        return;
-    if ((program->code == LW_LOAD_I8 || program->code == LW_LOAD_U8) && n >= BYTES_AT_ONCE &&
-        only_adds_bytes(program, n))
-        return;
-    if ((program[1].code == LW_MAX_F16 || program[1].code == LW_MIN_F16) && n >= HALVES_AT_ONCE &&
-        only_takes_extremes(program, n))
-        return;
     const size_t vectors = VECTORS;
     const size_t vl = LANES;
     const size_t whole = vectors * vl;
@@ -92,7 +84,32 @@ static void lw_registers_avx2(const lw_instruction *program, size_t n)
         run_tail(program, end, n);
 }
 
+static void lw_quantize_avx2(const lw_instruction *program, size_t n)
+{
+    if (!try_to_quantize(program, n))
+        lw_registers_avx2(program, n);
+}
+
+static void lw_add_bytes_avx2(const lw_instruction *program, size_t n)
+{
+    if (!try_to_add_bytes(program, n))
+        lw_registers_avx2(program, n);
+}
+
+static void lw_extreme_f16_avx2(const lw_instruction *program, size_t n)
+{
+    if (n < HALVES_AT_ONCE)
+        lw_registers_avx2(program, n);
+    else if (program[1].code == LW_MAX_F16)
+        take_extremes(true, program[2].data, program->data, program[1].data, n);
+    else
+        take_extremes(false, program[2].data, program->data, program[1].data, n);
+}
+
 void lw_install_registers_avx2(lw_kernels *kernels)
 {
     kernels->pass[LW_PASS_REGISTERS] = lw_registers_avx2;
+    kernels->pass[LW_PASS_QUANTIZE] = lw_quantize_avx2;
+    kernels->pass[LW_PASS_ADD_BYTES] = lw_add_bytes_avx2;
+    kernels->pass[LW_PASS_EXTREME_F16] = lw_extreme_f16_avx2;
 }

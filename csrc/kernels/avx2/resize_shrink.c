@@ -176,6 +176,6 @@ static void lw_filter_turned_avx2(const lw_filter *f)
 
 void lw_install_resize_shrink_avx2(lw_resize_kernels *kernels)
 {
-    kernels->blend[LW_BLEND_DEALT_U8] = lw_blend_dealt_u8_avx2;
-    kernels->filter[LW_FILTER_TURNED] = lw_filter_turned_avx2;
+    kernels->blend[LW_BLEND_EVEN_ODD_U8] = lw_blend_dealt_u8_avx2;
+    kernels->filter[LW_FILTER_TRANSPOSED] = lw_filter_turned_avx2;
 }

@@ -63,7 +63,8 @@ static void lw_scale_f16_portable(const lw_scaled_rows *s)
 
 void lw_install_registers_portable(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_REGISTERS] = lw_registers_portable;
+    for (int pass = LW_PASS_REGISTERS; pass <= LW_PASS_EXTREME_F16; pass++)
+        kernels->pass[pass] = lw_registers_portable;
     kernels->scale[LW_F32] = lw_scale_f32_portable;
     kernels->scale[LW_F16] = lw_scale_f16_portable;
 }

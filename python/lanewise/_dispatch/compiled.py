@@ -89,6 +89,7 @@ class Compiled:
         if 0 not in result.spec.shape:
             stages += self.choice.implementation.lower(self.problem, self.choice.tier)
             stages += padding_stages(result.tensor, result.sizes)
+        stages = [stage._replace(algorithm=stage.algorithm or self.choice.implementation.name) for stage in stages]
         aligned = (*self.problem.aligned_sources, *result.operands)
         in_place = {tensor.argument.slot for tensor in aligned if _may_be_result(tensor, result.tensor)}
         arguments = _arguments(self.signature)

@@ -208,7 +208,7 @@ def restore_plan(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Pl
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
-    """Every candidate for the call, in the order tried, and why each was passed over."""
+    """Every candidate for the call, in the order tried, and why each was passed over; then the stages that run."""
     return "\n".join(_explanation(plan(function, *args, **kwargs)))
 
 
@@ -220,3 +220,5 @@ def _explanation(planned: Plan) -> Iterator[str]:
     for candidate in candidates(compiled.primitive, compiled.signature, compiled.problem, planned._tier):
         verdict = "chosen" if candidate == compiled.choice else candidate.reason or "an earlier one was chosen"
         yield f"  {candidate.name:<28} {verdict}"
+    for index, label in enumerate(compiled.program.labels):
+        yield f"stage {index}: {label}"

@@ -95,7 +95,8 @@ class Executable:
         for value, extra in zip(kernel.outputs[1:], compiled.problem.extra_results):
             self._allocate(value, extra)
         names = tuple(name for node in group.nodes for name in node.names)
-        self._partitions.append(Partition(group.pattern or names[0], names, compiled.choice.name, group.reason))
+        labels = tuple(map(str, compiled.program.labels))
+        self._partitions.append(Partition(group.pattern or names[0], names, compiled.choice.name, group.reason, labels))
         arrays = [self._slots[value] for value in (*kernel.inputs, *kernel.outputs[1:])]
         numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in kernel.numbers]
         return kernel_launch(compiled, self._slots[result], arrays + numbers)

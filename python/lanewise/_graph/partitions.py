@@ -17,15 +17,17 @@ class Partition:
     ops: tuple[str, ...]
     implementation: str
     _reason: str
+    _stages: tuple[str, ...] = ()  # their labels
 
     def __repr__(self) -> str:
         why = "not fused" if self.pattern == "numpy" else "ends"
         text = f"{self.pattern} [{', '.join(self.ops)}] on {self.implementation}"
-        return f"{text}; {why}: {self._reason}" if self._reason else text
+        heading = f"{text}; {why}: {self._reason}" if self._reason else text
+        return "\n     ".join((heading, *self._stages))
 
 
 class Partitions(tuple[Partition, ...]):
-    """The partitions in the order that they run. Printed, each also says why it goes no further."""
+    """The partitions in the order that they run. Printed, each also says why it goes no further, and lists its stages."""
 
     def __repr__(self) -> str:
         return "\n".join(f"{index}: {partition}" for index, partition in enumerate(self)) or "no partitions"

@@ -26,8 +26,8 @@ def rounded_up(size: int) -> int:
     return -(-size // 64) * 64
 
 
-def bind_chain(chain: Chain, region: Region) -> dict[str, Any]:
-    return _Binder(chain, region).fields()
+def bind_chain(chain: Chain, region: Region, tier: str) -> dict[str, Any]:
+    return _Binder(chain, region, tier).fields()
 
 
 def period_of(view: View) -> int:
@@ -60,9 +60,26 @@ def _data_form(instruction: Instruction, held_as: str) -> tuple[str, str, float 
     return {"CONDITION": "END", "QUANTIZE": "DIV"}.get(code, code), instruction.type, None
 
 
+def _shortcut(codes: list[int]) -> int:
+    load, *steps, store = codes
+    quantizes = steps in ([lib.LW_QUANTIZE_SCALAR], [lib.LW_QUANTIZE_SCALAR, lib.LW_ROUND, lib.LW_ADD_SCALAR])
+    if quantizes and load in (lib.LW_LOAD_F32, lib.LW_LOAD_F16) and store in (lib.LW_STORE_I8, lib.LW_STORE_U8):
+        return int(lib.LW_PASS_QUANTIZE)
+    if (load, store) == (lib.LW_LOAD_F16, lib.LW_STORE_F16) and steps in ([lib.LW_MAX_F16], [lib.LW_MIN_F16]):
+        return int(lib.LW_PASS_EXTREME_F16)
+    steps = steps[1:] if steps[:1] == [lib.LW_MUL_SCALAR] else steps
+    steps = steps[:-1] if steps[-1:] == [lib.LW_MAX_SCALAR] else steps
+    if [load, *steps, store] in (
+        [lib.LW_LOAD_I8, lib.LW_ADD_SCALED_I8, lib.LW_STORE_I8],
+        [lib.LW_LOAD_U8, lib.LW_ADD_SCALED_U8, lib.LW_STORE_U8],
+    ):
+        return int(lib.LW_PASS_ADD_BYTES)
+    return int(lib.LW_PASS_REGISTERS)
+
+
 class _Binder:
-    def __init__(self, chain: Chain, region: Region) -> None:
-        self.chain, self.region = chain, region
+    def __init__(self, chain: Chain, region: Region, tier: str) -> None:
+        self.chain, self.region, self.tier = chain, region, tier
         self.instructions: list[dict[str, Any]] = []
         self.fixed: list[dict[str, Any]] = []
         self.moving: list[dict[str, Any]] = []
@@ -97,9 +114,12 @@ class _Binder:
         first_instruction, first_binding = len(self.instructions), len(self.moving)
         for position, instruction in enumerate(pass_.instructions):
             self._bind_instruction(instruction, pass_.kernel, position)
+        kernel = getattr(lib, f"LW_PASS_{pass_.kernel}")
+        if kernel == lib.LW_PASS_REGISTERS and self.tier == "avx2":
+            kernel = _shortcut([instruction["code"] for instruction in self.instructions[first_instruction:]])
         self.instructions.append({"code": lib.LW_END})
         return {
-            "kernel": getattr(lib, f"LW_PASS_{pass_.kernel}"),
+            "kernel": kernel,
             "first_instruction": first_instruction,
             "first_binding": first_binding,
             "binding_count": len(self.moving) - first_binding,

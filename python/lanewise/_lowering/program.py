@@ -10,6 +10,7 @@ import numpy as np
 from lanewise._dispatch.cpu import TIERS
 from lanewise._lowering.binding import TILE, bind_chain, rounded_up
 from lanewise._lowering.chain import Chain
+from lanewise._lowering.labels import Label
 from lanewise._lowering.tensor import TEMPORARY_SLOT, Dim, Region, Tensor, View, in_memory_order
 from lanewise._native import ffi, lib
 from lanewise._spec import Spec
@@ -29,6 +30,10 @@ class Stage(NamedTuple):
     chain: Chain
     scratch_bytes: int = 0
     temporary_bytes: int = 0  # how far it writes into the call's temporary, for a later stage to read
+    algorithm: str = ""  # if it is not that of the call's implementation
+    kernel: tuple[str, ...] = ()
+    epilogue: tuple[str, ...] = ()
+    chain_stands_by: bool = False
 
 
 def chain_work(chain: Chain, region: Region) -> int:
@@ -40,10 +45,12 @@ def chain_work(chain: Chain, region: Region) -> int:
     return cost * region.size
 
 
-def chain_stage(chain: Chain, region: Region) -> Stage:
+def chain_stage(chain: Chain, region: Region, algorithm: str = "") -> Stage:
     """A stage without a producer."""
     span = {"count": region.size, "unit": TILE}
-    return Stage("CHAIN", "lw_span", span, -(-region.size // TILE), chain_work(chain, region), region, chain)
+    return Stage(
+        "CHAIN", "lw_span", span, -(-region.size // TILE), chain_work(chain, region), region, chain, algorithm=algorithm
+    )
 
 
 def padding_stages(target: Tensor, sizes: Mapping[str, int]) -> Iterator[Stage]:
@@ -51,7 +58,16 @@ def padding_stages(target: Tensor, sizes: Mapping[str, int]) -> Iterator[Stage]:
     channels = sizes.get("c", 1)
     if target.block and channels % target.block and 0 not in sizes.values():
         dims = [Dim(axis, size) for axis, size in (dict(sizes) | {"c": -channels % target.block}).items()]
-        yield chain_stage(Chain(target, 0.0).finish(), in_memory_order(Region(tuple(dims), {"c": channels}), target))
+        yield chain_stage(
+            Chain(target, 0.0).finish(), in_memory_order(Region(tuple(dims), {"c": channels}), target), "padding"
+        )
+
+
+def _label(stage: Stage, chain: Mapping[str, Any]) -> Label:
+    names = ffi.typeof("enum lw_pass_kernel_id").elements
+    passes = tuple(names[pass_["kernel"]].removeprefix("LW_PASS_").lower() for pass_ in chain["passes"])
+    is_idle = chain["is_bare"] or stage.driver == "SCALING" or stage.chain_stands_by
+    return Label(stage.algorithm, stage.kernel, stage.epilogue, () if is_idle else passes)
 
 
 @cache
@@ -68,10 +84,12 @@ class Program:
     def __init__(
         self, tier: str, arrays: Sequence[Spec], scalar_count: int, in_place: set[int], stages: Sequence[Stage]
     ) -> None:
+        self._tier = tier
         self._kept: list[object] = [arrays]  # C holds the addresses of their dtypes
         self._temporary_slot = len(arrays)
         self.nbytes = 0
         lowered = [self._stage(stage) for stage in stages]
+        self.labels = tuple(_label(stage, fields["chain"]) for stage, fields in zip(stages, lowered))
         fields = {
             "kernels": _kernel_table(tier),
             "array_count": len(arrays),
@@ -105,7 +123,7 @@ class Program:
             "units": stage.units,
             "max_threads": min(max(1, int(stage.work // WORK_PER_THREAD)), 1 << 30),
             "scratch_bytes": rounded_up(stage.scratch_bytes),
-            "chain": bind_chain(stage.chain, stage.region),
+            "chain": bind_chain(stage.chain, stage.region, self._tier),
         }
 
     def _new(self, struct: str, fields: dict[str, Any]) -> Any:

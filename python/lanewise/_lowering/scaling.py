@@ -8,6 +8,7 @@ from typing import Any
 
 from lanewise._lowering.binding import TILE, period_of, rounded_up
 from lanewise._lowering.chain import Chain, Instruction
+from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import Stage, chain_work
 from lanewise._lowering.tensor import Region, Tensor, View
 from lanewise._native import lib
@@ -81,4 +82,17 @@ def scaling_stage(chain: Chain, region: Region, tier: str) -> Stage | None:
     units = -(-region.size // (unit_rows * fields["row"]))
     scratch = rounded_up(8 * (fields["row"] if "period" in fields else lib.LW_SCALED_ROWS))
     bare = Chain(target, source.operand).finish()
-    return Stage("SCALING", "lw_scaling", fields, units, chain_work(chain, region), region, bare, scratch)
+    return Stage(
+        "SCALING",
+        "lw_scaling",
+        fields,
+        units,
+        chain_work(chain, region),
+        region,
+        bare,
+        scratch,
+        0,
+        "scaling",
+        ("by_columns" if "period" in fields else "by_rows",),
+        those_that_hold(scale="factors" in fields, bias="terms" in fields, clamp=relu),
+    )

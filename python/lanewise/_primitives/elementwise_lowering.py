@@ -105,7 +105,17 @@ def _reorder_stage(source: Tensor, chain: Chain, region: Region, tier: str) -> S
     units = region.size // (rows * columns) * -(-rows // block_rows) * -(-columns // block_columns)
     work = chain_work(chain, region) + 2 * source.itemsize * region.size
     scratch = 0 if chain.is_bare else block_rows * block_columns * source.itemsize
-    return Stage("REORDER", "lw_reorder", parameters, units, work, region, chain, scratch)
+    return Stage(
+        "REORDER",
+        "lw_reorder",
+        parameters,
+        units,
+        work,
+        region,
+        chain,
+        scratch,
+        kernel=("transpose_across" if parameters["goes_across"] else "blocks",),
+    )
 
 
 def _plain_stage(chain: Chain, region: Region, tier: str) -> Stage:

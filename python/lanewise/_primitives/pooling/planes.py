@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanewise._lowering.chain import needs_true_division
+from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
@@ -72,7 +73,18 @@ def _stage(arranged: Arrangement) -> Stage:
         parameters["column_divisors"] = _divisors(width, problem.include_padding)
     units = arranged.planes // run[0] * -(-run[0] // group) * -(-height.count // band)
     work = region.size * (8 * width.stride + 3 * width.kernel) + chain_work(chain, region)
-    return Stage("POOL_PLANES", "lw_pool_planes", parameters, units, work, region, chain, group * band * row_bytes)
+    return Stage(
+        "POOL_PLANES",
+        "lw_pool_planes",
+        parameters,
+        units,
+        work,
+        region,
+        chain,
+        group * band * row_bytes,
+        kernel=(f"{width.kernel}x{width.kernel}", f"stride_{width.stride}"),
+        epilogue=those_that_hold(clamp=relu),
+    )
 
 
 def lower_planes(problem: Pooling, tier: str) -> Iterator[Stage]:

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanewise._lowering.chain import Chain, Produced
+from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import WORK_PER_THREAD, Stage, chain_work
+from lanewise._native import ffi
 from lanewise._primitives.pooling.accumulation import FLOAT32_INTEGERS, accumulation_for, largest_divisor
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
 from lanewise._primitives.pooling.costs import scan_time
@@ -118,7 +120,14 @@ def _stage(tiling: Tiling) -> Stage:
         parameters |= {"column_divisors": _column_divisors(tiling), "omitted_columns": tiling.omitted_columns}
     work = scan_time(tiling) * _WORK_PER_NANOSECOND + chain_work(chain, region)
     work = min(work, _most_threads(scratch) * WORK_PER_THREAD)
-    return Stage("POOL_SCANS", "lw_pool_scans", parameters, tiling.units, work, region, chain, scratch)
+    kernel = [ffi.typeof("enum lw_accumulator").elements[accumulation.accumulator].removeprefix("LW_SCAN_").lower()]
+    kernel += ["lanes_of_" + ("channels", "rows", "segments")[tiling.lanes]]
+    if problem.algorithm == "average":
+        kernel += [ffi.typeof("enum lw_division").elements[accumulation.division].removeprefix("LW_").lower()]
+    kernel += those_that_hold(volume=tiling.is_volume, packs=tiling.packs)
+    return Stage(
+        "POOL_SCANS", "lw_pool_scans", parameters, tiling.units, work, region, chain, scratch, kernel=tuple(kernel)
+    )
 
 
 def lower_scans(problem: Pooling, tier: str) -> Iterator[Stage]:

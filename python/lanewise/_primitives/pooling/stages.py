@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.chain import Chain, Produced, needs_true_division
+from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling
@@ -132,7 +133,25 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     units = arranged.planes * depth.count * -(-(height.count + missing_rows) // rows) * -(-width.count // columns)
     loads = row_taps * column_taps if method == lib.LW_POOL_DIRECT else row_taps * width.step + column_taps
     work = arranged.region.size * loads * (4 if is_average else itemsize) / 2 + chain_work(chain, arranged.region)
-    return Stage("POOL", "lw_pool_tiles", parameters, units, work, arranged.region, chain, scratch)
+    kernel = (
+        ("direct", "separable", "padded")[method],
+        ("any", "sliding", "paired", "square", "contiguous")[shape] + "_windows",
+    )
+    paths = those_that_hold(
+        slides_down=slides, stacks=is_stacked, packs=packs, subsamples=picks, indices=problem.indices
+    )
+    return Stage(
+        "POOL",
+        "lw_pool_tiles",
+        parameters,
+        units,
+        work,
+        arranged.region,
+        chain,
+        scratch,
+        kernel=kernel + paths,
+        epilogue=those_that_hold(clamp=relu),
+    )
 
 
 def _fold(arranged: Arrangement, tier: str) -> int:
@@ -203,4 +222,19 @@ def large_stage(arranged: Arrangement, tier: str) -> Stage:
         "at": at,
     }
     work = arranged.region.size * problem.taps * max(itemsize, 2) + chain_work(chain, arranged.region)
-    return Stage("POOL_LARGE", "lw_pool_large", parameters, -(-count // batch), work, arranged.region, chain, scratch)
+    return Stage(
+        "POOL_LARGE",
+        "lw_pool_large",
+        parameters,
+        -(-count // batch),
+        work,
+        arranged.region,
+        chain,
+        scratch,
+        kernel=those_that_hold(
+            runs=parameters["takes_runs"],
+            folds=fold > 1 and not parameters["takes_runs"],
+            packs=not is_dense,
+            indices=problem.indices,
+        ),
+    )

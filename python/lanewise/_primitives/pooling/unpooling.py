@@ -35,7 +35,17 @@ def _check_stage(problem: Unpooling, chain: Chain, region: Region) -> Stage:
     region = in_memory_order(region, problem.indices)
     parameters = {"indices": problem.indices.view(region), "positions": problem.positions, "count": region.size}
     units = -(-region.size // _CHUNK)
-    return Stage("CHECK_INDICES", "lw_unpool", parameters, units, 8 * region.size, region, chain, 8 * _CHUNK)
+    return Stage(
+        "CHECK_INDICES",
+        "lw_unpool",
+        parameters,
+        units,
+        8 * region.size,
+        region,
+        chain,
+        8 * _CHUNK,
+        algorithm="check_indices",
+    )
 
 
 def _scatter_stage(problem: Unpooling, chain: Chain, planes: Region, channels: Dim) -> Stage:

@@ -148,7 +148,7 @@ def _float_windows(table: Table, pixels: Pixels, elements: int, lanes: int) -> A
     outputs, offsets, picks = _in_windows(wanted, group, lanes, 8 // lanes, strips.span - reach)
     weights = _blocks(strips.spread(table.weights, outputs), 8)
     tables = _windows(group, offsets, picks, weights, taps=table.taps, tap_step=pixels.step)
-    return Along("FILTER", strips, "FILTER_OCTETS" if lanes == 8 else "FILTER_QUADS", tables)
+    return Along("FILTER", strips, "FILTER_PERMUTE_8" if lanes == 8 else "FILTER_PERMUTE_4", tables)
 
 
 def _byte_windows(table: Table, pixels: Pixels, elements: int, kernel: str, weights: Array) -> Along:
@@ -233,7 +233,7 @@ def turned_way(table: Table, pixels: Pixels, elements: int) -> Way | None:
         tables = _windows(
             pixels.size, strips.first, picks, weights.repeat(2, -1), taps=table.taps, tap_step=pixels.step
         )
-        return Along("FILTER", strips, "FILTER_TURNED", tables)
+        return Along("FILTER", strips, "FILTER_TRANSPOSED", tables)
 
     width = len(table.first)
     return Way("FILTER", 0.1 * pixels.row + width * pixels.size * (0.13 + 0.045 * table.taps), build)

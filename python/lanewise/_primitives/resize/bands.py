@@ -4,8 +4,9 @@ from typing import Any
 
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.chain import Chain, Produced
+from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import Stage, chain_work
-from lanewise._native import lib
+from lanewise._native import ffi, lib
 from lanewise._primitives.resize.along import Along
 from lanewise._primitives.resize.arrangement import Arrangement, count
 from lanewise._primitives.resize.endings import (
@@ -70,4 +71,47 @@ def resize_stage(
     planes = count(plan.planes) * count(plan.outer)
     work = planes * cycles * _WORK_PER_CYCLE + chain_work(chain, plan.region)
     units = planes * len(strips.begins) * plan.rows.size
-    return Stage("RESIZE", "lw_resize", fields, units, work, plan.region, chain, end)
+    algorithm = {"CELLS": "one_pass_channels", "CORNERS": "one_pass_color"}.get(along.method, "separable")
+    kernel = list(those_that_hold(outer_axes=plan.outer, staged=fields.get("is_staged")))
+    folds = bool(fields.get("affine", {}).get("count"))
+    if fields.get("is_nearest"):
+        algorithm = "nearest"
+        kernel += [along.kernel.lower()] if along.kernel else []
+    elif algorithm == "separable":
+        blends = ffi.typeof("enum lw_blend_id").elements
+        if fields["along"]["comes_last"] and "taps" in fields["rows"]:
+            kernel += ["vertical " + blends[fields["rows_kernel"]].removeprefix("LW_BLEND_").lower()]
+        if along.method != "NOTHING":
+            kernel += ["horizontal " + (along.kernel.removeprefix("FILTER_").lower() or "blend")]
+        kernel += ["ring"] if fields["ring"]["size"] else []
+        kernel += [
+            "last "
+            + (
+                blends[fields["affine"]["ending"]["kernel"]].removeprefix("LW_BLEND_") if folds else ending.kernel
+            ).lower()
+        ]
+    else:
+        kernel += [f"to {target.type if folds else ending.type}"]
+    kernel += ["planes"] if plan.is_planar else []
+    codes = {step["code"] for step in fields.get("affine", {}).get("steps", ())}
+    epilogue = those_that_hold(
+        scale=codes & {lib.LW_OP_MUL, lib.LW_OP_DIV},
+        bias=folds and codes & {lib.LW_OP_ADD, lib.LW_OP_SUB},
+        addend=ending.merge and ending.merge.addend,
+        clamp=ending.merge and ending.merge.has_relu,
+    )
+    return Stage(
+        "RESIZE",
+        "lw_resize",
+        fields,
+        units,
+        work,
+        plan.region,
+        chain,
+        end,
+        0,
+        algorithm,
+        tuple(kernel),
+        epilogue,
+        folds,
+    )

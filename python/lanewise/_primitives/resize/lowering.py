@@ -43,7 +43,7 @@ def _picture(problem: Resize, region: Region, parts: Mapping[str, Part], tier: s
     if len(tables) == len(parts):
         yield from ordered_stages(problem, drawn, source_starts, tables, tier)
     else:
-        yield chain_stage(Chain(result.tensor, 0.0).finish(result.steps), in_memory_order(drawn, result.tensor))
+        yield chain_stage(Chain(result.tensor, 0.0).finish(result.steps), in_memory_order(drawn, result.tensor), "fill")
 
 
 def _parts(problem: Resize | Tabulated) -> dict[str, list[Part]]:
@@ -61,7 +61,7 @@ def _lower(problem: Resize, tier: str) -> Iterator[Stage]:
                 yield from _picture(problem, region, dict(zip(parts, combination, strict=True)), tier)
         if problem.fill:
             for margin in _margins(problem, region):
-                yield chain_stage(Chain(result.tensor, problem.fill).finish(result.steps), margin)
+                yield chain_stage(Chain(result.tensor, problem.fill).finish(result.steps), margin, "fill")
 
 
 def _picks_pixels(problem: Resize) -> str | None:

@@ -125,7 +125,7 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     if filters_first:  # only as many rows as are new in the band
         buffered = int(max(buffered, n) * min(plan.length(plan.rows) / plan.rows.size, 2))
     band = min(max(band_rows(plan, ending, n, buffered), 2 if filters_last or filters_first else 1), plan.rows.size)
-    blended_pitch, is_turned = span * 4, along.kernel == "FILTER_TURNED"
+    blended_pitch, is_turned = span * 4, along.kernel == "FILTER_TRANSPOSED"
     if is_turned:  # an odd number of cache lines, so that the rows of a band do not meet in one set
         band, blended_pitch = min(lib.LW_TURNED_ROWS, plan.rows.size), rounded_up(2 * strips.span) | 64
     filtered_pitch = rounded_up((n + SLACK // 2) * ITEMSIZES[passes.last_type])
@@ -137,7 +137,7 @@ def _filter_stage(problem: Resize, plan: Arrangement, tier: str) -> Stage:
     rows, ring = plan.axis_fields(plan.rows), {"size": 0, "pitch": filtered_pitch if filters_first else staged_pitch}
     sums_bytes = passes.is_fixed and blends_first
     bytes_kernel, bits = (
-        (lib.LW_BLEND_DEALT_U8, HIGH_BITS) if is_turned else (lib.LW_BLEND_FIXED_U8_F32, lib.LW_WEIGHT_BITS)
+        (lib.LW_BLEND_EVEN_ODD_U8, HIGH_BITS) if is_turned else (lib.LW_BLEND_FIXED_U8_F32, lib.LW_WEIGHT_BITS)
     )
     if across:
         weights = fixed_point(across.weights, bits) if ends_fixed or sums_bytes else across.weights * np.float32(unit)

@@ -1,0 +1,191 @@
+"""Calls that between them take every algorithm and every special path. The tables beside this file say which."""
+
+from functools import partial
+
+import ml_dtypes
+import numpy as np
+
+import lanewise as lw
+from lanewise import ops
+
+F32, F16, BF16, I8, U8 = np.float32, np.float16, ml_dtypes.bfloat16, np.int8, np.uint8
+RELU, RELU6 = ops.relu(), ops.clip(0, 6)
+
+
+def array(*shape, dtype=F32):
+    return lw.Spec(shape, dtype)
+
+
+def last(function, shape, dtype, /, *args, **keywords):
+    """A call on one image of (height, width, channels), with its channels last."""
+    return partial(function, lw.Spec(shape, dtype), *args, layout="hwc", **keywords)
+
+
+def planar(function, shape, dtype, /, *args, **keywords):
+    """The same on (channels, height, width)."""
+    return partial(function, lw.Spec(shape, dtype), *args, layout="chw", **keywords)
+
+
+def per_channel(op, channels, count=1):
+    return op(*[array(channels)] * count, axis="c")
+
+
+NORMALISE = [ops.div(255), per_channel(ops.sub, 3), per_channel(ops.div, 3)]
+FEATURES, PLANES, FRAME = (56, 56, 64), (64, 56, 56), (480, 640, 3)
+X, HALVES, BYTES = array(*FEATURES), array(*FEATURES, dtype=F16), array(*FEATURES, dtype=I8)
+STEPPED = lw.Spec(FEATURES, F32, (56 * 64 * 12, 64 * 12, 12))
+SWAPPED = np.dtype(F32).newbyteorder()
+
+ELEMENTWISE = {
+    "add": partial(lw.binary, "add", X, X),
+    "add float16": partial(lw.binary, "add", HALVES, HALVES),
+    "add int8": partial(lw.binary, "add", BYTES, BYTES),
+    "add uint8": partial(lw.binary, "add", array(999, dtype=U8), 3),
+    "max int16": partial(lw.binary, "max", array(999, dtype=np.int16), 3),
+    "min uint16": partial(lw.binary, "min", array(999, dtype=np.uint16), 3),
+    "mul int32": partial(lw.binary, "mul", array(999, dtype=np.int32), 3),
+    "div int32": partial(lw.binary, "div", array(999, dtype=np.int32), 3, dtype=np.int32),
+    "compare int32 with floats, then scale": partial(
+        lw.binary, "lt", array(999, dtype=np.int32), 0.5, post_ops=[ops.mul(2)], dtype=F32
+    ),
+    "compare int64": partial(lw.binary, "lt", *[array(999, dtype=np.int64)] * 2, dtype=bool),
+    "max float16": partial(lw.binary, "max", HALVES, HALVES),
+    "scaled add of int8, relu": partial(lw.binary, "add", BYTES, BYTES, scales=(0.5, 2), post_ops=[RELU], dtype=I8),
+    "scaled add of int8, relu6": partial(lw.binary, "add", BYTES, BYTES, scales=(0.5, 2), post_ops=[RELU6], dtype=I8),
+    "product by planes": partial(lw.binary, "mul", array(*PLANES), array(64, 1, 1)),
+    "product by small planes, operand first": partial(lw.binary, "mul", array(64, 1, 1), array(64, 7, 7)),
+    "bias by channels, float16": partial(lw.binary, "sub", HALVES, array(64, dtype=F16)),
+    "batch norm, relu": last(lw.eltwise, FEATURES, F32, [per_channel(ops.linear, 64, 2), RELU]),
+    "batch norm of small planes, relu": planar(lw.eltwise, (64, 14, 14), F16, [per_channel(ops.linear, 64, 2), RELU]),
+    "batch norm of small planes, relu6": planar(lw.eltwise, (64, 14, 14), F32, [per_channel(ops.linear, 64, 2), RELU6]),
+    "batch norm, gelu": last(lw.eltwise, FEATURES, F32, [per_channel(ops.linear, 64, 2), ops.gelu()]),
+    "every activation": partial(
+        lw.eltwise,
+        X,
+        [
+            *(ops.exp(), ops.log(), ops.tanh(), ops.sigmoid(), ops.silu(), ops.gelu(), ops.gelu("tanh"), ops.elu()),
+            *(ops.softplus(), ops.mish(), ops.hard_swish(), ops.pow(3), ops.pow(2)),
+        ],
+    ),
+    "quantize": partial(lw.eltwise, X, [ops.quantize(0.1, 3)], dtype=U8),
+    "quantize to int16": partial(lw.eltwise, X, [ops.quantize(0.1)], dtype=np.int16),
+    "select": partial(lw.select, array(*FEATURES, dtype=bool), X, X),
+    "select float16": partial(lw.select, array(*FEATURES, dtype=bool), HALVES, HALVES),
+    "select bytes": partial(lw.select, array(*FEATURES, dtype=bool), BYTES, BYTES),
+    "scaled select": partial(lw.select, array(*FEATURES, dtype=bool), X, X, scales=(2, 3)),
+    "sum of three": partial(lw.weighted_sum, [X, HALVES, X], [1, 2, 3]),
+    "sum of int32": partial(lw.weighted_sum, [array(999, dtype=np.int32)] * 3),
+    "copy": partial(lw.reorder, X),
+    "copy of every third element": partial(lw.reorder, STEPPED),
+    "conversion of float64": partial(lw.reorder, array(999, dtype=np.float64), dtype=F32),
+    "to planes": last(lw.reorder, FEATURES, F16, out_layout="chw"),
+    "to distant planes": last(lw.reorder, (224, 224, 64), F32, out_layout="chw"),
+    "to planes, normalised": last(lw.reorder, FRAME, U8, out_layout="chw", post_ops=NORMALISE, dtype=F32),
+    "to padded blocks": partial(lw.reorder, array(1, 20, 9, 9), layout="nchw", out_layout="nChw8c"),
+}
+
+POOLING = {
+    "max 3x3 s2": last(lw.max_pool, FEATURES, F32, 3, 2, 1),
+    "max 3x3 s2, relu": last(lw.max_pool, FEATURES, F32, 3, 2, 1, post_ops=[RELU]),
+    "max 3x3 s2, relu6": last(lw.max_pool, FEATURES, F32, 3, 2, 1, post_ops=[RELU6]),
+    "max 3x3 s2 float16, relu": last(lw.max_pool, FEATURES, F16, 3, 2, 1, post_ops=[RELU]),
+    "max 3x3 s1": last(lw.max_pool, FEATURES, F32, 3, 1, 1),
+    "max 5x5 s1 uint8": last(lw.max_pool, FEATURES, U8, 5, 1, 2),
+    "max 5x5 s1 float16": last(lw.max_pool, FEATURES, F16, 5, 1, 2),
+    "max 5x5 s2 of wide pixels": last(lw.max_pool, (20, 20, 512), F32, 5, 2, 2),
+    "max 2x2 with indices": last(lw.max_pool, FEATURES, F32, 2, return_indices=True),
+    "max 2x2 of planes with indices": planar(lw.max_pool, PLANES, F32, 2, return_indices=True),
+    "max 2x2, byte-swapped": last(lw.max_pool, FEATURES, SWAPPED, 2),
+    "max 2x2 of colour": last(lw.max_pool, FRAME, F32, 2),
+    "max 3x3 s2 of colour bytes": last(lw.max_pool, FRAME, U8, 3, 2, 1),
+    "max 3x3 s2 of planes": planar(lw.max_pool, PLANES, F32, 3, 2, 1),
+    "max 2x2 of planes, relu6": planar(lw.max_pool, PLANES, F32, 2, post_ops=[RELU6]),
+    "max 4x4 of planes": planar(lw.max_pool, PLANES, I8, 4),
+    "max 3x3 of small planes": planar(lw.max_pool, (64, 7, 7), I8, 3, 1, 1),
+    "max of a signal": partial(lw.max_pool, array(16000), 5, 3, layout="w"),
+    "average 2x2": last(lw.avg_pool, FEATURES, F32, 2),
+    "average 3x3 s1 float16, relu": last(lw.avg_pool, FEATURES, F16, 3, 1, 1, post_ops=[RELU]),
+    "average 3x3 s1 float16, relu6": last(lw.avg_pool, FEATURES, F16, 3, 1, 1, post_ops=[RELU6]),
+    "average 5x5 s1, relu and gelu": last(lw.avg_pool, FEATURES, F32, 5, 1, 2, post_ops=[RELU, ops.gelu()]),
+    "average 2x2, quantized": last(lw.avg_pool, FEATURES, F32, 2, post_ops=[ops.quantize(0.1)], dtype=I8),
+    "average 2x2 of colour bytes": last(lw.avg_pool, FRAME, U8, 2),
+    "average 2x2 of planes of bytes": planar(lw.avg_pool, PLANES, U8, 2),
+    "average 3x3 s1 of planes, relu": planar(lw.avg_pool, PLANES, F16, 3, 1, 1, post_ops=[RELU]),
+    "average 3x3x3": partial(lw.avg_pool, array(8, 14, 14, 32), 3, 2, 1, layout="dhwc"),
+    "adaptive average": last(lw.adaptive_avg_pool, FEATURES, F32, 9),
+    "global average": last(lw.adaptive_avg_pool, (7, 7, 2048), F16, 1),
+    "global average of small planes": planar(lw.adaptive_avg_pool, (512, 7, 7), F32, 1),
+    "global average of colour": last(lw.adaptive_avg_pool, FRAME, U8, 1),
+    "global average, byte-swapped": last(lw.adaptive_avg_pool, FEATURES, SWAPPED, 1),
+    "global max of planes of bytes": planar(lw.adaptive_max_pool, PLANES, U8, 1),
+    "global max of large planes": planar(lw.adaptive_max_pool, (3, 480, 640), F32, 1),
+    "global max with indices": planar(lw.adaptive_max_pool, PLANES, F32, 1, return_indices=True),
+    "max 31x31": last(lw.max_pool, FEATURES, F32, 31, 1, 15),
+    "max 101x101 of colour bytes": last(lw.max_pool, FRAME, U8, 101, 1, 50),
+    "average 31x31": last(lw.avg_pool, FEATURES, F32, 31, 1, 15),
+    "average 31x31, relu6": last(lw.avg_pool, FEATURES, F32, 31, 1, 15, post_ops=[RELU6]),
+    "average 31x31, byte-swapped": last(lw.avg_pool, FEATURES, SWAPPED, 31, 1, 15),
+    "average 31x31 of colour bytes": last(lw.avg_pool, FRAME, U8, 31, 1, 15),
+    "average 31x31 of int32": planar(lw.avg_pool, PLANES, np.int32, 31, 1, 15),
+    "average 15x15x15": partial(lw.avg_pool, array(32, 32, 32, 8), 15, 1, 7, layout="dhwc"),
+    "average 2001 of a signal": partial(lw.avg_pool, array(100_000), 2001, 1, layout="w"),
+    "max backward": last(lw.max_pool_backward, (28, 28, 64), F32, array(28, 28, 64, dtype=np.int64), FEATURES),
+    "average backward": last(lw.avg_pool_backward, (28, 28, 64), F32, FEATURES, 3, 2, 1),
+    "average backward of planes": planar(lw.avg_pool_backward, (64, 28, 28), F32, PLANES, 2),
+}
+
+LARGER = array(112, 112, 64)
+TO_TENSOR = {"out_layout": "chw", "post_ops": NORMALISE}
+RESIZE = {
+    "linear 2x": last(lw.resize, FEATURES, F32, 112),
+    "linear 2x float16": last(lw.resize, FEATURES, F16, 112),
+    "linear 2x int8": last(lw.resize, FEATURES, I8, 112),
+    "linear 2x bfloat16": last(lw.resize, FEATURES, BF16, 112),
+    "linear 2x int16": last(lw.resize, FEATURES, np.int16, 112),
+    "linear 2x, add, relu": last(lw.resize, FEATURES, F32, 112, post_ops=[ops.add(LARGER), RELU]),
+    "linear 2x, add, relu6": last(lw.resize, FEATURES, F32, 112, post_ops=[ops.add(LARGER), RELU6]),
+    "linear 2x, add, gelu": last(lw.resize, FEATURES, F32, 112, post_ops=[ops.add(LARGER), ops.gelu()]),
+    "linear 2x of planes": planar(lw.resize, PLANES, F32, 112),
+    "linear 2x of planes float16, relu": planar(lw.resize, PLANES, F16, 112, post_ops=[RELU]),
+    "linear 2x of planes float16, relu6": planar(lw.resize, PLANES, F16, 112, post_ops=[RELU6]),
+    "linear 0.7x of planes": planar(lw.resize, PLANES, F32, 40),
+    "linear of rows alone": last(lw.resize, FEATURES, F16, (112, 56)),
+    "linear of columns alone": last(lw.resize, FRAME, F32, (480, 200)),
+    "linear of a volume": partial(lw.resize, array(8, 14, 14, 32), (16, 28, 28), layout="dhwc"),
+    "a volume, its axes in turn": partial(lw.resize, array(4, 300, 300), (300, 4, 4), layout="dhw", antialias=True),
+    "cubic 2x": last(lw.resize, FEATURES, F32, 112, mode="cubic"),
+    "cubic 2x of planes of int8": planar(lw.resize, PLANES, I8, 112, mode="cubic"),
+    "linear 2x of planes of int8": planar(lw.resize, PLANES, I8, 112),
+    "frame 2x": last(lw.resize, FRAME, U8, (960, 1280)),
+    "frame 1.3x": last(lw.resize, FRAME, U8, (624, 832)),
+    "frame of int8": last(lw.resize, FRAME, I8, (624, 832)),
+    "five channels of bytes": last(lw.resize, (224, 298, 5), U8, (896, 1192)),
+    "float16 to float32, rows alone": last(lw.resize, FEATURES, F16, (112, 56), dtype=F32),
+    "frame 1.3x, normalised": last(lw.resize, FRAME, U8, (624, 832), dtype=F32, post_ops=NORMALISE),
+    "frame 1.3x to float16, normalised": last(lw.resize, FRAME, U8, (624, 832), dtype=F16, post_ops=NORMALISE),
+    "frame to float32, antialiased": last(lw.resize, FRAME, U8, 8, dtype=F32, antialias=True, post_ops=NORMALISE),
+    "frame to 224": last(lw.resize, FRAME, U8, 224),
+    "frame to 224, cubic": last(lw.resize, FRAME, U8, 224, mode="cubic"),
+    "frame to 224, antialiased": last(lw.resize, FRAME, U8, 224, antialias=True),
+    "frame to 32, antialiased": last(lw.resize, FRAME, U8, 32, antialias=True),
+    "frame of floats to 224": last(lw.resize, FRAME, F32, 224),
+    "plane to 16, antialiased": planar(lw.resize, (1, 480, 640), F32, 16, antialias=True),
+    "frame to planes": last(lw.resize, FRAME, U8, 224, out_layout="chw"),
+    "frame to a tensor": last(lw.resize, FRAME, U8, 224, dtype=F32, **TO_TENSOR),
+    "frame to a tensor of float16": last(lw.resize, FRAME, U8, 224, dtype=F16, **TO_TENSOR),
+    "frame to a tensor, antialiased": last(lw.resize, FRAME, U8, 32, dtype=F32, antialias=True, **TO_TENSOR),
+    "frame to float16, antialiased": last(lw.resize, FRAME, U8, 8, dtype=F16, antialias=True, post_ops=NORMALISE),
+    "frame to a letterbox": last(lw.resize, FRAME, U8, 416, dtype=F32, fit="pad", fill=114, **TO_TENSOR),
+    "frame to planes, sigmoid": last(lw.resize, FRAME, U8, 224, dtype=F32, out_layout="chw", post_ops=[ops.sigmoid()]),
+    "nearest 2x": last(lw.resize, FEATURES, F16, 112, mode="nearest"),
+    "nearest 2x, add": last(lw.resize, FEATURES, F32, 112, mode="nearest", post_ops=[ops.add(LARGER)]),
+    "nearest 2x of planes": planar(lw.resize, PLANES, F32, 112, mode="nearest"),
+    "nearest 2x of planes of float16": planar(lw.resize, PLANES, F16, 112, mode="nearest"),
+    "nearest frame": last(lw.resize, FRAME, U8, 224, mode="nearest"),
+    "nearest, byte-swapped": last(lw.resize, FEATURES, SWAPPED, 112, mode="nearest"),
+    "linear to the same size": last(lw.resize, FEATURES, F16, 56),
+    "backward": last(lw.resize_backward, (112, 112, 64), F32, FEATURES),
+    "backward of nearest": last(lw.resize_backward, (28, 28, 64), F32, FEATURES, mode="nearest"),
+}
+
+FAMILIES = {"elementwise": ELEMENTWISE, "pooling": POOLING, "resize": RESIZE}
