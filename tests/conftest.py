@@ -9,7 +9,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
-from lanewise._graph import executable, fused
+from lanewise._graph import executable
+from lanewise._trace import fused
 
 pytest.register_assert_rewrite("support")
 

@@ -1,4 +1,4 @@
-"""Derive the activations' polynomials and write csrc/kernels/polynomials.h: `python tools/derive_polynomials.py`.
+"""Derive the activations' polynomials and write them to polynomials.h: `python tools/derive_polynomials.py`.
 
 Each is a weighted minimax fit, found by Lawson's reweighted least squares. Coefficients are rounded to float32 from the
 lowest power up, and the rest are fitted again after each, so that they make up for its rounding.
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 Values: TypeAlias = NDArray[np.float64]
 Function: TypeAlias = Callable[[Values], Values]
 
-HEADER = Path(__file__).parent.parent / "csrc/kernels/polynomials.h"
+HEADER = Path(__file__).parent.parent / "csrc/kernels/shared/chain/polynomials.h"
 
 
 def nodes(low: float, high: float) -> Values:

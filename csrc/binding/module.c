@@ -4,7 +4,7 @@
 
 #include "binding/numpy_array.h"
 #include "binding/unchanged.h"
-#include "kernels/wide.h"
+#include "kernels/shared/chain/wide.h"
 #include "lanewise.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Conversion between any two element types, with one rounding. */
 #include "drivers/driver.h"
-#include "kernels/wide.h"
+#include "kernels/shared/chain/wide.h"
 
 #include <math.h>
 

@@ -1,19 +1,20 @@
 """Pooling, resampling and element-wise tensor operations with fused post-ops, on RISC-V Vector and AVX2."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
-from lanewise import ops
+from lanewise import _stored, ops
+from lanewise._core.spec import Spec
 from lanewise._dispatch.cpu import cpu, max_isa
-from lanewise._dispatch.plan import explain, plan
 from lanewise._dispatch.threads import get_num_threads, set_num_threads
-from lanewise._graph.fused import fuse
-from lanewise._graph.graph import Graph
-from lanewise._primitives.elementwise import binary, eltwise, reorder, select, weighted_sum
+from lanewise._primitives.elementwise.calls import binary, eltwise, reorder, select, weighted_sum
+from lanewise._primitives.plan import explain, plan
 from lanewise._primitives.pooling.backward import adaptive_avg_pool_backward, avg_pool_backward, max_pool_backward
 from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
-from lanewise._spec import Spec
+from lanewise._trace.fused import fuse
+from lanewise._trace.graph import Graph
 
 __version__ = "0.1.0"
 
@@ -44,6 +45,8 @@ __all__ = [
     "set_num_threads",
     "weighted_sum",
 ]
+
+_sys.modules.update({old: _sys.modules[new] for old, new in _stored.MOVED_MODULES.items()})
 
 
 def __getattr__(name: str) -> _typing.Any:

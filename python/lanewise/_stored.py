@@ -9,14 +9,23 @@ from typing import Any
 VERSION = 1
 
 _MAKERS = {
-    "spec": ("lanewise._spec", "Spec"),
-    "op": ("lanewise._postop", "restore_op"),
-    "plan": ("lanewise._dispatch.plan", "restore_plan"),
-    "graph": ("lanewise._graph.graph", "restore_graph"),
-    "compiled_graph": ("lanewise._graph.graph", "restore_compiled"),
-    "fused": ("lanewise._graph.fused", "fuse"),
-    "fused_by_name": ("lanewise._graph.fused", "restore_named"),
+    "spec": ("lanewise._core.spec", "Spec"),
+    "op": ("lanewise._core.postop", "restore_op"),
+    "plan": ("lanewise._primitives.plan", "restore_plan"),
+    "graph": ("lanewise._trace.graph", "restore_graph"),
+    "compiled_graph": ("lanewise._trace.graph", "restore_compiled"),
+    "fused": ("lanewise._trace.fused", "fuse"),
+    "fused_by_name": ("lanewise._trace.fused", "restore_named"),
     "onnx_model": ("lanewise.onnx", "load"),
+}
+
+# Python pickles a function or a class by its module's name, so a module that has moved also answers to its old one.
+MOVED_MODULES = {
+    "lanewise._spec": "lanewise._core.spec",
+    "lanewise._postop": "lanewise._core.postop",
+    "lanewise._dispatch.plan": "lanewise._primitives.plan",
+    "lanewise._graph.fused": "lanewise._trace.fused",
+    "lanewise._graph.graph": "lanewise._trace.graph",
 }
 
 

@@ -6,8 +6,9 @@ operand along that axis. Arrays are read at each call, so they may be changed in
 
 from typing import Any as _Any
 
-from lanewise import _arguments, _postop
-from lanewise._postop import Op as _Op
+from lanewise._core import arguments as _arguments
+from lanewise._core import postop as _postop
+from lanewise._core.postop import Op as _Op
 
 _Axis = int | str | None
 _Saved = _postop.Saved

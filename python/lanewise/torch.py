@@ -9,10 +9,10 @@ from typing import Any as _Any
 import torch as _torch
 
 import lanewise as _lw
-from lanewise._arguments import flag as _flag
-from lanewise._arguments import frozen as _frozen
 from lanewise._autograd.functions import apply as _apply
 from lanewise._autograd.functions import eager as _eager
+from lanewise._core.arguments import flag as _flag
+from lanewise._core.arguments import frozen as _frozen
 
 __all__ = ["adaptive_avg_pool", "adaptive_max_pool", "avg_pool", "max_pool", "resize"]
 

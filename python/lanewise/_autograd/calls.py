@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 import lanewise as lw
-from lanewise._arguments import OPTION_DEPTH, PLAIN_TYPES, frozen
-from lanewise._arrays import as_array
-from lanewise._layout import Layout, parse_layout, parse_out_layout
+from lanewise._core.arguments import OPTION_DEPTH, PLAIN_TYPES, frozen
+from lanewise._core.arrays import as_array
+from lanewise._core.layout import Layout, parse_layout, parse_out_layout
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import torch
 
 from lanewise._autograd.calls import Call, held
-from lanewise._layout import Layout
+from lanewise._core.layout import Layout
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

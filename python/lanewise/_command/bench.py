@@ -13,7 +13,7 @@ import numpy as np
 import lanewise as lw
 from lanewise import ops
 from lanewise._command.info import facts
-from lanewise._types import Array
+from lanewise._core.types import Array
 
 SECONDS_PER_TIMING = 0.15
 _LEAST_RUNS = 3

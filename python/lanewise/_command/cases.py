@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise import _reference as reference
-from lanewise._types import SUPPORTED, Array, integer_range, numpy_dtype
+from lanewise._core.types import SUPPORTED, Array, integer_range, numpy_dtype
 
 _HOT_TYPES = ("float32", "float16", "uint8")
 _LENGTH = 1031

@@ -8,7 +8,7 @@ import numpy as np
 import lanewise
 from lanewise import _reference as reference
 from lanewise._command.cases import FAMILIES, Case
-from lanewise._types import Array
+from lanewise._core.types import Array
 
 _ROUNDING = {"float16": 2.0**-11, "bfloat16": 2.0**-8}  # of a stored result, relatively
 _ARITHMETIC = 2.0**-19  # a few roundings in float32, relatively

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from lanewise._arguments import frozen, hashable
-from lanewise._arrays import Symbolic, as_out, as_value, copy_of
+from lanewise._core.arguments import frozen, hashable
+from lanewise._core.arrays import Symbolic, as_out, as_value, copy_of
+from lanewise._core.foreign import note_written
+from lanewise._core.postop import Op, Saved, as_chain
+from lanewise._core.spec import Spec, number_of
+from lanewise._core.types import Array
 from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember
 from lanewise._dispatch.cpu import current_isa
 from lanewise._dispatch.problem import Primitive
-from lanewise._foreign import note_written
 from lanewise._native import fingerprint, lib
 from lanewise._native import run as run_program
-from lanewise._postop import Op, Saved, as_chain
-from lanewise._spec import Spec, number_of
-from lanewise._types import Array
 
 CAPTURE = object()  # as `out`, makes a call return its Request
 

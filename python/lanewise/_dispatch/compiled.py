@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.postop import Saved
+from lanewise._core.spec import Number, Spec, dense_strides
+from lanewise._core.tensor import SCALARS_SLOT, Argument, Tensor
+from lanewise._core.types import Array, type_name
 from lanewise._dispatch.problem import Primitive, Problem, Signature
 from lanewise._dispatch.selection import select
 from lanewise._lowering.program import Program, Stage, padding_stages
 from lanewise._lowering.steps import PostOp
-from lanewise._lowering.tensor import SCALARS_SLOT, Argument, Tensor
 from lanewise._native import ffi, lib
-from lanewise._postop import Saved
-from lanewise._spec import Number, Spec, dense_strides
-from lanewise._types import Array, type_name
 
 MAX_CACHED_CALLS = 512
 MAX_CACHED_BYTES = 32 << 20

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 
-from lanewise._arguments import shown
+from lanewise._core.arguments import shown
 from lanewise._dispatch.detection import Facts, Verdict, cpuinfo_values, judge_riscv, judge_x86
 from lanewise._native import ffi, lib
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from lanewise._core.layout import Layout
+from lanewise._core.spec import Spec, dense_strides, overlaps_itself, parse_shape
+from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, tensor_of
+from lanewise._core.types import CONVERTED, FLOATS, numpy_dtype, parse_dtype, result_type_name
 from lanewise._dispatch.cpu import TIERS
-from lanewise._layout import Layout
 from lanewise._lowering.program import Stage
 from lanewise._lowering.steps import PostOp, Step, bind_steps
-from lanewise._lowering.tensor import RESULT_SLOT, Argument, Tensor, tensor_of
-from lanewise._spec import Spec, dense_strides, overlaps_itself, parse_shape
-from lanewise._types import CONVERTED, FLOATS, numpy_dtype, parse_dtype, result_type_name
 
 ALL_TIERS = TIERS
 VECTOR_TIERS = TIERS[1:]

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import SupportsIndex
 
-from lanewise._arguments import shown
+from lanewise._core.arguments import shown
 from lanewise._native import lib
 
 MAX_THREADS: int = lib.LW_MAX_THREADS

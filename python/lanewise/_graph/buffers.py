@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._lowering.binding import rounded_up
-from lanewise._types import Array
 
 
 class BufferPlan:

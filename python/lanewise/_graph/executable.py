@@ -7,6 +7,8 @@ from typing import Any
 
 from numpy import ndarray
 
+from lanewise._core.spec import Spec, dense_strides, memory_order
+from lanewise._core.types import Array
 from lanewise._dispatch.call import lookup
 from lanewise._graph.buffers import Blocks, BufferPlan
 from lanewise._graph.inference import view_strides
@@ -15,8 +17,6 @@ from lanewise._graph.matcher import Group
 from lanewise._graph.nodes import Node, Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partition, Partitions
 from lanewise._graph.rewriting import Kernel
-from lanewise._spec import Spec, dense_strides, memory_order
-from lanewise._types import Array
 
 Task = tuple[Group, Kernel | None]  # without a kernel, the group is one node that NumPy runs
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
+from lanewise._core.postop import Saved
+from lanewise._core.spec import Spec
+from lanewise._core.types import KERNEL_FLOATS
 from lanewise._graph.matcher import Group, Subject
 from lanewise._graph.nodes import NUMBERS, Axes, Node, Step, Value
 from lanewise._graph.terms import Along, Term
-from lanewise._postop import Saved
-from lanewise._spec import Spec
-from lanewise._types import KERNEL_FLOATS
 
 _SWAPPED = {name: name for name in ("add", "mul", "max", "min", "eq", "ne")}
 _SWAPPED |= {"sub": "rsub", "div": "rdiv", "lt": "gt", "le": "ge"}

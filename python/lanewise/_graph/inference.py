@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from lanewise._core.spec import dense_strides, number_of, parse_shape
+from lanewise._core.types import Array, DType
 from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.caches import remember
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.nodes import Axes, Kind, Node, Value, dense_spec, example_of
 from lanewise._graph.refusals import refusal
 from lanewise._graph.trees import listed, mapped
-from lanewise._spec import dense_strides, number_of, parse_shape
-from lanewise._types import Array, DType
 
 MAX_INFERENCES = 4096
 

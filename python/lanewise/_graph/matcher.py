@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from lanewise._core.limits import MAX_POST_OPS
 from lanewise._graph.nodes import Axes, Node, Value
 from lanewise._graph.readings import EXACT, read
 from lanewise._graph.terms import Reading
-from lanewise._limits import MAX_POST_OPS
 
 
 class Subject:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from lanewise._core.postop import Op
+from lanewise._core.spec import Spec
+from lanewise._core.types import Array, DType, name_of
 from lanewise._dispatch.call import Request
 from lanewise._graph.trees import mapped
-from lanewise._postop import Op
-from lanewise._spec import Spec
-from lanewise._types import Array, DType, name_of
 
 # For each axis of one array, the axis of another that it runs along; None where its length is 1.
 Axes = tuple[int | None, ...]

@@ -27,7 +27,7 @@ class Partition:
 
 
 class Partitions(tuple[Partition, ...]):
-    """The partitions in the order that they run. Printed, each also says why it goes no further, and lists its stages."""
+    """The partitions in the order that they run. Printed, each says why it goes no further, and lists its stages."""
 
     def __repr__(self) -> str:
         return "\n".join(f"{index}: {partition}" for index, partition in enumerate(self)) or "no partitions"

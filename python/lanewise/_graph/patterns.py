@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from lanewise._core.types import KERNEL_FLOATS
 from lanewise._graph.matcher import Operation, Pattern, Repeat, Subject
 from lanewise._graph.nodes import Node, Value, is_float
 from lanewise._graph.readings import EXACT
 from lanewise._graph.terms import Term
-from lanewise._types import KERNEL_FLOATS
 
 WEIGHTED_SUM = "weighted_sum"
 

@@ -4,7 +4,9 @@ from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lanewise._arrays import as_out
+from lanewise._core.arrays import as_out
+from lanewise._core.spec import Spec, overlaps_itself, spec_of
+from lanewise._core.types import Array, name_of
 from lanewise._dispatch.cpu import current_isa
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
@@ -15,8 +17,6 @@ from lanewise._graph.partitions import Partitions
 from lanewise._graph.patterns import PATTERNS
 from lanewise._graph.rewriting import Kernel
 from lanewise._graph.trees import listed
-from lanewise._spec import Spec, overlaps_itself, spec_of
-from lanewise._types import Array, name_of
 
 MAX_BINDINGS = 16  # combinations of tier and strides, for each program
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
+from lanewise._core.types import KERNEL_FLOATS, SUPPORTED, integer_range
 from lanewise._graph.nodes import Value
 from lanewise._graph.terms import Reading, Readings, Term
-from lanewise._types import KERNEL_FLOATS, SUPPORTED, integer_range
 
 
 class Range(NamedTuple):

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from lanewise._core.postop import SAVE_SLOTS
+from lanewise._core.spec import Spec
 from lanewise._dispatch.call import Request
 from lanewise._dispatch.problem import Primitive
 from lanewise._graph.expression import Expression, Operand, chain
@@ -11,9 +13,7 @@ from lanewise._graph.matcher import Group, Subject
 from lanewise._graph.nodes import NUMBERS, Axes, Call, Parameter, Value, example_of, is_float, request_of
 from lanewise._graph.patterns import WEIGHTED_SUM
 from lanewise._graph.terms import Term
-from lanewise._postop import SAVE_SLOTS
-from lanewise._primitives import elementwise
-from lanewise._spec import Spec
+from lanewise._primitives.elementwise import calls as elementwise
 
 
 class Spread(NamedTuple):

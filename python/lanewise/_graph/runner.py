@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from lanewise._foreign import note_written
+from lanewise._core.foreign import note_written
+from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.matcher import Subject
 from lanewise._graph.nodes import Node, Value
 from lanewise._graph.program import Constants, Program
 from lanewise._graph.trees import leaves, listed, mapped
-from lanewise._types import Array
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from lanewise._limits import MAX_NESTING
+from lanewise._core.limits import MAX_NESTING
 
 
 def _is_container(kind: type) -> bool:

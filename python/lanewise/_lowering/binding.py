@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from lanewise._core.tensor import Region, Tensor, View
+from lanewise._core.types import CODES, CONVERTED, ITEMSIZES
 from lanewise._lowering.chain import Buffer, Chain, Instruction, Pass, Produced
-from lanewise._lowering.tensor import Region, Tensor, View
 from lanewise._native import ffi, lib
-from lanewise._types import CODES, CONVERTED, ITEMSIZES
 
 TILE = 2048  # a few tiles of float32 share the first-level cache
 _LONG_ROW = 320  # from here on, stopping at each row's end costs less than gathering across it

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+from lanewise._core.postop import Saved
+from lanewise._core.tensor import Tensor
+from lanewise._core.types import CONVERTED, FLOATS
 from lanewise._lowering.steps import COMPARISONS, Step
-from lanewise._lowering.tensor import Tensor
-from lanewise._postop import Saved
-from lanewise._types import CONVERTED, FLOATS
 
 ACTIVATIONS = ("exp", "log", "tanh", "sigmoid", "silu", "gelu", "elu", "softplus", "mish", "hard_swish", "pow")
 _DISCONTINUOUS = ("quantize", "round", "as_stored", "select", *COMPARISONS)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lanewise._core.spec import Spec
+from lanewise._core.tensor import TEMPORARY_SLOT, Dim, Region, Tensor, View, in_memory_order
+from lanewise._core.types import CODES
 from lanewise._dispatch.cpu import TIERS
 from lanewise._lowering.binding import TILE, bind_chain, rounded_up
 from lanewise._lowering.chain import Chain
 from lanewise._lowering.labels import Label
-from lanewise._lowering.tensor import TEMPORARY_SLOT, Dim, Region, Tensor, View, in_memory_order
 from lanewise._native import ffi, lib
-from lanewise._spec import Spec
-from lanewise._types import CODES
 
 # Work is counted in bytes that a copy would move in the same time. Below this much, a thread costs more than it saves.
 WORK_PER_THREAD = 768 << 10

@@ -6,11 +6,11 @@ A chain would stop at the end of every row of a plane, or expand such an operand
 import math
 from typing import Any
 
+from lanewise._core.tensor import Region, Tensor, View
 from lanewise._lowering.binding import TILE, period_of, rounded_up
 from lanewise._lowering.chain import Chain, Instruction
 from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import Stage, chain_work
-from lanewise._lowering.tensor import Region, Tensor, View
 from lanewise._native import lib
 
 _ROWS = range(8, 1 << 16)  # elements

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from lanewise._arguments import shown
-from lanewise._layout import Layout
-from lanewise._lowering.tensor import Argument, Tensor, tensor_of
-from lanewise._postop import Saved
+from lanewise._core.arguments import shown
+from lanewise._core.layout import Layout
+from lanewise._core.postop import Saved
+from lanewise._core.tensor import Argument, Tensor, tensor_of
 
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _SINGLE_OPERAND = ("add", "sub", "mul", "div", "max", "min", "rsub", "rdiv", "prelu", *COMPARISONS)

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import NodeProto, defs, helper
 from onnx.backend import base
 
-from lanewise._arguments import integer, shown
+from lanewise._core.arguments import integer, shown
 from lanewise._graph.trees import listed
 from lanewise._onnx.model import Model, load
 

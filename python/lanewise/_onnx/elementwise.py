@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from lanewise import ops
+from lanewise._core.postop import Op
+from lanewise._core.types import FLOATS, KERNEL_FLOATS
 from lanewise._onnx.operator import Attributes, Operator, axis_of, dtype_of, on_kernels, type_of
-from lanewise._postop import Op
-from lanewise._primitives.elementwise import eltwise
-from lanewise._types import FLOATS, KERNEL_FLOATS
+from lanewise._primitives.elementwise.calls import eltwise
 
 
 def _number(x: Any) -> Any:

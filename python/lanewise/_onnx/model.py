@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.spec import parse_shape
+from lanewise._core.types import numpy_dtype
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
-from lanewise._graph.inputs import conformed
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.purity import Pure
-from lanewise._graph.recorder import Recorder
 from lanewise._graph.runner import Runner, compile_runner
-from lanewise._graph.traced import Traced
-from lanewise._graph.tracing import inline, record
 from lanewise._graph.trees import listed
 from lanewise._onnx.reading import Checked, checked, parsed
-from lanewise._spec import parse_shape
 from lanewise._stored import reduced
-from lanewise._types import numpy_dtype
+from lanewise._trace.inputs import conformed
+from lanewise._trace.purity import Pure
+from lanewise._trace.recorder import Recorder
+from lanewise._trace.traced import Traced
+from lanewise._trace.tracing import inline, record
 
 MAX_SHAPES = 64  # sets of inputs' shapes that a model keeps compiled
 

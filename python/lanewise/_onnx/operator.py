@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TensorProto, helper
 
-from lanewise._types import CODES, SUPPORTED, DType
+from lanewise._core.types import CODES, SUPPORTED, DType
 
 Attributes = Mapping[str, Any]
 

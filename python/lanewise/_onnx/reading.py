@@ -9,11 +9,11 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import AttributeProto, defs, helper, numpy_helper
 
-from lanewise._arguments import shown
-from lanewise._limits import MAX_GRAPH_NODES
+from lanewise._core.arguments import shown
+from lanewise._core.limits import MAX_GRAPH_NODES
+from lanewise._core.types import CODES, Array
 from lanewise._onnx import elementwise, pooling, resizing, shapes
 from lanewise._onnx.operator import Operator, type_of
-from lanewise._types import CODES, Array
 
 OPERATORS = elementwise.OPERATORS | pooling.OPERATORS | resizing.OPERATORS | shapes.OPERATORS
 NEWEST_OPSET = 29  # an operator that changed after it may mean something else

@@ -1,6 +1,6 @@
 """Every primitive, by the name of its public function, which is also what a pickle calls it."""
 
-from lanewise._primitives import elementwise
+from lanewise._primitives.elementwise import calls as elementwise
 from lanewise._primitives.pooling import backward, forward
 from lanewise._primitives.resize import calls as resize
 

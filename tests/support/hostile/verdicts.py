@@ -12,7 +12,7 @@ from hypothesis import reject
 
 import lanewise as lw
 from lanewise import ops
-from lanewise._arguments import shown
+from lanewise._core.arguments import shown
 
 PACKAGE = str(Path(lw.__file__).parent)
 OPS = {name: getattr(ops, name) for name in dir(ops) if not name.startswith("_")}

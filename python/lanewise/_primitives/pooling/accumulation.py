@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
+from lanewise._core.types import FLOATS, ITEMSIZES, integer_range
 from lanewise._lowering.chain import needs_true_division
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Pooling
-from lanewise._types import FLOATS, ITEMSIZES, integer_range
 
 MAX_FLOAT32_TAPS = 1024  # along one axis of a sum in float32, whose error grows with them
 FLOAT32_INTEGERS = 1 << 24  # float32 holds every whole number up to this

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from lanewise._core.spec import Spec
+from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
+from lanewise._core.types import CODES, CONVERTED, FLOATS, ITEMSIZES
 from lanewise._dispatch.problem import Result
-from lanewise._lowering.tensor import Dim, Region, Tensor, in_memory_order, regions
 from lanewise._primitives.pooling.windows import Windows, identity
-from lanewise._spec import Spec
-from lanewise._types import CODES, CONVERTED, FLOATS, ITEMSIZES
 
 _MAX_CHANNELS = 4096  # taken together, so that scratch is bounded
 _GATHERED_PIXEL_BYTES = 128

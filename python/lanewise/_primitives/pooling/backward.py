@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from lanewise._arguments import flag
+from lanewise._core.arguments import flag
+from lanewise._core.layout import Layout, parse_layout
+from lanewise._core.spec import memory_order, parse_shape
+from lanewise._core.tensor import tensor_of
+from lanewise._core.types import FLOATS
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import (
     Primitive,
@@ -14,12 +18,8 @@ from lanewise._dispatch.problem import (
     describe_result,
     refuse_bool_arithmetic,
 )
-from lanewise._layout import Layout, parse_layout
-from lanewise._lowering.tensor import tensor_of
 from lanewise._primitives.pooling import spreading, unpooling
 from lanewise._primitives.pooling.windows import adaptive_windows, check_lengths, fixed_windows
-from lanewise._spec import memory_order, parse_shape
-from lanewise._types import FLOATS
 
 
 def max_pool_backward(

@@ -3,12 +3,12 @@ within half, and serve only to compare one way with another."""
 
 import math
 
+from lanewise._core.types import ITEMSIZES
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement
 from lanewise._primitives.pooling.methods import method_for
 from lanewise._primitives.pooling.scan_tiling import CACHED_BYTES, Tiling
 from lanewise._primitives.pooling.windows import Windows, ceil_div
-from lanewise._types import ITEMSIZES
 
 # One tap of one element, where that is not _TAP.
 _TAP = 0.017

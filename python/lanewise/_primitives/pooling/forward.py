@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._arguments import flag
+from lanewise._core.arguments import flag
+from lanewise._core.layout import parse_layout
+from lanewise._core.spec import Spec, dense_strides, memory_order
+from lanewise._core.tensor import Argument, tensor_of
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
-from lanewise._layout import parse_layout
-from lanewise._lowering.tensor import Argument, tensor_of
 from lanewise._primitives.pooling.arrangement import Pooling
 from lanewise._primitives.pooling.lowering import IMPLEMENTATIONS
 from lanewise._primitives.pooling.windows import Windows, adaptive_windows, fixed_windows
-from lanewise._spec import Spec, dense_strides, memory_order
 
 
 def max_pool(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
+from lanewise._core.types import FLOATS, ITEMSIZES
 from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation
 from lanewise._lowering.program import Stage, padding_stages
 from lanewise._primitives.pooling.accumulation import FLOAT32_INTEGERS, MAX_FLOAT32_TAPS, largest_divisor
@@ -13,7 +14,6 @@ from lanewise._primitives.pooling.methods import MAX_CONTIGUOUS_TAPS, MAX_LISTED
 from lanewise._primitives.pooling.planes import has_square_windows, lower_planes
 from lanewise._primitives.pooling.scans import MAX_SCRATCH_BYTES, can_scan, fastest_tilings, lower_scans
 from lanewise._primitives.pooling.stages import MAX_PACKED_BYTES, large_stage, takes_runs, tile_stage
-from lanewise._types import FLOATS, ITEMSIZES
 
 _EXACT_DIVISORS = {"int8": 1 << 15, "uint8": 1 << 15, "int16": 128, "uint16": 128}  # keep sums below 2^23
 _SMALL_PLANE = 600

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from lanewise._core.types import ITEMSIZES
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import WIDE_PIXEL_BYTES, Arrangement, Pooling
 from lanewise._primitives.pooling.windows import Windows
-from lanewise._types import ITEMSIZES
 
 MAX_LISTED_TAPS = 4096
 MAX_SUMMED_TAPS = 256  # in one float32 sum, or one 16-bit sum of bytes

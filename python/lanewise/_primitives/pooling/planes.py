@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanewise._core.types import ITEMSIZES, Array
 from lanewise._lowering.chain import needs_true_division
 from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import Stage, chain_work
@@ -11,7 +12,6 @@ from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
 from lanewise._primitives.pooling.stages import tile_chain
 from lanewise._primitives.pooling.windows import Windows
-from lanewise._types import ITEMSIZES, Array
 
 _MAX_HEIGHT = 1 << 16  # bounds the table of divisors
 _MAX_WIDTH = {1: 112, 2: 4096}  # by stride; at 1, a band of rows must stay in the first-level cache

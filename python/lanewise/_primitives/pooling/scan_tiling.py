@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from lanewise._core.types import ITEMSIZES
 from lanewise._lowering.binding import rounded_up
 from lanewise._native import lib
 from lanewise._primitives.pooling.accumulation import Accumulation
 from lanewise._primitives.pooling.arrangement import Arrangement
 from lanewise._primitives.pooling.windows import Windows, ceil_div
-from lanewise._types import ITEMSIZES
 
 CACHED_BYTES = 768 << 10  # scratch up to this stays in the second-level cache
 _CHUNK_BYTES = 8 << 10  # of sums along the width, which stay in the first until they are results

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lanewise._core.types import CODES, FLOATS, Array
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.program import WORK_PER_THREAD, Stage, chain_work
@@ -14,7 +15,6 @@ from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arran
 from lanewise._primitives.pooling.costs import scan_time
 from lanewise._primitives.pooling.scan_tiling import CACHED_BYTES, Tiling, tilings
 from lanewise._primitives.pooling.stages import lay_out
-from lanewise._types import CODES, FLOATS, Array
 
 MAX_SCRATCH_BYTES = 14 << 20  # on all threads together, unless each one's is modest
 _MODEST_SCRATCH_BYTES = 4 << 20

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise._core.limits import MAX_RESIZE_TABLE
+from lanewise._core.spec import Spec
+from lanewise._core.tensor import Tensor
 from lanewise._dispatch.problem import Result
-from lanewise._limits import MAX_RESIZE_TABLE
-from lanewise._lowering.tensor import Tensor
 from lanewise._primitives.pooling.windows import Windows
 from lanewise._primitives.resize import lowering
 from lanewise._primitives.resize.tables import Table
-from lanewise._spec import Spec
 
 IMPLEMENTATIONS = lowering.IMPLEMENTATIONS[1:]
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 
+from lanewise._core.types import ITEMSIZES
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.chain import Chain, Produced, needs_true_division
 from lanewise._lowering.labels import those_that_hold
@@ -10,7 +11,6 @@ from lanewise._lowering.program import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling
 from lanewise._primitives.pooling.methods import method_for, slides_down, stacks
-from lanewise._types import ITEMSIZES
 
 _TILE_BYTES = 16 << 10  # of a tile's largest buffer; it shares the first-level cache with the rows being read
 _SLIDING_TILE_BYTES = 256 << 10  # four rows at once need more, and stay in the second

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from lanewise._core.spec import Spec
+from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
 from lanewise._dispatch.problem import ALL_TIERS, Implementation, Result
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.program import Stage, chain_work
-from lanewise._lowering.tensor import Dim, Region, Tensor, in_memory_order, regions
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import split
-from lanewise._spec import Spec
 
 _MAX_SUMS = 1 << 20  # that a thread holds
 _CHUNK = lib.LW_UNPOOL_CHUNK

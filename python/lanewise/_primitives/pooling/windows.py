@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise._arguments import choice, flag, frozen, integer, per_axis, shown
-from lanewise._limits import MAX_DILATION, MAX_POOLED_AXIS
-from lanewise._types import Array
+from lanewise._core.arguments import choice, flag, frozen, integer, per_axis, shown
+from lanewise._core.limits import MAX_DILATION, MAX_POOLED_AXIS
+from lanewise._core.types import Array
 
 _positive = partial(integer, low=1, high=MAX_POOLED_AXIS)
 

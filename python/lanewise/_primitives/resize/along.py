@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._native import lib
 from lanewise._primitives.resize.arrangement import MAX_ROW_TAPS, SMALL_PIXEL, Pixels
 from lanewise._primitives.resize.strips import Strips
@@ -19,7 +20,6 @@ from lanewise._primitives.resize.weights import (
     split_weights,
     sums_stay_in_range,
 )
-from lanewise._types import Array
 
 _ZERO_PICK = 128
 _MAX_BLOCKED_WIDTH = 1024  # beyond it, their tables leave the cache

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise._lowering.tensor import Dim, Region, Tensor, View, merged
+from lanewise._core.tensor import Dim, Region, Tensor, View, merged
 from lanewise._primitives.resize.tables import Table
 
 MAX_WINDOW = 1 << 15  # elements that one pixel of the result may read along a row, which bounds the scratch

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lanewise._core.types import ITEMSIZES
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.labels import those_that_hold
@@ -13,7 +14,6 @@ from lanewise._primitives.resize.endings import (
     Ending,
 )
 from lanewise._primitives.resize.problem import Resize
-from lanewise._types import ITEMSIZES
 
 # In elements. A few rows of a strip share the first-level cache; so does a band that goes through a tile.
 STRIP = 4096

@@ -4,20 +4,20 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from lanewise._arguments import frozen, shown
+from lanewise._core.arguments import frozen, shown
+from lanewise._core.layout import Layout, parse_layout, parse_out_layout
+from lanewise._core.limits import MAX_RESIZE_TABLE
+from lanewise._core.spec import memory_order, parse_shape
+from lanewise._core.tensor import Argument, Tensor, tensor_of
+from lanewise._core.types import common_type
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Result, Signature, check_convertible, describe_result
-from lanewise._layout import Layout, parse_layout, parse_out_layout
-from lanewise._limits import MAX_RESIZE_TABLE
-from lanewise._lowering.tensor import Argument, Tensor, tensor_of
 from lanewise._primitives.resize.geometry import Axis, cropped_as_tensorflow, parse_axes, parse_pairs
 from lanewise._primitives.resize.like import check_like
 from lanewise._primitives.resize.lowering import IMPLEMENTATIONS
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.sampling import Sampling, parse_sampling
 from lanewise._primitives.resize.tables import rows_in_reach, tap_count
-from lanewise._spec import memory_order, parse_shape
-from lanewise._types import common_type
 
 
 def resize(

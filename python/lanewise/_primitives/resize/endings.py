@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from lanewise._core.tensor import Tensor
+from lanewise._core.types import CODES
 from lanewise._dispatch.cpu import gains_by_streaming
 from lanewise._dispatch.problem import Result
 from lanewise._lowering.binding import SUFFIXES
-from lanewise._lowering.tensor import Tensor
 from lanewise._native import lib
 from lanewise._primitives.resize.arrangement import Arrangement
 from lanewise._primitives.resize.passes import BYTES, Passes, ends_in_fixed_point
-from lanewise._types import CODES
 
 _FUSED_TYPES = ("float32", "float16")
 _AFFINE = {"linear": ("mul", "add"), "dequantize": ("sub", "mul"), **{op: (op,) for op in ("add", "sub", "mul", "div")}}

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._primitives.resize.geometry import Axis
 from lanewise._primitives.resize.sampling import Sampling
-from lanewise._types import Array
 
 _SAMPLE_COUNTS = (4, 8, 12, 16)
 

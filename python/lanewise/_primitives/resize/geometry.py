@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise._arguments import choice, finite, frozen, integer, per_axis, shown
-from lanewise._limits import MAX_RESIZE_TABLE, MAX_RESIZED_LENGTH
+from lanewise._core.arguments import choice, finite, frozen, integer, per_axis, shown
+from lanewise._core.limits import MAX_RESIZE_TABLE, MAX_RESIZED_LENGTH
 
 FITS = ("stretch", "pad", "crop")
 HALF = Fraction(1, 2)

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
 from lanewise._primitives.resize.sampling import Sampling
 from lanewise._primitives.resize.tables import Table, picking, table_of, weighing
-from lanewise._types import Array
 
 _ASYMMETRIC = ("asymmetric", "floor")
 _CENTRED = ("half_pixel", "round_prefer_ceil")

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
+from lanewise._core.tensor import Region, in_memory_order, regions
 from lanewise._dispatch.problem import ALL_TIERS, Implementation
 from lanewise._lowering.chain import Chain
 from lanewise._lowering.program import Stage, chain_stage
-from lanewise._lowering.tensor import Region, in_memory_order, regions
 from lanewise._primitives.resize.order import ordered_stages
 from lanewise._primitives.resize.parts import Part
 from lanewise._primitives.resize.problem import Resize

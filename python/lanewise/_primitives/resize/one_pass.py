@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lanewise._core.types import CODES
 from lanewise._lowering.program import Stage
 from lanewise._primitives.resize.along import blended, corner_pass
 from lanewise._primitives.resize.arrangement import Arrangement
@@ -22,7 +23,6 @@ from lanewise._primitives.resize.endings import (
 from lanewise._primitives.resize.passes import BYTES
 from lanewise._primitives.resize.problem import Resize, may_use_fixed_point
 from lanewise._primitives.resize.weights import HIGH_BITS, sparse_taps
-from lanewise._types import CODES
 
 _LEAST_CELL = 9  # elements in a pixel; up to one vector, a filter along the row is faster
 _LARGE_CELL = 32  # below it, rows that are reused many times are better kept in the ring

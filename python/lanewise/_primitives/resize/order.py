@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise._core.spec import Spec, dense_strides
+from lanewise._core.tensor import TEMPORARY_SLOT, Argument, Dim, Region, Tensor
+from lanewise._core.types import ITEMSIZES
 from lanewise._dispatch.problem import Result
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.program import Stage
-from lanewise._lowering.tensor import TEMPORARY_SLOT, Argument, Dim, Region, Tensor
 from lanewise._primitives.resize.arrangement import Arrangement, arrange, count
 from lanewise._primitives.resize.bands import STRIP
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.stages import moved_type, picture_stage
 from lanewise._primitives.resize.strips import strip_size, window_of
 from lanewise._primitives.resize.tables import Table
-from lanewise._spec import Spec, dense_strides
-from lanewise._types import ITEMSIZES
 
 # Costs count products of an element and a weight, in whole vectors.
 _RUN = 64  # of starting on a run of elements

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from lanewise._core.spec import Spec
+from lanewise._core.tensor import TEMPORARY_SLOT, Tensor
 from lanewise._dispatch.problem import Result
-from lanewise._lowering.tensor import TEMPORARY_SLOT, Tensor
 from lanewise._primitives.resize.geometry import Axis
 from lanewise._primitives.resize.like import table_like
 from lanewise._primitives.resize.parts import Part, backward_parts, forward_parts
 from lanewise._primitives.resize.sampling import Sampling
-from lanewise._spec import Spec
 
 
 class Resize(NamedTuple):

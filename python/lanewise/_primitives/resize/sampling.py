@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lanewise._arguments import choice, finite, flag, integer
-from lanewise._limits import MAX_LANCZOS_LOBES
+from lanewise._core.arguments import choice, finite, flag, integer
+from lanewise._core.limits import MAX_LANCZOS_LOBES
 
 MODES = ("nearest", "linear", "cubic", "area", "lanczos")
 COORDINATES = ("half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel", "half_pixel_symmetric")

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.tensor import Dim
+from lanewise._core.types import CODES, CONVERTED, ITEMSIZES
 from lanewise._lowering.binding import rounded_up
 from lanewise._lowering.program import Stage
-from lanewise._lowering.tensor import Dim
 from lanewise._native import lib
 from lanewise._primitives.resize.along import nearest_pass, unchanged
 from lanewise._primitives.resize.arrangement import SMALL_PIXEL, Arrangement
@@ -35,7 +36,6 @@ from lanewise._primitives.resize.passes import BLENDED_TYPES, BYTES, choose_pass
 from lanewise._primitives.resize.problem import Resize, may_use_fixed_point
 from lanewise._primitives.resize.tables import Table
 from lanewise._primitives.resize.weights import HIGH_BITS, fixed_point, sparse_taps
-from lanewise._types import CODES, CONVERTED, ITEMSIZES
 
 _INTEGER_TOLERANCE, _FLOAT_TOLERANCE = 0.33, 0.09  # levels that fixed point may add before the last blend
 

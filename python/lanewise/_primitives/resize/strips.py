@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._primitives.resize.arrangement import MAX_WINDOW, Pixels
 from lanewise._primitives.resize.tables import Table
-from lanewise._types import Array
 
 _SPAN = 1 << 13  # elements of the source for each strip, unless its windows are long
 

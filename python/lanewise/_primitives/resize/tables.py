@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._primitives.resize.filters import filter_at, filter_width, sum_of_taps, support
 from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
 from lanewise._primitives.resize.sampling import Sampling
-from lanewise._types import Array
 
 _CHUNK = 1 << 16  # weights that are worked on at a time, in float64
 _NEGLIGIBLE = 1e-11  # zero, but for float64's rounding

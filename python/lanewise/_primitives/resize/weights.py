@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lanewise._core.types import Array
 from lanewise._native import lib
 from lanewise._primitives.resize.tables import Table
-from lanewise._types import Array
 
 HIGH_BITS = 15  # after the point, in weights of which a product's high half is taken
 

@@ -1,0 +1,216 @@
+/* Pooling in plain C. Each tap is one loop over a block of the run, which compilers can pipeline. */
+#include "kernels/portable/vector.h"
+
+enum { BLOCK = 64 };
+
+#define FOR_BLOCKS(w, type)                                                                                            \
+    for (size_t r = 0; r < (w)->rows; r++)                                                                             \
+        for (size_t p = 0; p < (w)->pixels; p++)                                                                       \
+            for (size_t i = 0, n; n = lw_min((w)->run - i, BLOCK), i < (w)->run; i += n)
+#define TAP(t)                                                                                                         \
+    (w->src + ((ptrdiff_t)r * w->src_row) + ((ptrdiff_t)p * w->src_pixel) + w->taps[t] + (i << lw_type_shift(type)))
+#define AT ((r * w->dst_row) + (p * w->dst_pixel) + i)
+
+#define MAX_OF(Type, larger)                                                                                           \
+    FOR_BLOCKS (w, type) {                                                                                             \
+        Type *restrict best = (Type *)w->dst + AT;                                                                     \
+        const Type *first = (const Type *)TAP(0);                                                                      \
+        for (size_t j = 0; j < n; j++)                                                                                 \
+            best[j] = type == LW_F32 && w->relu ? (Type)v_at_least((float)first[j], 0, 1) : first[j];                  \
+        for (size_t t = 1; t < w->tap_count; t++) {                                                                    \
+            const Type *restrict tap = (const Type *)TAP(t);                                                           \
+            for (size_t j = 0; j < n; j++)                                                                             \
+                best[j] = larger(best[j], tap[j]);                                                                     \
+        }                                                                                                              \
+    }                                                                                                                  \
+    break;
+
+/* 16-bit floats order as sign and magnitude; NaN of either sign is put on top. */
+LW_INLINE int16_t rank_of(uint16_t bits, int infinity)
+{
+    const int16_t magnitude = (int16_t)(bits & 0x7FFF);
+    return (int16_t)(bits >= 0x8000 && magnitude <= infinity ? ~magnitude : magnitude);
+}
+
+#define LARGER(a, b) ((b) > (a) ? (b) : (a))
+#define LARGER_F16(a, b) (rank_of(b, 0x7C00) > rank_of(a, 0x7C00) ? (b) : (a))
+#define LARGER_BF16(a, b) (rank_of(b, 0x7F80) > rank_of(a, 0x7F80) ? (b) : (a))
+
+LW_INLINE bool reduce_max(const lw_windows *w, int type)
+{
+    switch (type) {
+    case LW_F32: MAX_OF(float, max_or_nan)
+    case LW_F16: MAX_OF(uint16_t, LARGER_F16)
+    case LW_BF16: MAX_OF(uint16_t, LARGER_BF16)
+    case LW_I8: MAX_OF(int8_t, LARGER)
+    case LW_U8: MAX_OF(uint8_t, LARGER)
+    case LW_I16: MAX_OF(int16_t, LARGER)
+    case LW_U16: MAX_OF(uint16_t, LARGER)
+    default: MAX_OF(int32_t, LARGER)
+    }
+    return true;
+}
+
+LW_INLINE double load_exactly(int type, const void *data, size_t i)
+{
+    return type == LW_I32 ? (double)((const int32_t *)data)[i] : (double)load_element(type, data, i);
+}
+
+LW_INLINE bool reduce_argmax(const lw_windows *w, int type)
+{
+    const size_t size = (size_t)1 << lw_type_shift(type);
+    FOR_BLOCKS (w, type) {
+        for (size_t j = 0; j < n; j++) {
+            size_t winner = 0;
+            double best = load_exactly(type, TAP(0), j);
+            for (size_t t = 1; t < w->tap_count; t++) {
+                const double value = load_exactly(type, TAP(t), j);
+                const bool wins = value > best || isnan(value);
+                winner = wins ? t : winner;
+                best = wins ? value : best;
+            }
+            memcpy((char *)w->dst + ((AT + j) * size), TAP(winner) + (j * size), size);
+            w->winners[AT + j] = w->positions[winner];
+        }
+    }
+    return true;
+}
+
+LW_INLINE bool reduce_average(const lw_windows *w, int type)
+{
+    FOR_BLOCKS (w, type) {
+        float sums[BLOCK];
+        for (size_t j = 0; j < n; j++)
+            sums[j] = load_element(type, TAP(0), j);
+        for (size_t t = 1; t < w->tap_count; t++) {
+            const char *tap = TAP(t);
+            for (size_t j = 0; j < n; j++)
+                sums[j] += load_element(type, tap, j);
+        }
+        for (size_t j = 0; j < n && (w->divisors || w->divisor != 1); j++)
+            sums[j] /= w->divisors ? w->divisors[i + j] : w->divisor;
+        for (size_t j = 0; j < n && w->relu; j++)
+            sums[j] = v_at_least(sums[j], 0, 1);
+        if (w->dst_type == LW_F32)
+            memcpy((float *)w->dst + AT, sums, n * sizeof *sums);
+        else
+            for (size_t j = 0; j < n; j++)
+                store_element(type == LW_F32 ? w->dst_type : type, w->dst, AT + j, sums[j]);
+    }
+    return true;
+}
+
+LW_INLINE void add_to_totals(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run, int type)
+{
+    for (size_t p = 0; p < pixels; p++, src += step) {
+        for (size_t i = 0; i < run; i++) {
+            if (type == LW_I32)
+                ((int64_t *)totals)[i] += ((const int32_t *)src)[i];
+            else
+                ((double *)totals)[i] += load_element(type, src, i);
+        }
+    }
+}
+
+LW_INLINE double sum_of_run(const char *src, size_t n, int type)
+{
+    double sum = 0;
+    for (size_t i = 0; i < n; i++)
+        sum += load_element(type, src, i);
+    return sum;
+}
+
+LW_INLINE double max_of_run(const char *src, size_t n, int type)
+{
+    float best = -INFINITY;
+    for (size_t i = 0; i < n; i++)
+        best = max_or_nan(best, load_element(type, src, i));
+    return best;
+}
+
+#define WITH_RUNS
+#define SLOT(operation, suffix) lw_##operation##_##suffix##_portable
+#include "kernels/shared/pool/slots.h"
+
+LW_INLINE void pick(const lw_block *block, size_t size)
+{
+    const lw_block b = *block;
+    for (ptrdiff_t r = 0; r < (ptrdiff_t)b.rows; r++)
+        for (ptrdiff_t byte = 0; byte < b.dst_column; byte += size)
+            for (ptrdiff_t c = 0; c < (ptrdiff_t)b.columns; c++)
+                memcpy(b.dst + (r * b.dst_row) + (c * b.dst_column) + byte,
+                       b.src + (r * b.src_row) + (c * b.src_column) + byte, size);
+}
+
+static void lw_pick_8_portable(const lw_block *block)
+{
+    pick(block, 1);
+}
+static void lw_pick_16_portable(const lw_block *block)
+{
+    pick(block, 2);
+}
+static void lw_pick_32_portable(const lw_block *block)
+{
+    pick(block, 4);
+}
+
+LW_INLINE float plane_window(const lw_planes *p, int type, const char *plane, size_t y, size_t x)
+{
+    float result = p->row_divisors ? 0 : -INFINITY;
+    for (size_t t = 0; t < p->size * p->size; t++) {
+        const size_t row = (y * p->stride) + (t / p->size) - p->pad_top; /* padding wraps round */
+        const size_t column = (x * p->stride) + (t % p->size) - p->pad_left;
+        if (row >= p->height || column >= p->width)
+            continue;
+        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row), column);
+        result = p->row_divisors ? result + tap : max_or_nan(result, tap);
+    }
+    if (p->row_divisors)
+        result *= 1 / (p->row_divisors[y] * p->column_divisors[x]);
+    return p->relu ? v_at_least(result, 0, 1) : result;
+}
+
+#define PLANES(name, type)                                                                                             \
+    static void name(const lw_planes *p)                                                                               \
+    {                                                                                                                  \
+        for (size_t i = 0; i < p->planes * p->rows * p->columns; i++) {                                                \
+            const char *plane = p->src + ((ptrdiff_t)(i / p->columns / p->rows) * p->src_plane);                       \
+            store_element(type, p->dst, i,                                                                             \
+                          plane_window(p, type, plane, p->top + (i / p->columns % p->rows), i % p->columns));          \
+        }                                                                                                              \
+    }
+PLANES(lw_planes_f32_portable, LW_F32)
+PLANES(lw_planes_f16_portable, LW_F16)
+
+static void lw_indices_portable(int64_t *dst, const int64_t *origins, const int32_t *winners, int64_t base, size_t n)
+{
+    for (size_t i = 0; i < n; i++)
+        dst[i] = base + origins[i] + winners[i];
+}
+
+static uint64_t lw_highest_index_portable(const int64_t *indices, size_t n)
+{
+    uint64_t highest = 0;
+    for (size_t i = 0; i < n; i++)
+        highest = lw_max(highest, indices[i]);
+    return highest;
+}
+
+static void lw_scatter_portable(const lw_scatter *scatter)
+{
+    lw_scatter_in_turn(*scatter);
+}
+
+void lw_install_pool_portable(lw_kernels *kernels)
+{
+    install_pool_slots(&kernels->pool);
+    kernels->pool.planes[LW_F32] = lw_planes_f32_portable;
+    kernels->pool.planes[LW_F16] = lw_planes_f16_portable;
+    kernels->pool.pick[0] = lw_pick_8_portable;
+    kernels->pool.pick[1] = lw_pick_16_portable;
+    kernels->pool.pick[2] = lw_pick_32_portable;
+    kernels->pool.indices = lw_indices_portable;
+    kernels->pool.highest_index = lw_highest_index_portable;
+    kernels->pool.scatter = lw_scatter_portable;
+}

@@ -1,9 +1,0 @@
-#define SLOT(name) lw_##name##_rvv
-#include "kernels/rvv/pool_scans.h"
-
-ALL_SCANS(DEFINE_SCAN)
-
-void lw_install_pool_scans_rvv(lw_kernels *kernels)
-{
-    ALL_SCANS(INSTALL_SCAN)
-}

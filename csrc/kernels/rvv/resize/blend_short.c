@@ -1,0 +1,10 @@
+#define LW_LMUL 2
+#include "kernels/rvv/resize/blend.h"
+
+void lw_blend_short_rvv(const lw_blend *b, int id)
+{
+    switch (id) {
+        ALL_BLENDS(SHORT_CASE)
+    default: __builtin_unreachable();
+    }
+}

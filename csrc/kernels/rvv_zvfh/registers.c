@@ -1,7 +1,0 @@
-#define KERNEL lw_registers_rvv_zvfh
-#include "kernels/rvv/registers.h"
-
-void lw_install_registers_rvv_zvfh(lw_kernels *kernels)
-{
-    kernels->pass[LW_PASS_REGISTERS] = lw_registers_rvv_zvfh;
-}

@@ -1,0 +1,11 @@
+#define KERNEL lw_registers_rvv_zvfhmin
+#include "kernels/rvv/chain/registers.h"
+#include "kernels/rvv/chain/scale.h"
+
+SCALE(lw_scale_f16_rvv_zvfhmin, LW_F16)
+
+void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels)
+{
+    kernels->pass[LW_PASS_REGISTERS] = lw_registers_rvv_zvfhmin;
+    kernels->scale[LW_F16] = lw_scale_f16_rvv_zvfhmin;
+}

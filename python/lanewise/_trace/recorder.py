@@ -1,0 +1,41 @@
+"""Collects the nodes of one graph as calls are made on its values."""
+
+from typing import Any
+
+from lanewise._core.limits import MAX_GRAPH_NODES
+from lanewise._core.types import Array
+from lanewise._graph.inference import infer
+from lanewise._graph.nodes import Node, Value
+from lanewise._graph.trees import leaves
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.inputs: list[Value] = []
+        self.nodes: list[Node] = []
+        self.is_open = True
+        self.refusals: list[str] = []
+        self._captured: dict[int, tuple[Array, Value]] = {}
+
+    def input(self, shape: tuple[int, ...], dtype: Any) -> Value:
+        self.inputs.append(Value(shape, dtype))
+        return self.inputs[-1]
+
+    def capture(self, array: Array) -> Value:
+        """The value holds a view of its own, which shares the elements but whose shape nobody else can change."""
+        if id(array) not in self._captured:
+            self._captured[id(array)] = array, Value(array.shape, array.dtype, array=array.view())
+        return self._captured[id(array)][1]
+
+    def check_room(self, count: int) -> None:
+        if len(self.nodes) + count > MAX_GRAPH_NODES:
+            raise ValueError(f"a graph may have up to {MAX_GRAPH_NODES} operations; split it")
+
+    def add(self, node: Node) -> Any:
+        """Returns its result, or a sequence of them."""
+        self.check_room(1)
+        node.inputs = tuple(dict.fromkeys(leaf for leaf in leaves((node.args, node.kwargs)) if type(leaf) is Value))
+        node.index = len(self.nodes)
+        results = infer(node)
+        self.nodes.append(node)
+        return results

@@ -1,0 +1,105 @@
+"""`python -m lanewise`."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+from lanewise._command import bench, cases, check, main
+from lanewise._lowering.program import _kernel_table
+from lanewise._native import ffi, lib
+from support.primitives import PRIMITIVES
+
+OPTIONAL = ("ml_dtypes", "threadpoolctl", "onnx", "torch", "pytest", "hypothesis")
+UNUSED_BY_PORTABLE = {
+    "LW_PASS_MOVE",
+    "LW_PASS_COUNT",
+    "LW_PASS_BINARY_F16",
+    "LW_PASS_QUANTIZE",
+    "LW_PASS_ADD_BYTES",
+    "LW_PASS_EXTREME_F16",
+}
+PASSES = {name for name in dir(lib) if name.startswith("LW_PASS_")} - UNUSED_BY_PORTABLE
+
+
+def command(*arguments, prelude="", **environment):
+    code = f"import runpy, sys\n{prelude}\nrunpy.run_module('lanewise', run_name='__main__')"
+    return subprocess.run(
+        [sys.executable, "-c", code, *arguments], env=os.environ | environment, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("arguments", [[], ["test"], ["check", "--json"]], ids=str)
+def test_usage(arguments, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert "usage: python -m lanewise" in capsys.readouterr().err
+
+
+def test_info_says_why_each_higher_tier_is_off():
+    report = command("info", LANEWISE_MAX_ISA="portable").stdout
+    lines = dict(line.split(maxsplit=1) for line in report.splitlines())
+    assert (lines["lanewise"], lines["tier"], lines["portable"]) == (lw.__version__, "portable", "usable")
+    assert all(lines[tier] == "off: LANEWISE_MAX_ISA is portable" for tier in lw.cpu().isas[1:])
+
+
+def test_check_passes_with_only_the_run_time_dependencies():
+    done = command("check", prelude=f"sys.modules.update(dict.fromkeys({OPTIONAL}))")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert ", ".join(lw.cpu().isas) in done.stdout
+
+
+def test_check_covers_every_primitive():
+    checked = {case.function for family in cases.FAMILIES.values() for case in family()}
+    assert checked == set(PRIMITIVES)
+
+
+def test_check_fails_on_a_planted_fault():
+    """The best tier's gelu becomes the tanh approximation, which is wrong by less than 0.001."""
+    prelude = """
+from lanewise._lowering.program import _kernel_table, ffi, lib
+passes = ffi.cast("void **", _kernel_table(sys.modules["lanewise"].cpu().isa.partition("_")[0]))
+passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
+"""
+    done = command("check", prelude=prelude)
+    assert done.returncode == 1
+    (failure,) = [line for line in done.stdout.splitlines() if "values differ" in line]
+    assert "gelu" in failure
+    assert lw.cpu().isa.startswith(failure.split(":")[0].strip())
+
+
+@pytest.mark.parametrize("name", sorted(PASSES))
+def test_check_notices_a_pass_that_does_nothing(name):
+    passes, slot = ffi.cast("void **", _kernel_table("portable")), getattr(lib, name)
+    problems = (case for family in ("post-ops", "element-wise") for case in cases.FAMILIES[family]())
+    kernel, passes[slot] = passes[slot], ffi.cast("void *", ffi.addressof(lib, "lw_get_num_threads"))
+    try:
+        assert any(check.failures(case) for case in problems)
+    finally:
+        passes[slot] = kernel
+
+
+def test_bench_times_every_tier_and_restores_the_thread_count(monkeypatch, capsys):
+    monkeypatch.setattr(bench, "SECONDS_PER_TIMING", 0)
+    threads = lw.get_num_threads()
+    assert main(["bench", "--json"]) == 0
+    printed = capsys.readouterr()
+    report = json.loads(printed.out)
+    assert report["machine"]["tier"] == lw.cpu().isa
+    for row in report["results"]:
+        assert row["name"] in printed.err
+        assert all(row["microseconds"][name] > 0 for name in (*lw.cpu().isas, "copy"))
+    assert lw.get_num_threads() == threads
+    assert main(["bench"]) == 0
+    table = capsys.readouterr().out
+    assert all(row["name"] in table for row in report["results"])
+
+
+def test_bench_gives_numpy_the_same_work():
+    for job in bench.jobs():
+        if job.numpy:
+            np.testing.assert_allclose(job.ours(*job.sources), job.numpy(*job.sources), rtol=1e-3, atol=1e-5)
