@@ -31,8 +31,7 @@ endif()
 # The runtime, the drivers and the kernels.
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE baseline CONFIGURE_DEPENDS csrc/runtime/*.c csrc/drivers/*.c csrc/kernels/portable/*.c)
-file(GLOB tables CONFIGURE_DEPENDS csrc/kernels/*.c)
-add_library(core STATIC ${baseline} ${tables})
+add_library(core STATIC ${baseline} csrc/kernels/tiers.c)
 target_include_directories(core PUBLIC csrc)
 target_compile_options(core PRIVATE ${warnings})
 target_link_libraries(core PUBLIC Threads::Threads m)
@@ -61,17 +60,18 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
   endif()
 endif()
 
-# lanewise._native. A cross build generates it with the host's Python; the toolchain file names the target's headers.
+# lanewise._native and lanewise._core.c. A cross build generates them with the host's Python; the toolchain file names
+# the target's headers.
 if(CMAKE_CROSSCOMPILING)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 else()
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   set(LW_PYTHON_HEADERS ${Python_INCLUDE_DIRS})
 endif()
-file(GLOB interface CONFIGURE_DEPENDS csrc/lanewise.h csrc/interface/*.h)
+file(GLOB interface CONFIGURE_DEPENDS csrc/lanewise.h csrc/interface/*.h csrc/kernels/*.h)
 add_custom_command(
-  OUTPUT _native.c
-  COMMAND Python::Interpreter ${CMAKE_SOURCE_DIR}/csrc/configure/generate_binding.py _native.c
+  OUTPUT _native.c c.py
+  COMMAND Python::Interpreter ${CMAKE_SOURCE_DIR}/csrc/configure/generate_binding.py _native.c c.py
   DEPENDS csrc/configure/generate_binding.py ${interface}
   VERBATIM)
 file(GLOB binding CONFIGURE_DEPENDS csrc/binding/*.c)
@@ -83,6 +83,7 @@ target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030A0000)
 target_include_directories(_native SYSTEM PRIVATE ${LW_PYTHON_HEADERS})
 target_link_libraries(_native PRIVATE core)
 install(TARGETS _native LIBRARY DESTINATION lanewise)
+install(FILES ${CMAKE_BINARY_DIR}/c.py DESTINATION lanewise/_core)
 
 # Test programs, built on request: tests/<name>/*.c becomes <name>.
 add_custom_target(test_programs)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interface/runtime.h"
+#include "interface/tiers.h"
 #include "interface/program.h"
 #include "interface/resize.h"
 #include "interface/pool.h"

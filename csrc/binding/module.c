@@ -127,7 +127,7 @@ static uint64_t with_array(uint64_t hash, const numpy_array *array)
     return hash;
 }
 
-enum kind { OTHER, ARRAY, FLOAT_ZERO, FLOAT_ONE, ANY_FLOAT, INTEGER };
+enum kind { OTHER, ARRAY, FLOAT_ZERO, FLOAT_ONE, FLOAT_NAN, ANY_FLOAT, INTEGER };
 
 /* Tells numbers apart at least as finely as compiled calls do: integers by their sign and their length in bits. */
 static uint8_t kind_of(PyObject *value)
@@ -136,6 +136,8 @@ static uint8_t kind_of(PyObject *value)
         return ARRAY;
     if (PyFloat_CheckExact(value)) {
         const double x = PyFloat_AsDouble(value);
+        if (isnan(x))
+            return FLOAT_NAN;
         return x == 1 ? FLOAT_ONE : x == 0 && !signbit(x) ? FLOAT_ZERO : ANY_FLOAT;
     }
     int overflow = 1;

@@ -112,13 +112,13 @@ static void run_pass(const lw_work *work, const lw_pass *pass, const void *produ
             }
             if (!*data) {
                 *data = buffer;
-                work->kernels->pass[pass->kernel](program, n);
+                work->kernels->passes[pass->kernel](program, n);
                 lw_view_write(work, view, binding->type, start, n, buffer);
                 return;
             }
         }
     }
-    work->kernels->pass[pass->kernel](program, n);
+    work->kernels->passes[pass->kernel](program, n);
 }
 
 void lw_chain_run(const lw_work *work, const void *produced, size_t start, size_t n)
@@ -132,6 +132,16 @@ void lw_chain_run(const lw_work *work, const void *produced, size_t start, size_
         for (int p = 0; p < chain->pass_count; p++)
             run_pass(work, &chain->passes[p], part, start + done, count);
     }
+}
+
+void lw_chain_run_rows(const lw_work *work, lw_produced block)
+{
+    if (block.step == block.n && block.pitch == (ptrdiff_t)(block.n << lw_type_shift(work->chain->produced_type))) {
+        lw_chain_run(work, block.data, block.start, block.rows * block.n);
+        return;
+    }
+    for (size_t r = 0; r < block.rows; r++)
+        lw_chain_run(work, block.data + ((ptrdiff_t)r * block.pitch), block.start + (r * block.step), block.n);
 }
 
 void lw_drive_chain(const lw_work *work, size_t begin, size_t end)

@@ -14,7 +14,7 @@ static void convert_through_f32(const lw_kernels *kernels, void *dst, int dst_ty
         {.code = LW_STORE_F32 + dst_type, .data = dst},
         {.code = LW_END},
     };
-    kernels->pass[LW_PASS_REGISTERS](program, n);
+    kernels->passes[LW_PASS_REGISTERS](program, n);
 }
 
 #define CAST_EACH(dst, To, From)                                                                                       \

@@ -1,13 +1,13 @@
 /* What a driver is given, and the services that all drivers share. Drivers know no instruction set. */
 #pragma once
 #include "kernels/kernels.h"
-#include "lanewise.h"
 
 #include <stdatomic.h>
 
 /* One thread's part in one stage. */
 typedef struct {
     const lw_kernels *kernels;
+    const lw_epilogue_operands *epilogue;
     const lw_chain *chain;
     const void *parameters;
     char *const *arrays; /* data pointers, by slot */
@@ -60,13 +60,15 @@ LW_INLINE char *lw_view_run(const lw_work *work, const lw_view *view, size_t sta
 }
 
 /* Elements [start, start + n) as `type`: in place if they can be, else in `buffer`. Takes any view. */
-const void *lw_view_read(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, void *buffer);
+const void *lw_view_read(const lw_work *work, const lw_view *view, enum lw_type type, size_t start, size_t n,
+                         void *buffer);
 
 /* The same, always into `buffer`. */
-void lw_view_gather(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, void *buffer);
+void lw_view_gather(const lw_work *work, const lw_view *view, enum lw_type type, size_t start, size_t n, void *buffer);
 
 /* Stores n values of `type` as elements [start, start + n). */
-void lw_view_write(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, const void *values);
+void lw_view_write(const lw_work *work, const lw_view *view, enum lw_type type, size_t start, size_t n,
+                   const void *values);
 
 /* Converts with one rounding, to a type that a result may have or to float64, which takes integers rounded to odd. */
 void lw_convert(const lw_kernels *kernels, void *dst, int dst_type, const void *src, int src_type, size_t n);
@@ -77,11 +79,35 @@ void lw_move_block(const lw_kernels *kernels, lw_block block, int shift, bool un
 /* Repeats the first `period` bytes of dst until it holds `bytes`. */
 void lw_repeat(const lw_kernels *kernels, char *dst, size_t period, size_t bytes);
 
+LW_INLINE float lw_bound_value(const lw_work *work, const lw_bound *bound)
+{
+    return bound->number.rank ? (float)*(const double *)lw_view_base(work, &bound->number) : bound->constant;
+}
+
+/* The stage's epilogue with its clamp. The driver points it to any scales, biases and addend as it goes. */
+LW_INLINE lw_epilogue lw_epilogue_begin(const lw_work *work)
+{
+    const lw_epilogue_operands *operands = work->epilogue;
+    return (lw_epilogue){.clamps = operands->clamps,
+                         .low = lw_bound_value(work, &operands->low),
+                         .high = lw_bound_value(work, &operands->high)};
+}
+
 /* Makes the thread's fixed bindings; done before the driver starts. */
 void lw_chain_begin(const lw_work *work);
 
-/* Takes the producer's values for elements [start, start + n), of the chain's produced_type, through the post-ops
- * into the result. n may be any length, but is best between a few hundred elements and what stays in L1. */
+/* Values that a producer has made, of the chain's produced_type: row r is elements [start + r * step, ... + n). */
+typedef struct {
+    const char *data;
+    ptrdiff_t pitch; /* bytes between the rows of `data` */
+    size_t start, step, rows, n;
+} lw_produced;
+
+/* Takes them through the post-ops into the result. Rows that are adjacent on both sides run as one. A block may be any
+ * size, but is best between a few hundred elements and what stays in L1. */
+void lw_chain_run_rows(const lw_work *work, lw_produced block);
+
+/* The same for one row. */
 void lw_chain_run(const lw_work *work, const void *produced, size_t start, size_t n);
 
 /* Where a producer may write elements [start, start + n) itself, in place of lw_chain_run; else NULL. */

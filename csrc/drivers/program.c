@@ -56,6 +56,7 @@ int lw_run(const lw_program *program, char *const *arrays, const lw_number *scal
         const lw_stage *stage = &program->stages[s];
         const stage_call call = {
             .work = {.kernels = program->kernels,
+                     .epilogue = &stage->epilogue,
                      .chain = &stage->chain,
                      .parameters = stage->parameters,
                      .arrays = arrays,

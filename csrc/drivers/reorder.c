@@ -38,10 +38,6 @@ void lw_drive_reorder(const lw_work *work, size_t begin, size_t end)
         block.dst_row = (ptrdiff_t)(block.columns << shift);
         block.dst_column = (ptrdiff_t)1 << shift;
         lw_move_block(work->kernels, block, shift, source->unaligned, source->swapped);
-        if (across == 1)
-            lw_chain_run(work, block.dst, start, block.rows * block.columns);
-        else
-            for (size_t r = 0; r < block.rows; r++)
-                lw_chain_run(work, block.dst + (r * block.dst_row), start + (r * column.size), block.columns);
+        lw_chain_run_rows(work, (lw_produced){block.dst, block.dst_row, start, column.size, block.rows, block.columns});
     }
 }

@@ -94,7 +94,7 @@ static void transfer(const lw_work *work, const lw_view *view, size_t start, siz
     }
 }
 
-void lw_view_gather(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, void *buffer)
+void lw_view_gather(const lw_work *work, const lw_view *view, enum lw_type type, size_t start, size_t n, void *buffer)
 {
     if (type == view->type) {
         transfer(work, view, start, n, buffer, false);
@@ -113,7 +113,8 @@ void lw_view_gather(const lw_work *work, const lw_view *view, int type, size_t s
     }
 }
 
-const void *lw_view_read(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, void *buffer)
+const void *lw_view_read(const lw_work *work, const lw_view *view, enum lw_type type, size_t start, size_t n,
+                         void *buffer)
 {
     const char *run = type == view->type ? lw_view_run(work, view, start, n) : NULL;
     if (run)
@@ -122,7 +123,8 @@ const void *lw_view_read(const lw_work *work, const lw_view *view, int type, siz
     return buffer;
 }
 
-void lw_view_write(const lw_work *work, const lw_view *view, int type, size_t start, size_t n, const void *values)
+void lw_view_write(const lw_work *work, const lw_view *view, enum lw_type type, size_t start, size_t n,
+                   const void *values)
 {
     if (type == view->type) {
         transfer(work, view, start, n, (char *)values, true);

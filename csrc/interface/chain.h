@@ -1,4 +1,4 @@
-/* The epilogue of every primitive: passes over a tile, each a kernel and its instructions. */
+/* The post-ops that no producer applies itself: passes over a tile, each a kernel and its instructions. */
 #pragma once
 #include "interface/view.h"
 
@@ -159,18 +159,18 @@ enum lw_access {
 
 /* Fills in one instruction before its pass runs. */
 typedef struct {
-    int32_t access;
+    enum lw_access access;
     int32_t instruction;
-    int32_t type;       /* of the data, as the kernel sees it */
-    int32_t may_invert; /* a division may become a product with the reciprocal */
-    int32_t is_exact;   /* a comparison sees the whole of its number, not the nearest float */
-    size_t buffer;      /* byte offset into the chain's scratch */
+    enum lw_type type; /* of the data, as the kernel sees it */
+    bool may_invert;   /* a division may become a product with the reciprocal */
+    bool is_exact;     /* a comparison sees the whole of its number, not the nearest float */
+    size_t buffer;     /* byte offset into the chain's scratch */
     size_t period;
     lw_view view;
 } lw_binding;
 
 typedef struct {
-    int32_t kernel;
+    enum lw_pass_kernel_id kernel;
     int32_t first_instruction;
     int32_t first_binding;
     int32_t binding_count; /* those that change from tile to tile; an LW_ACCESS_WRITE comes last */
@@ -183,8 +183,8 @@ typedef struct {
     int32_t pass_count;
     int32_t instruction_count;
     int32_t fixed_count; /* the first bindings, made once by each thread */
-    int32_t produced_type;
-    int32_t is_bare; /* the produced values are the result's, so they may be written in place */
+    enum lw_type produced_type;
+    bool is_bare; /* the produced values are the result's, so they may be written in place */
     const lw_pass *passes;
     const lw_instruction *instructions;
     const lw_binding *bindings;

@@ -4,7 +4,7 @@
 #include "interface/view.h"
 
 typedef struct {
-    size_t in, out;
+    size_t length, count; /* of the source, and of windows */
     size_t kernel; /* 0 for adaptive windows */
     size_t stride, dilation, before, after;
     size_t whole_begin, whole_end; /* the windows that hold no padding */
@@ -40,6 +40,10 @@ enum lw_window_shape {
     LW_CONTIGUOUS_WINDOWS /* one channel and one row of at least 8 taps */
 };
 
+typedef struct {
+    size_t taps, positions, packed, buffer, spread, spread_winners, values, winners, origins, indices, divisors;
+} lw_tile_scratch;
+
 /* LW_DRIVER_POOL: a unit is a tile of results. With indices, that is whole rows or part of one row. */
 typedef struct {
     lw_pool pool;
@@ -55,9 +59,7 @@ typedef struct {
     size_t missing_rows; /* from the first tile, so that the windows that slide down or stack fill whole tiles */
     size_t divisor_rows; /* how many rows of divisors are remembered; 0 if all of a row's are equal */
     /* Offsets into scratch. */
-    struct {
-        size_t taps, positions, packed, buffer, spread, spread_winners, values, winners, origins, indices, divisors;
-    } at;
+    lw_tile_scratch at;
 } lw_pool_tiles;
 
 enum { LW_MAX_PLANE_WINDOW = 9, LW_LEAST_RUN = 128 };
@@ -74,6 +76,10 @@ typedef struct {
 /* Maxima list their groups of pixels as taps, unless they have no indices and the groups are this many bytes apart. */
 enum { LW_LISTED_GROUPS = 256, LW_LONG_GROUP = 1024 };
 
+typedef struct {
+    size_t taps, positions, packed, lanes, wide_lanes, winners, totals, values, indices;
+} lw_large_scratch;
+
 /* LW_DRIVER_POOL_LARGE: streams through each window, whatever its size. A unit is `batch` results of all channels. */
 typedef struct {
     lw_pool pool;
@@ -81,9 +87,7 @@ typedef struct {
     size_t chunk; /* the most taps in one kernel call; a multiple of `fold` */
     size_t batch, count;
     int32_t takes_runs; /* each window is a whole plane, which is dense and read in place */
-    struct {
-        size_t taps, positions, packed, lanes, wide_lanes, winners, totals, values, indices;
-    } at;
+    lw_large_scratch at;
 } lw_pool_large;
 
 /* What a scan computes, and in which type. Integer sums wrap. */
@@ -122,6 +126,11 @@ typedef struct {
     size_t strip;                /* the windows of one phase in one scan; a multiple of `block` */
 } lw_scanned_axis;
 
+typedef struct {
+    size_t packed, planes, depth_state, rows, height_state, transposed, scanned, width_state, sums, values;
+    size_t row_divisors;
+} lw_scan_scratch;
+
 /* LW_DRIVER_POOL_SCANS: one scan along each axis, at a cost that does not depend on the window. Each tile is cut into
  * strips along the outermost pooled axis, and a unit is `unit_strips` of all the `strips`. A strip resumes the scan of
  * the one before it, if the same call did that one. */
@@ -139,10 +148,7 @@ typedef struct {
     /* For each element of a row of results, short of `omitted_columns` of those that hold no padding. */
     const float *column_divisors;
     size_t omitted_columns;
-    struct {
-        size_t packed, planes, depth_state, rows, height_state, transposed, scanned, width_state, sums, values;
-        size_t row_divisors;
-    } at;
+    lw_scan_scratch at;
 } lw_pool_scans;
 
 enum { LW_UNPOOL_CHUNK = 2048 }; /* gradients that are read at a time; also the most channels */

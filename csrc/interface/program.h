@@ -1,6 +1,7 @@
 /* A compiled call: stages run one after another over the same arrays. Python builds it once per signature. */
 #pragma once
-#include "interface/chain.h"
+#include "interface/epilogue.h"
+#include "interface/tiers.h"
 
 enum lw_driver_id {
     LW_DRIVER_CHAIN,
@@ -17,26 +18,27 @@ enum lw_driver_id {
 };
 
 typedef struct {
-    int32_t driver;
+    enum lw_driver_id driver;
     const void *parameters; /* the driver's own struct */
     size_t units;           /* independent pieces of work */
     size_t max_threads;
-    size_t scratch_bytes; /* the driver's, for each thread */
-    lw_chain chain;
+    size_t scratch_bytes;          /* the driver's, for each thread */
+    lw_epilogue_operands epilogue; /* the first post-ops, which the driver's kernels apply */
+    lw_chain chain;                /* the rest */
 } lw_stage;
 
 /* What the NumPy array in one slot must be. */
 typedef struct {
     uintptr_t dtype; /* the address of the dtype object */
     int32_t rank;
-    int32_t unaligned;
-    int32_t may_be_result; /* each element is read before the result's element at the same place is written */
-    ptrdiff_t low, high;   /* the bytes that it spans, from its data pointer */
+    bool unaligned;
+    bool may_be_result;  /* each element is read before the result's element at the same place is written */
+    ptrdiff_t low, high; /* the bytes that it spans, from its data pointer */
     const lw_dim *dims;
 } lw_array;
 
 typedef struct {
-    const void *kernels;
+    const struct lw_kernels *kernels;
     size_t array_count; /* slot 0 is the result */
     size_t scalar_count;
     size_t stage_count;
@@ -53,12 +55,11 @@ typedef struct {
 
 enum { LW_SCALED_ROWS = 512 }; /* the most in one call of the kernel */
 
-/* LW_DRIVER_SCALING: result = source * factors + terms, in place of the chain, which only says where the result is.
- * Operands repeat with `period`, or if that is 0 have one element for each row. One of rank 0 is left out. */
+/* LW_DRIVER_SCALING: the epilogue alone, whose affine steps are a product, a sum or difference, or both in that order.
+ * Their operands repeat with `period`, or if that is 0 have one element for each row. The chain is bare. */
 typedef struct {
-    lw_view source, factors, terms;
+    lw_view source;
     size_t count, period, row, unit_rows;
-    int32_t subtracts, relu;
 } lw_scaling;
 
 /* LW_DRIVER_REORDER: moves blocks of the source's last two dims, transposing them if that is what the strides mean.
@@ -85,6 +86,3 @@ int lw_may_overlap(const lw_program *program, char *const *arrays);
 
 /* Writes nothing unless it returns LW_DONE. The caller provides the temporary. */
 int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars);
-
-/* A new kernel table for a tier that this CPU can run, or NULL without memory. */
-void *lw_new_kernels(int tier);

@@ -3,7 +3,7 @@
  * The source is planes x outer axes x rows x a dense row of pixels. Each row of the result is cut into strips, and a
  * thread goes down one strip in bands of rows. A unit is one row of one strip. */
 #pragma once
-#include "interface/view.h"
+#include "interface/epilogue.h"
 
 /* Kernels that take weighted sums of whole runs, by the type read and the type written. */
 enum lw_blend_id {
@@ -141,11 +141,6 @@ typedef struct {
     int32_t type;   /* that it writes */
     int32_t outlet;
 } lw_resize_ending;
-
-typedef struct {
-    int32_t code;    /* an lw_operator: add, sub, mul or div */
-    lw_view operand; /* over a pixel */
-} lw_affine_step;
 
 /* The post-ops, if they are all affine, and the ending that does without the chain where their operands allow. */
 typedef struct {

@@ -5,17 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In the order of TIERS in lanewise/_dispatch/cpu.py. */
-enum lw_tier { LW_TIER_PORTABLE, LW_TIER_AVX2, LW_TIER_RVV, LW_TIER_RVV_ZVFHMIN, LW_TIER_RVV_ZVFH, LW_TIER_COUNT };
-
-/* Whether this build holds the tier's kernels, which says nothing of the CPU. */
-bool lw_tier_built(enum lw_tier tier);
-
 /* The name and version of the compiler that made this build. */
 const char *lw_compiler(void);
 
 /* Raw answers of the CPU and the kernel, which Python interprets. Those of other architectures are zero. */
-struct lw_cpu_facts {
+typedef struct {
     uint32_t cpuid_1_ecx;
     uint32_t cpuid_7_ebx;
     uint64_t xcr0; /* zero where the system has not enabled XGETBV */
@@ -26,10 +20,10 @@ struct lw_cpu_facts {
     uint64_t mvendorid;
     uint64_t marchid;
     uint64_t extensions;
-};
+} lw_cpu_facts;
 
 /* Safe on every CPU. */
-struct lw_cpu_facts lw_read_cpu_facts(void);
+lw_cpu_facts lw_read_cpu_facts(void);
 
 /* The bytes in one RISC-V vector register, or 0 if the unit rejects a version 1.0 configuration.
  * Executes a vector instruction, so it kills a process that may not. */

@@ -1,5 +1,6 @@
 /* Element types, and how a stage sees an array. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,10 +39,10 @@ typedef struct {
  * of the call's arrays: its dims, outermost first, are the digits of the index. Each view merges dims on its own. */
 typedef struct {
     int32_t slot;
-    int32_t type;
-    int32_t swapped;   /* the bytes of each element are in the foreign order */
-    int32_t unaligned; /* some element's address may not be a multiple of its size */
-    int32_t rank;      /* at least 1 */
-    ptrdiff_t offset;  /* bytes */
+    enum lw_type type;
+    bool swapped;     /* the bytes of each element are in the foreign order */
+    bool unaligned;   /* some element's address may not be a multiple of its size */
+    int32_t rank;     /* at least 1, or 0 for a view that is left out */
+    ptrdiff_t offset; /* bytes */
     const lw_dim *dims;
 } lw_view;

@@ -2,9 +2,9 @@
  * Kernels never allocate, fail or touch bytes outside their rows. Counts are elements and strides are signed bytes.
  * Pointers and strides are multiples of the element size unless a slot says otherwise. */
 #pragma once
-#include "interface/chain.h"
+#include "kernels/epilogue.h"
 #include "kernels/resize.h"
-#include "interface/pool.h"
+#include "lanewise.h"
 
 #include <assert.h>
 #include <stdbool.h>
@@ -39,14 +39,14 @@ LW_INLINE int lw_type_shift(int type)
  * sources, and overlaps them in no other way. */
 typedef void (*lw_pass_kernel)(const lw_instruction *program, size_t n);
 
-/* Dense rows of n elements: dst = src * factor + term, each step rounded. The operands have one value for each row, or
- * for each column; either may be NULL, but not both. dst may be exactly src. */
+/* Dense rows of n elements through an epilogue without an addend, each step rounded. It has scales, biases or both:
+ * one for each row, or for each column. dst may be exactly src. */
 typedef struct {
     char *dst;
     const char *src;
     size_t rows, n;
-    const float *factors, *terms;
-    bool by_rows, relu;
+    bool by_rows;
+    lw_epilogue epilogue;
 } lw_scaled_rows;
 
 /* A block of rows x columns elements to copy; the two sides do not overlap. */
@@ -68,7 +68,7 @@ typedef void (*lw_move_kernel)(const lw_block *block);
 #include "kernels/pool.h"
 
 typedef struct lw_kernels {
-    lw_pass_kernel pass[LW_PASS_COUNT];
+    lw_pass_kernel passes[LW_PASS_COUNT];
     void (*scale[LW_F16 + 1])(const lw_scaled_rows *rows);
 
     /* Columns are single bytes, adjacent on both sides. Any alignment. */
@@ -84,40 +84,5 @@ typedef struct lw_kernels {
     lw_resize_kernels resize;
 } lw_kernels;
 
-void lw_install_registers_portable(lw_kernels *kernels);
-void lw_install_activations_portable(lw_kernels *kernels);
-void lw_install_binary_portable(lw_kernels *kernels);
-void lw_install_wide_portable(lw_kernels *kernels);
-void lw_install_move_portable(lw_kernels *kernels);
-void lw_install_pool_portable(lw_kernels *kernels);
-void lw_install_pool_scans_portable(lw_kernels *kernels);
-void lw_install_pool_means_portable(lw_kernels *kernels);
-
-void lw_install_registers_avx2(lw_kernels *kernels);
-void lw_install_activations_avx2(lw_kernels *kernels);
-void lw_install_binary_avx2(lw_kernels *kernels);
-void lw_install_scale_avx2(lw_kernels *kernels);
-void lw_install_move_avx2(lw_kernels *kernels);
-void lw_install_transpose_64_avx2(lw_kernels *kernels);
-void lw_install_pool_avx2(lw_kernels *kernels);
-void lw_install_pool_planes_avx2(lw_kernels *kernels);
-void lw_install_pool_scans_avx2(lw_kernels *kernels);
-void lw_install_pool_means_avx2(lw_kernels *kernels);
-
-void lw_install_registers_rvv(lw_kernels *kernels);
-void lw_install_activations_rvv(lw_kernels *kernels);
-void lw_install_binary_rvv(lw_kernels *kernels);
-void lw_install_move_rvv(lw_kernels *kernels);
-void lw_install_transpose_64_rvv(lw_kernels *kernels);
-void lw_install_pool_rvv(lw_kernels *kernels);
-void lw_install_pool_scans_rvv(lw_kernels *kernels);
-void lw_install_pool_means_rvv(lw_kernels *kernels);
-
-void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels);
-void lw_install_pool_rvv_zvfhmin(lw_kernels *kernels);
-void lw_install_pool_scans_rvv_zvfhmin(lw_kernels *kernels);
-void lw_install_pool_means_rvv_zvfhmin(lw_kernels *kernels);
-
-void lw_install_registers_rvv_zvfh(lw_kernels *kernels);
-void lw_install_binary_rvv_zvfh(lw_kernels *kernels);
-void lw_install_pool_rvv_zvfh(lw_kernels *kernels);
+/* Each file of a tier has one, which puts its kernels in their slots. The tier's tier.c calls them all. */
+typedef void lw_installer(lw_kernels *kernels);

@@ -110,15 +110,3 @@ typedef struct {
     lw_cells_kernel cells[LW_CELLS_COUNT];
     lw_corners_kernel corners[LW_CORNERS_COUNT];
 } lw_resize_kernels;
-
-void lw_install_resize_portable(lw_resize_kernels *kernels);
-void lw_install_resize_one_pass_portable(lw_resize_kernels *kernels);
-void lw_install_resize_blend_avx2(lw_resize_kernels *kernels);
-void lw_install_resize_cells_avx2(lw_resize_kernels *kernels);
-void lw_install_resize_byte_cells_avx2(lw_resize_kernels *kernels);
-void lw_install_resize_corners_avx2(lw_resize_kernels *kernels);
-void lw_install_resize_shrink_avx2(lw_resize_kernels *kernels);
-void lw_install_resize_filter_avx2(lw_resize_kernels *kernels);
-void lw_install_resize_blend_rvv(lw_resize_kernels *kernels);
-void lw_install_resize_filter_rvv(lw_resize_kernels *kernels);
-void lw_install_resize_blend_rvv_zvfhmin(lw_resize_kernels *kernels);

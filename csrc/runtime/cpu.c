@@ -1,17 +1,6 @@
 /* Gathers facts about the CPU and the build. lanewise/_dispatch/cpu.py draws the conclusions. */
 #include "interface/runtime.h"
 
-bool lw_tier_built(enum lw_tier tier)
-{
-#if defined(LW_HAVE_AVX2)
-    return tier == LW_TIER_PORTABLE || tier == LW_TIER_AVX2;
-#elif defined(LW_HAVE_RVV)
-    return tier == LW_TIER_PORTABLE || (tier >= LW_TIER_RVV && tier <= LW_TIER_RVV_ZVFH);
-#else
-    return tier == LW_TIER_PORTABLE;
-#endif
-}
-
 const char *lw_compiler(void)
 {
 #ifdef __clang__
@@ -25,9 +14,9 @@ const char *lw_compiler(void)
 
 #include <cpuid.h>
 
-struct lw_cpu_facts lw_read_cpu_facts(void)
+lw_cpu_facts lw_read_cpu_facts(void)
 {
-    struct lw_cpu_facts facts = {0};
+    lw_cpu_facts facts = {0};
     unsigned eax, ebx, ecx, edx;
     if (__get_cpuid(1, &eax, &ebx, &ecx, &edx))
         facts.cpuid_1_ecx = ecx;
@@ -49,9 +38,9 @@ struct lw_cpu_facts lw_read_cpu_facts(void)
 /* Spelt out because older headers lack them, and glibc's hwprobe wrapper would need glibc 2.40. */
 enum { SYSCALL_HWPROBE = 258, KEY_MVENDORID = 0, KEY_MARCHID = 1, KEY_EXTENSIONS = 4, PRCTL_V_GET_CONTROL = 70 };
 
-struct lw_cpu_facts lw_read_cpu_facts(void)
+lw_cpu_facts lw_read_cpu_facts(void)
 {
-    struct lw_cpu_facts facts = {
+    lw_cpu_facts facts = {
         .hwcap = getauxval(AT_HWCAP),
         .vector_control = prctl(PRCTL_V_GET_CONTROL, 0UL, 0UL, 0UL, 0UL),
     };
@@ -70,9 +59,9 @@ struct lw_cpu_facts lw_read_cpu_facts(void)
 
 #else
 
-struct lw_cpu_facts lw_read_cpu_facts(void)
+lw_cpu_facts lw_read_cpu_facts(void)
 {
-    return (struct lw_cpu_facts){0};
+    return (lw_cpu_facts){0};
 }
 
 #endif

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
+from lanewise._core.c import CpuFacts
 
 import lanewise as lw
-from lanewise._dispatch.cpu import TIERS, current_isa, why_unusable
-from lanewise._dispatch.detection import Facts, judge_riscv, judge_x86
-from lanewise._native import lib
+from lanewise._dispatch.cpu import LADDER, current_target, why_unusable
+from lanewise._dispatch.detection import RVV_TIERS, judge_riscv, judge_x86
 
 HWCAP_GC = 0x112D
 HWCAP_GCV = HWCAP_GC | 1 << 21
@@ -16,6 +16,7 @@ FAILED, OFF, ON = -1, 1, 2
 THEAD = {"mvendorid": 0x5B7, "marchid": 0}
 X60 = {"mvendorid": 0x710, "marchid": 0x8000000058000001}
 K1_ISA = "rv64imafdcv_sscofpmf_sstc_svpbmt_zicbom_zicboz_zicbop_zihintpause"
+NO_FACTS = CpuFacts(*[0] * len(CpuFacts._fields))._replace(vector_control=FAILED)
 TRAPS = None  # in place of what the probe would return: executing it kills the process
 
 
@@ -28,10 +29,12 @@ def cpuinfo(*isas, **fields):
 
 
 def with_hwprobe(extensions, hwcap=HWCAP_GCV, vector_control=ON, **identity):
-    return Facts(hwcap=hwcap, vector_control=vector_control, has_hwprobe=True, extensions=extensions, **identity)
+    return NO_FACTS._replace(
+        hwcap=hwcap, vector_control=vector_control, has_hwprobe=True, extensions=extensions, **identity
+    )
 
 
-OLD_KERNEL = Facts(hwcap=HWCAP_GCV, vector_control=FAILED)
+OLD_KERNEL = NO_FACTS._replace(hwcap=HWCAP_GCV, vector_control=FAILED)
 
 # facts, cpuinfo, what the probe returns, and part of the reason given
 WITHOUT_RVV = {
@@ -79,7 +82,7 @@ def test_riscv_machines_that_must_not_run_rvv(machine):
 
     verdict = judge_riscv(facts, text, probe)
     assert verdict.vlen is None
-    assert [reason in verdict.obstacles[tier] for tier in TIERS[2:]] == [True] * 3
+    assert [reason in verdict.obstacles[tier] for tier in RVV_TIERS] == [True] * 3
 
 
 @pytest.mark.parametrize("machine", WITH_RVV)
@@ -87,17 +90,17 @@ def test_riscv_machines_that_run_rvv(machine):
     facts, text, vlen, best = WITH_RVV[machine]
     verdict = judge_riscv(facts, text, lambda: vlen // 8)
     usable = tuple(tier for tier, obstacle in verdict.obstacles.items() if obstacle is None)
-    assert (usable, verdict.vlen) == (TIERS[2 : TIERS.index(best) + 1], vlen)
+    assert (usable, verdict.vlen) == (RVV_TIERS[: RVV_TIERS.index(best) + 1], vlen)
 
 
-HASWELL = Facts(cpuid_1_ecx=0x7FFAFBFF, cpuid_7_ebx=0x27AB, xcr0=0b111)
+HASWELL = NO_FACTS._replace(cpuid_1_ecx=0x7FFAFBFF, cpuid_7_ebx=0x27AB, xcr0=0b111)
 
 
 @pytest.mark.parametrize(
     ("facts", "obstacle"),
     [
         (HASWELL, None),
-        (Facts(cpuid_1_ecx=0x0098E3BD), "the CPU lacks AVX, AVX2, F16C, FMA"),
+        (NO_FACTS._replace(cpuid_1_ecx=0x0098E3BD), "the CPU lacks AVX, AVX2, F16C, FMA"),
         (HASWELL._replace(cpuid_7_ebx=0x281), "the CPU lacks AVX2"),
         (HASWELL._replace(cpuid_1_ecx=0x7FFAEBFF), "the CPU lacks FMA"),
         (HASWELL._replace(cpuid_1_ecx=0x5FFAFBFF), "the CPU lacks F16C"),
@@ -118,7 +121,6 @@ def test_this_machine_agrees_with_the_kernel():
 @pytest.mark.emulated
 def test_the_description_is_consistent():
     cpu = lw.cpu()
-    assert (cpu.isas[0], cpu.isas[-1], current_isa()) == ("portable", cpu.isa, cpu.isa)
-    assert cpu.isas == tuple(tier for tier in TIERS if why_unusable(tier) is None)
+    assert (cpu.isas[0], cpu.isas[-1], current_target().name) == ("portable", cpu.isa, cpu.isa)
+    assert cpu.isas == tuple(tier for tier in LADDER if why_unusable(tier) is None)
     assert (cpu.vlen is not None) == ("v" in cpu.features)
-    assert [getattr(lib, f"LW_TIER_{tier.upper()}") for tier in TIERS] == list(range(lib.LW_TIER_COUNT))

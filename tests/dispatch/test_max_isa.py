@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import lanewise as lw
-from lanewise._dispatch.cpu import current_isa
+from lanewise._dispatch.cpu import current_target
 from support.primitives import consult, sample
 from support.processes import run_python
 
@@ -16,30 +16,30 @@ def test_max_isa_nests_and_restores_after_an_error():
     best = lw.cpu().isa
     with pytest.raises(KeyError), lw.max_isa("PORTABLE"):
         with lw.max_isa(best):
-            assert current_isa() == best
-        assert current_isa() == "portable"
+            assert current_target().name == best
+        assert current_target().name == "portable"
         raise KeyError
-    assert current_isa() == best
+    assert current_target().name == best
 
 
 @pytest.mark.emulated
 def test_a_cap_above_the_machine_gives_its_best_tier():
     with lw.max_isa({"x86_64": "avx512", "riscv64": "rvv_zvfh"}.get(lw.cpu().arch, "portable")):
-        assert current_isa() == lw.cpu().isa
+        assert current_target().name == lw.cpu().isa
 
 
 def test_max_isa_stays_in_its_thread():
     with ThreadPoolExecutor(1) as other:
         other.submit(int).result()
         with lw.max_isa("portable"):
-            assert other.submit(current_isa).result() == lw.cpu().isa
+            assert other.submit(current_target).result().name == lw.cpu().isa
 
 
 def test_max_isa_stays_in_its_task():
     async def tier_under(cap):
         with lw.max_isa(cap):
             await asyncio.sleep(0)
-            return current_isa()
+            return current_target().name
 
     async def interleaved():
         return await asyncio.gather(*map(tier_under, lw.cpu().isas))
@@ -60,9 +60,9 @@ def test_bad_caps_are_refused_at_the_call():
 def test_the_environment_sets_a_ceiling():
     code = """
         import lanewise as lw
-        from lanewise._dispatch.cpu import current_isa, why_unusable
+        from lanewise._dispatch.cpu import current_target, why_unusable
         with lw.max_isa("avx2"):
-            print(lw.cpu().isas, current_isa(), why_unusable("avx2"))
+            print(lw.cpu().isas, current_target().name, why_unusable("avx2"))
     """
     assert run_python(code, LANEWISE_MAX_ISA="Portable") == "('portable',) portable LANEWISE_MAX_ISA is portable"
     assert run_python(code, LANEWISE_MAX_ISA="") == run_python(code, LANEWISE_MAX_ISA="avx512") == run_python(code)

@@ -1,11 +1,11 @@
 /* Holds each slot of a tier's table against portable. A family's file is made of loops like this one:
  *
- *     if (CHECKS(pass[LW_PASS_EXP]))
+ *     if (CHECKS(passes[LW_PASS_EXP]))
  *         for (const size_t *n = LENGTHS; *n; n++)
  *             CASE(kernels, "exp, n = %zu", *n) {
  *                 float *x = buffer(LW_F32, *n, ANY);
  *                 ...
- *                 kernels->pass[LW_PASS_EXP](program, *n);
+ *                 kernels->passes[LW_PASS_EXP](program, *n);
  *             }
  *
  * The body runs three times on the same data: with portable, then with the tier, once with every buffer ending at a
@@ -51,6 +51,9 @@ void tolerate(double relative, double absolute);
 
 /* A number below `limit`. Within a CASE, each run draws the same. */
 size_t draw(size_t limit);
+
+/* An epilogue that does nothing, or has a ReLU, a ReLU6 or some other clamp. */
+lw_epilogue draw_clamp(void);
 
 /* The frame's own. */
 void begin_tier(const char *name, const lw_kernels *portable, const lw_kernels *tier);

@@ -1,6 +1,5 @@
 /* usage: harness TIER...   The caller knows which tiers this CPU can run. */
 #include "harness.h"
-#include "lanewise.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,8 +8,6 @@ static void (*const FAMILIES[])(void) = {
     check_passes, check_moves,           check_pooling,       check_pooling_scans,
     check_resize, check_resize_one_pass, check_resize_shrink,
 };
-
-static const char *const TIERS[LW_TIER_COUNT] = {"portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh"};
 
 /* The table is read as an array of words, so that a new slot cannot escape. */
 enum { WORD = sizeof(void *), SLOTS = sizeof(lw_kernels) / WORD };
@@ -45,9 +42,9 @@ static size_t report_unclaimed(const char *name, const lw_kernels *portable)
 
 static lw_kernels *table_of(const char *name)
 {
-    for (int tier = 0; tier < LW_TIER_COUNT; tier++)
-        if (strcmp(name, TIERS[tier]) == 0 && lw_tier_built(tier))
-            return lw_new_kernels(tier);
+    const lw_tier *tier = lw_find_tier(name);
+    if (tier)
+        return lw_new_kernels(tier);
     printf("this build has no tier %s\n", name);
     _Exit(2);
 }

@@ -1,4 +1,4 @@
-/* The slots of lw_kernels.pass: every opcode, the activations, and the operations in the elements' own type. */
+/* The slots of lw_kernels.passes: every opcode, the activations, and the operations in the elements' own type. */
 #include "harness.h"
 #include "kernels/portable/elements.h"
 
@@ -53,7 +53,7 @@ static void run_program(const lw_kernels *kernels, int code, size_t count, size_
         *step = (lw_instruction){.code = LW_STORE_F32 + operand_type(program->code), .data = program->data};
     else
         *step = random_step(count == 1 ? LW_STORE_F32 : LW_STORE_F32 + (int)draw(LW_BOOL + 1), n, ANY);
-    kernels->pass[LW_PASS_REGISTERS](program, n);
+    kernels->passes[LW_PASS_REGISTERS](program, n);
 }
 
 /* Quotients a few ulps from a tie, rare or common among others, with and without a zero point. */
@@ -78,7 +78,7 @@ static void check_quantize(int slot, size_t n)
         const size_t store = draw(2) ? 2 : 4;
         program[store] = (lw_instruction){LW_STORE_F32 + type, 0, buffer(type, n, ANY)};
         program[store + 1].code = LW_END;
-        kernels->pass[slot](program, n);
+        kernels->passes[slot](program, n);
     }
 }
 
@@ -95,7 +95,7 @@ static void check_extremes(int code, size_t n)
         }
         void *const results[] = {a, b, buffer(LW_F16, n, ANY)};
         const lw_instruction program[4] = {{LW_LOAD_F16, 0, a}, {code, 0, b}, {LW_STORE_F16, 0, results[draw(3)]}};
-        kernels->pass[LW_PASS_EXTREME_F16](program, n);
+        kernels->passes[LW_PASS_EXTREME_F16](program, n);
     }
 }
 
@@ -117,23 +117,23 @@ static void check_add_bytes(int type, size_t n)
         if (draw(2))
             *step++ = (lw_instruction){LW_MIN_SCALAR, bounds[draw(COUNT(bounds))], NULL};
         *step = (lw_instruction){LW_STORE_F32 + type, 0, arrays[draw(3)]};
-        kernels->pass[LW_PASS_ADD_BYTES](program, n);
+        kernels->passes[LW_PASS_ADD_BYTES](program, n);
     }
 }
 
 static void check_shortcuts(void)
 {
-    for (int round = 0; CHECKS(pass[LW_PASS_QUANTIZE]) && round < 30; round++)
+    for (int round = 0; CHECKS(passes[LW_PASS_QUANTIZE]) && round < 30; round++)
         EACH_LENGTH(n) check_quantize(LW_PASS_QUANTIZE, n);
-    for (int round = 0; CHECKS(pass[LW_PASS_ADD_BYTES]) && round < 20; round++)
+    for (int round = 0; CHECKS(passes[LW_PASS_ADD_BYTES]) && round < 20; round++)
         EACH_LENGTH(n) check_add_bytes(round % 2 ? LW_I8 : LW_U8, n);
-    for (int round = 0; CHECKS(pass[LW_PASS_EXTREME_F16]) && round < 6; round++)
+    for (int round = 0; CHECKS(passes[LW_PASS_EXTREME_F16]) && round < 6; round++)
         EACH_LENGTH(n) check_extremes(round % 2 ? LW_MAX_F16 : LW_MIN_F16, n);
 }
 
 static void check_registers(void)
 {
-    if (!CHECKS(pass[LW_PASS_REGISTERS]))
+    if (!CHECKS(passes[LW_PASS_REGISTERS]))
         return;
     for (int round = 0; round < 30; round++)
         EACH_LENGTH(n) check_quantize(LW_PASS_REGISTERS, n);
@@ -161,7 +161,7 @@ static void check_activation(int slot)
                                               {.data = draw(2) ? source : buffer(LW_F32, n, ANY)}};
             const bool is_gelu = slot == LW_PASS_GELU || slot == LW_PASS_GELU_TANH;
             tolerate(0x1p-20, is_gelu ? 0x1p-24 : 0x1p-147);
-            kernels->pass[slot](program, n);
+            kernels->passes[slot](program, n);
         }
     }
 }
@@ -193,7 +193,7 @@ static void check_binary(int slot, int type)
         {
             lw_instruction program[3] = {{.code = code}};
             add_operands(program, type, n);
-            kernels->pass[slot](program, n);
+            kernels->passes[slot](program, n);
         }
     }
 }
@@ -204,7 +204,7 @@ static void check_select(int slot, int type)
     {
         lw_instruction program[4] = {{.data = buffer(LW_BOOL, n, ANY)}};
         add_operands(program + 1, type, n);
-        kernels->pass[slot](program, n);
+        kernels->passes[slot](program, n);
     }
 }
 
@@ -213,7 +213,7 @@ static void check_narrow(void)
     EACH_LENGTH(n) CASE(kernels, "narrow, n = %zu", n)
     {
         void *source = buffer(LW_F64, n, ANY);
-        kernels->pass[LW_PASS_NARROW]((lw_instruction[]){{.data = source}, {.data = buffer(LW_F32, n, ANY)}}, n);
+        kernels->passes[LW_PASS_NARROW]((lw_instruction[]){{.data = source}, {.data = buffer(LW_F32, n, ANY)}}, n);
     }
 }
 
@@ -223,10 +223,10 @@ static void check_scale(int type, size_t n)
     {
         lw_scaled_rows s = {.rows = 1 + draw(3), .n = n};
         s.by_rows = draw(2);
-        s.relu = draw(2);
+        s.epilogue = draw_clamp();
         const size_t operands = 1 + draw(3);
-        s.factors = operands & 1 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
-        s.terms = operands & 2 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
+        s.epilogue.scales = operands & 1 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
+        s.epilogue.biases = operands & 2 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
         s.dst = buffer(type, s.rows * n, ANY);
         s.src = draw(2) ? s.dst : buffer(type, s.rows * n, RARE);
         kernels->scale[type](&s);
@@ -243,14 +243,14 @@ void check_passes(void)
     check_registers();
     check_shortcuts();
     for (int slot = LW_PASS_EXP; slot <= LW_PASS_POW; slot++)
-        if (CHECKS(pass[slot]))
+        if (CHECKS(passes[slot]))
             check_activation(slot);
     for (int slot = LW_PASS_BINARY_F32; slot <= LW_PASS_BINARY_F64; slot++)
-        if (CHECKS(pass[slot]))
+        if (CHECKS(passes[slot]))
             check_binary(slot, binary_types[slot - LW_PASS_BINARY_F32]);
     for (int slot = LW_PASS_SELECT_8; slot <= LW_PASS_SELECT_32; slot++)
-        if (CHECKS(pass[slot]))
+        if (CHECKS(passes[slot]))
             check_select(slot, select_types[slot - LW_PASS_SELECT_8]);
-    if (CHECKS(pass[LW_PASS_NARROW]))
+    if (CHECKS(passes[LW_PASS_NARROW]))
         check_narrow();
 }

@@ -3,6 +3,7 @@
 #include "harness.h"
 #include "kernels/portable/elements.h"
 
+#include <math.h>
 #include <float.h>
 
 enum { POOL = 4099, KINDS = RARE + 1 };
@@ -79,4 +80,13 @@ void fill(void *data, int type, size_t n, values kind)
         count = lw_min(n - done, POOL - start);
         memcpy((char *)data + (done << shift), pool + (start << shift), count << shift);
     }
+}
+
+lw_epilogue draw_clamp(void)
+{
+    static const float bounds[][2] = {{0, INFINITY}, {0, 6}, {-2.5F, 3.25F}, {-INFINITY, 1}, {4, -4}, {1.5F, 300}};
+    if (draw(2))
+        return (lw_epilogue){0};
+    const float *drawn = bounds[draw(sizeof bounds / sizeof *bounds)];
+    return (lw_epilogue){.clamps = true, .low = drawn[0], .high = drawn[1]};
 }

@@ -2,13 +2,12 @@
 
 from functools import partial
 
-import ml_dtypes
 import numpy as np
 
 import lanewise as lw
 from lanewise import ops
 
-F32, F16, BF16, I8, U8 = np.float32, np.float16, ml_dtypes.bfloat16, np.int8, np.uint8
+F32, F16, BF16, I8, U8 = np.float32, np.float16, "bfloat16", np.int8, np.uint8
 RELU, RELU6 = ops.relu(), ops.clip(0, 6)
 
 

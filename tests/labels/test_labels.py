@@ -1,12 +1,18 @@
 """Each case takes the path that is recorded for it, on every tier, whichever tiers this machine has."""
 
+import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lanewise as lw
+from lanewise._core import c
+from lanewise._dispatch.cpu import TARGETS
+from lanewise._primitives.catalogue import PRIMITIVES
 from support.labels import labels_of, table_entry
+from support.targets import RECORDS, record_of
 
 from .cases import FAMILIES
 
@@ -25,6 +31,19 @@ def test_a_case_takes_its_recorded_path(family, name):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_table_holds_just_the_cases(family):
     assert list(recorded_entries(family)) == list(FAMILIES[family])
+
+
+@pytest.mark.emulated
+def test_the_recorded_target_is_the_real_one(tier):
+    assert record_of(TARGETS[tier]) == json.loads((RECORDS / f"{tier}.json").read_text())
+
+
+def test_the_cases_reach_every_algorithm_and_kernel():
+    enums = c.PassKernel, c.PoolMethod, c.WindowShape, c.Accumulator, c.Division, c.Blend, c.Filter
+    names = {member.name.lower().removeprefix("filter_") for enum in enums for member in enum}
+    names |= {each.name for primitive in PRIMITIVES.values() for each in primitive.implementations}
+    # No recorded target streams; the tests of resizing make one that does.
+    assert names - set(re.findall(r"\w+", "".join(TABLES.values()))) == {"stream_f32"}
 
 
 def test_partitions_print_the_labels_of_their_stages():

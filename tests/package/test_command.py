@@ -10,7 +10,7 @@ import pytest
 
 import lanewise as lw
 from lanewise._command import bench, cases, check, main
-from lanewise._lowering.program import _kernel_table
+from lanewise._dispatch.cpu import TARGETS
 from lanewise._native import ffi, lib
 from support.primitives import PRIMITIVES
 
@@ -61,8 +61,8 @@ def test_check_covers_every_primitive():
 def test_check_fails_on_a_planted_fault():
     """The best tier's gelu becomes the tanh approximation, which is wrong by less than 0.001."""
     prelude = """
-from lanewise._lowering.program import _kernel_table, ffi, lib
-passes = ffi.cast("void **", _kernel_table(sys.modules["lanewise"].cpu().isa.partition("_")[0]))
+from lanewise._dispatch.cpu import TARGETS, ffi, lib
+passes = ffi.cast("void **", TARGETS[sys.modules["lanewise"].cpu().isa.partition("_")[0]].table)
 passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
 """
     done = command("check", prelude=prelude)
@@ -74,7 +74,7 @@ passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
 
 @pytest.mark.parametrize("name", sorted(PASSES))
 def test_check_notices_a_pass_that_does_nothing(name):
-    passes, slot = ffi.cast("void **", _kernel_table("portable")), getattr(lib, name)
+    passes, slot = ffi.cast("void **", TARGETS["portable"].table), getattr(lib, name)
     problems = (case for family in ("post-ops", "element-wise") for case in cases.FAMILIES[family]())
     kernel, passes[slot] = passes[slot], ffi.cast("void *", ffi.addressof(lib, "lw_get_num_threads"))
     try:

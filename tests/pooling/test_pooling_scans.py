@@ -53,7 +53,7 @@ def tiled(x, kernel, stride, padding, dilation=1, *, layout, place, ceil_mode=Fa
             yield scans._stage(options[int(place * (len(options) - 1))])
 
     implementation = forward.AVG_POOL.implementations[0]._replace(checks=(), lower=lower)
-    primitive = Primitive("avg_pool", ("x",), forward.AVG_POOL.describe, (implementation,))
+    primitive = Primitive(lw.avg_pool, ("x",), forward.AVG_POOL.describe, (implementation,))
     options = (layout, None, include_padding, kernel, stride, padding, dilation, ceil_mode)
     return call(primitive, (x,), options, (), None, None)
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 import lanewise as lw
+from lanewise._dispatch.cpu import in_force
 
-from .targets import TIERS, lowering_for
+from .targets import recorded_targets
 
 
 def labels_of(function, *args, **keywords):
@@ -16,8 +17,8 @@ def labels_of(function, *args, **keywords):
 def table_entry(name, call):
     """What runs the call on each tier. Tiers that agree share their lines; one that defers to another names it."""
     tiers_by_labels = defaultdict(list)
-    for tier in TIERS:
-        with lowering_for(tier):
+    for tier, target in recorded_targets().items():
+        with in_force(target):
             isa = lw.plan(call.func, *call.args, **call.keywords).isa
             labels = dict.fromkeys(labels_of(call.func, *call.args, **call.keywords))
         tiers_by_labels[tuple(labels)].append(tier if isa == tier else f"{tier}={isa}")

@@ -8,6 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+TESTS = str(Path(__file__).parent.parent)
 SETTINGS = ("LANEWISE_MAX_ISA", "LANEWISE_NUM_THREADS", "OMP_NUM_THREADS")
 
 
@@ -30,7 +31,9 @@ pickle.dump(eval(expression, pickle.loads(names) | {"loaded": loaded}), sys.stdo
 
 def load_in_new_process(stored, expression="loaded", *, environment=None, **names):
     """The value of an expression in `loaded` and `names`, in a process that has done nothing but load `stored`."""
-    given = pickle.dumps((stored, expression, pickle.dumps(names), [str(Path(__file__).parent.parent)]))
+    given = pickle.dumps(
+        (stored, expression, pickle.dumps(names), [path for path in sys.path if path.startswith(TESTS)])
+    )
     command = [sys.executable, "-c", _LOAD_AND_EVALUATE]
     done = subprocess.run(command, input=given, env=os.environ | (environment or {}), capture_output=True, timeout=120)
     if done.returncode:

@@ -1,25 +1,37 @@
-"""Lowers calls for any tier, on any machine."""
+"""Every tier's Target as it was recorded on a machine that has it, so that any machine can lower calls for it."""
 
-from contextlib import contextmanager
-from types import SimpleNamespace
-from unittest.mock import patch
+import json
+from functools import cache
+from pathlib import Path
 
-from lanewise._dispatch import cpu, selection
-from lanewise._lowering import program
+from lanewise._core import c
+from lanewise._core.target import Target
 
-TIERS = cpu.TIERS
+RECORDS = Path(__file__).parents[1] / "labels" / "targets"
 
 
-@contextmanager
-def lowering_for(tier):
-    """What is planned inside must not be run."""
-    ladder = ("portable", "avx2") if tier == "avx2" else ("portable", *TIERS[2:])
-    with (
-        patch.object(selection, "cpu", lambda: SimpleNamespace(isas=ladder)),
-        patch.object(program, "_kernel_table", lambda tier: program.ffi.NULL),
-        patch("lanewise._dispatch.call.CACHE", {}),
-        patch("lanewise._dispatch.compiled.CACHE", {}),
-        patch("lanewise._primitives.resize.endings.gains_by_streaming", lambda: False),
-        cpu._in_force(tier),
-    ):
-        yield
+def record_of(target):
+    """As JSON holds it, with what differs between the machines of one tier pinned."""
+    tuning = target.tuning._replace(gains_by_streaming=False)
+    if target.name.startswith("rvv"):
+        tuning = tuning._replace(vector_bytes=32)
+    slots = " ".join(slot for slot in c.SLOTS_IN_ORDER if slot in target.own_slots)
+    return {"parent": target.parent and target.parent.name, "tuning": tuning._asdict(), "own_slots": slots}
+
+
+@cache
+def recorded_target(name):
+    """It has no kernels, so what is planned for it must never run."""
+    record = json.loads((RECORDS / f"{name}.json").read_text())
+    parent = record["parent"] and recorded_target(record["parent"])
+    return Target(name, parent, c.Tuning(**record["tuning"]), frozenset(record["own_slots"].split()))
+
+
+def recorded_targets():
+    names = sorted(path.stem for path in RECORDS.glob("*.json"))
+    return {name: recorded_target(name) for name in sorted(names, key=_depth)}
+
+
+def _depth(name):
+    parent = recorded_target(name).parent
+    return 1 + _depth(parent.name) if parent else 0

@@ -137,11 +137,11 @@ static void reduce_window(const lw_work *work, size_t pixel, double *values, int
 {
     const lw_pool_large *job = work->parameters;
     const lw_pool *pool = &job->pool;
-    const size_t line = pixel / pool->width.out;
-    const size_t slice = line / pool->height.out;
-    const window width = window_at(pool, &pool->width, pixel % pool->width.out);
-    const window height = window_at(pool, &pool->height, line % pool->height.out);
-    const window depth = window_at(pool, &pool->depth, slice % pool->depth.out);
+    const size_t line = pixel / pool->width.count;
+    const size_t slice = line / pool->height.count;
+    const window width = window_at(pool, &pool->width, pixel % pool->width.count);
+    const window height = window_at(pool, &pool->height, line % pool->height.count);
+    const window depth = window_at(pool, &pool->depth, slice % pool->depth.count);
 
     if (pool->operation == LW_POOL_AVERAGE) {
         const int32_t zero = 0;
@@ -155,10 +155,10 @@ static void reduce_window(const lw_work *work, size_t pixel, double *values, int
     }
     for (size_t i = 0, d = depth.first; i < depth.count; i++, d += pool->depth.dilation) {
         for (size_t j = 0, h = height.first; j < height.count; j++, h += pool->height.dilation) {
-            const size_t row = (((slice / pool->depth.out * pool->depth.in) + d) * pool->height.in) + h;
+            const size_t row = (((slice / pool->depth.count * pool->depth.length) + d) * pool->height.length) + h;
             const size_t index = (d * pool->depth.index_pitch) + (h * pool->height.index_pitch) +
                                  (width.first * pool->width.index_pitch);
-            reduce_row(work, (row * pool->width.in) + width.first, width.count, index, values, indices);
+            reduce_row(work, (row * pool->width.length) + width.first, width.count, index, values, indices);
         }
     }
     if (pool->operation == LW_POOL_AVERAGE)
@@ -168,7 +168,7 @@ static void reduce_window(const lw_work *work, size_t pixel, double *values, int
 static double reduce_run(const lw_work *work, size_t plane)
 {
     const lw_pool *pool = &((const lw_pool_large *)work->parameters)->pool;
-    const size_t n = pool->width.in;
+    const size_t n = pool->width.length;
     const char *src = lw_view_locate(work, &pool->source, plane * n);
     return pool->operation == LW_POOL_MAX ? work->kernels->pool.run_max[pool->type](src, n)
                                           : work->kernels->pool.run_sum[pool->type](src, n) / (double)n;

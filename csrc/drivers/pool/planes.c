@@ -5,14 +5,14 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
 {
     const lw_pool_planes *job = work->parameters;
     const lw_pool *pool = &job->pool;
-    const size_t bands = divide_up(pool->height.out, job->band);
+    const size_t bands = divide_up(pool->height.count, job->band);
     const size_t groups = divide_up(job->run.size, job->group);
     lw_planes planes = {
         .src_plane = job->run.stride,
         .src_row = pool->height.source_stride,
-        .height = pool->height.in,
-        .width = pool->width.in,
-        .columns = pool->width.out,
+        .height = pool->height.length,
+        .width = pool->width.length,
+        .columns = pool->width.count,
         .size = pool->width.kernel,
         .stride = pool->width.stride,
         .pad_top = pool->height.before,
@@ -26,9 +26,9 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
         const size_t plane = (unit / bands / groups * job->run.size) + in_run;
         planes.planes = lw_min(job->group, job->run.size - in_run);
         planes.top = unit % bands * job->band;
-        planes.rows = lw_min(job->band, pool->height.out - planes.top);
+        planes.rows = lw_min(job->band, pool->height.count - planes.top);
         planes.src = lw_view_locate(work, &pool->source, plane * planes.height * planes.width);
-        const size_t start = ((plane * pool->height.out) + planes.top) * planes.columns;
+        const size_t start = ((plane * pool->height.count) + planes.top) * planes.columns;
         const size_t n = planes.planes * planes.rows * planes.columns;
         char *direct = lw_chain_direct(work, start, n);
         planes.dst = direct ? direct : work->scratch;

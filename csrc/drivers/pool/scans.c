@@ -6,7 +6,7 @@ enum { AHEAD_BYTES = 256 }; /* along a row: a few strips of lanes */
 
 static span span_of(const lw_pool *pool, const lw_pool_axis *axis, size_t tile, size_t index)
 {
-    span result = {.begin = index * tile, .end = lw_min((index + 1) * tile, axis->out)};
+    span result = {.begin = index * tile, .end = lw_min((index + 1) * tile, axis->count)};
     extent(pool, axis, result.begin, result.end, &result.first, &result.last);
     return result;
 }
@@ -60,8 +60,8 @@ static void scan_packed(const state *s, lw_scan scan, size_t first, size_t step,
 static size_t source_index(const state *s, size_t d, size_t y)
 {
     const lw_pool *pool = &s->job->pool;
-    const size_t row = (((s->plane * pool->depth.in) + d) * pool->height.in) + y;
-    return ((row * pool->width.in) + s->width.first) * pool->channels;
+    const size_t row = (((s->plane * pool->depth.length) + d) * pool->height.length) + y;
+    return ((row * pool->width.length) + s->width.first) * pool->channels;
 }
 
 /* Scans the source along `axis`. Each position is `height` rows of the tile, and the first starts at `first`. */
@@ -69,8 +69,8 @@ static void scan_source(const state *s, lw_scan scan, const lw_pool_axis *axis, 
 {
     const lw_pool *pool = &s->job->pool;
     const int shift = lw_type_shift(pool->type);
-    const size_t line = pool->width.in * pool->channels;
-    const size_t step = axis->dilation * line * (axis == &pool->depth ? pool->height.in : 1);
+    const size_t line = pool->width.length * pool->channels;
+    const size_t step = axis->dilation * line * (axis == &pool->depth ? pool->height.length : 1);
     const bool packs = s->job->packed_run;
     const bool has_dense_rows = pool->width.source_stride == (ptrdiff_t)(pool->channels << shift);
     size_t run = source_run(s);
@@ -157,7 +157,7 @@ static void scan_slices(const state *s, size_t phase, size_t strip, bool resumes
     const size_t row_strips = strips_of(&job->height);
     for (size_t i = 0; i < scan.count; i++) {
         const size_t d = phase + (((strip * job->depth.strip) + i) * job->depth.phases);
-        const band b = {.slice = (s->plane * pool->depth.out) + d,
+        const band b = {.slice = (s->plane * pool->depth.count) + d,
                         .depth_divisor = (double)window_at(pool, &pool->depth, d).divisor};
         for (size_t row_phase = 0; row_phase < job->height.phases; row_phase++)
             for (size_t row_strip = 0; row_strip < row_strips; row_strip++)
@@ -177,8 +177,8 @@ void lw_drive_pool_scans(const lw_work *work, size_t begin, size_t end)
                .result_shift = lw_type_shift(work->chain->produced_type)};
     const lw_scanned_axis *outermost = job->is_volume ? &job->depth : &job->height;
     const size_t strips = strips_of(outermost);
-    const size_t down = divide_up(pool->height.out, job->height.tile);
-    const size_t across = divide_up(pool->width.out, job->width.tile);
+    const size_t down = divide_up(pool->height.count, job->height.tile);
+    const size_t across = divide_up(pool->width.count, job->width.tile);
     const size_t first = begin * job->unit_strips;
     for (size_t index = first; index < lw_min(end * job->unit_strips, job->strips); index++) {
         const size_t phase = index / strips % outermost->phases;

@@ -9,14 +9,14 @@ static size_t result_run(const state *s)
 /* From one of a band's rows to the next, in the flat order. */
 static size_t result_step(const state *s)
 {
-    return s->job->height.phases * s->job->pool.width.out * s->job->pool.channels;
+    return s->job->height.phases * s->job->pool.width.count * s->job->pool.channels;
 }
 
 target lw_scans_open_target(const state *s, const band *b)
 {
     const lw_pool *pool = &s->job->pool;
-    const size_t row = (b->slice * pool->height.out) + b->top;
-    const size_t start = ((row * pool->width.out) + s->width.begin) * pool->channels;
+    const size_t row = (b->slice * pool->height.count) + b->top;
+    const size_t start = ((row * pool->width.count) + s->width.begin) * pool->channels;
     char *direct = lw_chain_direct(s->work, start, ((b->count - 1) * result_step(s)) + result_run(s));
     const size_t pitch = direct ? result_step(s) : result_run(s);
     return (target){direct ? direct : SCRATCH(s, values), pitch << s->result_shift, start, direct};

@@ -45,9 +45,9 @@ typedef struct {
 static source open_source(const state *s, size_t plane)
 {
     const lw_pool *pool = &s->job->pool;
-    const size_t line = pool->width.in * pool->channels;
-    const size_t slice = pool->height.in * line;
-    const size_t plane_start = plane * pool->depth.in * slice;
+    const size_t line = pool->width.length * pool->channels;
+    const size_t slice = pool->height.length * line;
+    const size_t plane_start = plane * pool->depth.length * slice;
     if (!s->job->packs) {
         const char *origin = lw_view_locate(s->work, &pool->source, plane_start);
         return (source){origin + ((ptrdiff_t)s->depth.first * pool->depth.source_stride),
@@ -336,7 +336,7 @@ static void write_indices(const state *s, size_t start, size_t line)
 static void pool_tile(state *s, size_t plane, size_t start)
 {
     const lw_pool *pool = &s->job->pool;
-    const size_t line = pool->width.out * pool->channels;
+    const size_t line = pool->width.count * pool->channels;
     const size_t run = (s->right - s->left) * pool->channels;
     const size_t rows = s->bottom - s->top;
     char *direct = lw_chain_direct(s->work, start, ((rows - 1) * line) + run);
@@ -390,19 +390,19 @@ void lw_drive_pool(const lw_work *work, size_t begin, size_t end)
     if (job->method != LW_POOL_DIRECT)
         s.first_pass = (lw_windows){.taps = SCRATCH(&s, taps), .dst_type = s.buffer_type, .divisor = 1};
 
-    const size_t down = divide_up(pool->height.out + job->missing_rows, job->tile_rows);
-    const size_t across = divide_up(pool->width.out, job->tile_columns);
+    const size_t down = divide_up(pool->height.count + job->missing_rows, job->tile_rows);
+    const size_t across = divide_up(pool->width.count, job->tile_columns);
     for (size_t unit = begin; unit < end; unit++) {
         const size_t slice = unit / across / down;
         s.left = unit % across * job->tile_columns;
-        s.right = lw_min(s.left + job->tile_columns, pool->width.out);
+        s.right = lw_min(s.left + job->tile_columns, pool->width.count);
         const size_t top = unit / across % down * job->tile_rows;
         s.top = lw_max(top, job->missing_rows) - job->missing_rows;
-        s.bottom = lw_min(top + job->tile_rows - job->missing_rows, pool->height.out);
-        s.depth = window_at(pool, &pool->depth, slice % pool->depth.out);
+        s.bottom = lw_min(top + job->tile_rows - job->missing_rows, pool->height.count);
+        s.depth = window_at(pool, &pool->depth, slice % pool->depth.count);
         if (s.left != s.prepared_left)
             prepare_columns(&s);
-        const size_t pixel = (((slice * pool->height.out) + s.top) * pool->width.out) + s.left;
-        pool_tile(&s, slice / pool->depth.out, pixel * pool->channels);
+        const size_t pixel = (((slice * pool->height.count) + s.top) * pool->width.count) + s.left;
+        pool_tile(&s, slice / pool->depth.count, pixel * pool->channels);
     }
 }

@@ -24,12 +24,12 @@ LW_INLINE window window_at(const lw_pool *pool, const lw_pool_axis *axis, size_t
     if (index >= axis->whole_begin && index < axis->whole_end)
         return (window){start - axis->before, axis->kernel, axis->kernel};
     if (!axis->kernel) {
-        const size_t first = index * axis->in / axis->out;
-        const size_t count = divide_up((index + 1) * axis->in, axis->out) - first;
+        const size_t first = index * axis->length / axis->count;
+        const size_t count = divide_up((index + 1) * axis->length, axis->count) - first;
         return (window){first, count, count};
     }
     const size_t skipped = start < axis->before ? divide_up(axis->before - start, axis->dilation) : 0;
-    const size_t to_end = axis->before + axis->in - start;
+    const size_t to_end = axis->before + axis->length - start;
     const size_t count = lw_min(axis->kernel, divide_up(to_end, axis->dilation)) - skipped;
     const size_t padded = lw_min(axis->kernel, divide_up(to_end + axis->after, axis->dilation));
     return (window){start + (skipped * axis->dilation) - axis->before, count, pool->include_padding ? padded : count};
@@ -53,5 +53,5 @@ LW_INLINE void extent(const lw_pool *pool, const lw_pool_axis *axis, size_t begi
     }
     const size_t reach = ((end - 1) * axis->stride) + ((axis->kernel - 1) * axis->dilation) + 1;
     *first = lw_max(begin * axis->stride, axis->before) - axis->before;
-    *last = lw_min(reach - axis->before, axis->in);
+    *last = lw_min(reach - axis->before, axis->length);
 }

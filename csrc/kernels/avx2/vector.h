@@ -31,6 +31,7 @@ enum { LANES = 8 };
 /* The instructions return their second operand on a tie or a NaN. */
 #define v_at_least(x, low, vl) _mm256_max_ps(_mm256_set1_ps(low), x)
 #define v_at_most(x, high, vl) _mm256_min_ps(_mm256_set1_ps(high), x)
+#define v_clamp(x, epilogue, vl) v_at_most(v_at_least(x, (epilogue)->low, vl), (epilogue)->high, vl)
 #define v_max_or_nan(x, b, vl) max_or_nan(x, b)
 #define v_min_or_nan(x, b, vl) min_or_nan(x, b)
 

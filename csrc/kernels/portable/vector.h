@@ -34,6 +34,8 @@ typedef bool vm;
 /* Clamps by a scalar that is not NaN; NaN in x stays. */
 #define v_at_least(x, low, vl) ((x) < (low) ? (low) : (x))
 #define v_at_most(x, high, vl) ((x) > (high) ? (high) : (x))
+/* To the bounds of an lw_epilogue that clamps. */
+#define v_clamp(x, epilogue, vl) v_at_most(v_at_least(x, (epilogue)->low, vl), (epilogue)->high, vl)
 #define v_max_or_nan(x, b, vl) max_or_nan(x, b)
 #define v_min_or_nan(x, b, vl) min_or_nan(x, b)
 

@@ -67,6 +67,11 @@ LW_INLINE vf v_at_most(vf x, float high, size_t vl)
 {
     return __riscv_vfmerge(x, high, __riscv_vmfgt(x, high, vl), vl);
 }
+LW_INLINE vf v_clamp(vf x, const lw_epilogue *epilogue, size_t vl)
+{
+    x = v_at_least(x, epilogue->low, vl);
+    return epilogue->high < __builtin_inff() ? v_at_most(x, epilogue->high, vl) : x;
+}
 
 LW_INLINE vf v_max_or_nan(vf x, vf b, size_t vl)
 {

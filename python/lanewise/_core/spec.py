@@ -54,6 +54,7 @@ class Number(NamedTuple):
 
 
 ANY_FLOAT = Number(True, -math.inf, math.inf)
+NAN = Number(True, math.nan, math.nan)
 _INTEGER_BITS = (1, 7, 8, 15, 16, 24, 31)  # where an integer stops fitting some type
 _NON_NEGATIVE = [Number(False, 0, next(((1 << b) - 1 for b in _INTEGER_BITS if b >= n), math.inf)) for n in range(33)]
 _NEGATIVE = [Number(False, -number.high - 1, -1) for number in _NON_NEGATIVE]
@@ -63,7 +64,7 @@ def number_of(value: float) -> Number:
     if value == 1 or (value == 0 and math.copysign(1, value) > 0):
         return Number(type(value) is float, value, value)
     if not isinstance(value, int):
-        return ANY_FLOAT
+        return NAN if math.isnan(value) else ANY_FLOAT
     return _NON_NEGATIVE[min(value.bit_length(), 32)] if value > 0 else _NEGATIVE[min((~value).bit_length(), 32)]
 
 

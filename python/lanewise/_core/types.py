@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from lanewise._core import c
 from lanewise._core.arguments import shown
 
 DType: TypeAlias = np.dtype[Any]
@@ -13,7 +14,11 @@ Array: TypeAlias = np.ndarray[Any, DType]
 
 SUPPORTED = ("float32", "float16", "int8", "uint8", "bfloat16", "int16", "uint16", "int32", "bool")
 CONVERTED = ("float64", "int64", "uint32", "uint64")  # may be read, but no result has them
-CODES = {name: code for code, name in enumerate(SUPPORTED + CONVERTED)}  # `enum lw_type`
+CODES = {
+    **{"float32": c.Type.F32, "float16": c.Type.F16, "bfloat16": c.Type.BF16, "float64": c.Type.F64},
+    **{"int8": c.Type.I8, "int16": c.Type.I16, "int32": c.Type.I32, "int64": c.Type.I64, "bool": c.Type.BOOL},
+    **{"uint8": c.Type.U8, "uint16": c.Type.U16, "uint32": c.Type.U32, "uint64": c.Type.U64},
+}
 KERNEL_FLOATS = ("float32", "float16", "bfloat16")
 FLOATS = (*KERNEL_FLOATS, "float64")
 ITEMSIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name in CODES}

@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from lanewise._core import c
 from lanewise._core.arguments import frozen, hashable
 from lanewise._core.arrays import Symbolic, as_out, as_value, copy_of
 from lanewise._core.foreign import note_written
 from lanewise._core.postop import Op, Saved, as_chain
 from lanewise._core.spec import Spec, number_of
+from lanewise._core.target import Target
 from lanewise._core.types import Array
-from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember
-from lanewise._dispatch.cpu import current_isa
-from lanewise._dispatch.problem import Primitive
-from lanewise._native import fingerprint, lib
+from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember, signature_of
+from lanewise._dispatch.cpu import current_target
+from lanewise._dispatch.problem import Primitive, Problem
+from lanewise._native import fingerprint
 from lanewise._native import run as run_program
 
 CAPTURE = object()  # as `out`, makes a call return its Request
@@ -39,14 +41,27 @@ class Request(NamedTuple):
     def values(self) -> list[Any]:
         """Sources, constants and operands, in the order of their slots."""
         sources = [as_value(source, self.primitive.source_name(i)) for i, source in enumerate(self.sources)]
-        constants = [as_value(constant, "fill") for constant in self.constants]  # the others are already floats
+        constants = [as_value(constant, self.primitive.constant_name or "a constant") for constant in self.constants]
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
 
-    def key(self, tier: str, values: list[Any], out: Array | Spec | None) -> Key:
+    def key(self, target: Target, values: list[Any], out: Array | Spec | None) -> Key:
         options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
         out_signature = None if out is None else _signature(out)
-        return self.primitive, tier, options, dtype, out_signature, len(self.sources), op_keys, *map(_signature, values)
+        return (
+            self.primitive,
+            target,
+            options,
+            dtype,
+            out_signature,
+            len(self.sources),
+            op_keys,
+            *map(_signature, values),
+        )
+
+    def describe(self, values: list[Any]) -> Problem:
+        """Checks the call without compiling it."""
+        return self.primitive.describe(signature_of(self.key(current_target(), values, None)))
 
 
 def _signature(value: Any) -> Any:
@@ -73,7 +88,7 @@ def call(
         for op in post_ops:
             values += op._values
             op_keys += (op._key,)
-    key = primitive, options, dtype, current_isa(), len(sources), op_keys, fingerprint(out, values)
+    key = primitive, options, dtype, current_target(), len(sources), op_keys, fingerprint(out, values)
     try:
         compiled = _known_call(key)
     except (TypeError, ValueError):  # an option is a list or an array
@@ -83,11 +98,11 @@ def call(
         if not run_program(compiled.address, result, values):
             return result
     request = Request(primitive, sources, options, post_ops, dtype, out, constants)
-    return request if out is CAPTURE else run(request, current_isa(), key[3:] if key[-1] else ())
+    return request if out is CAPTURE else run(request, current_target(), key[3:] if key[-1] else ())
 
 
-def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | None) -> Compiled:
-    key = request.key(tier, values, out)
+def lookup(request: Request, target: Target, values: list[Any], out: Array | Spec | None) -> Compiled:
+    key = request.key(target, values, out)
     compiled = CACHE.get(key) or compile_and_cache(key)
     if _VERBOSE:
         sources = ", ".join(f"{source.type}{list(source.spec.shape)}" for source in compiled.signature.sources)
@@ -95,7 +110,7 @@ def lookup(request: Request, tier: str, values: list[Any], out: Array | Spec | N
     return compiled
 
 
-def run(request: Request, tier: str, rest_of_key: Key = ()) -> Any:
+def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
     """The path that takes anything. With the rest of its key, `call` will find the same program by itself."""
     values = request.values()
     for index, value in enumerate((*values, request.out)):
@@ -106,7 +121,7 @@ def run(request: Request, tier: str, rest_of_key: Key = ()) -> Any:
             name = primitive.source_name(index) if index < len(request.sources) else "out, fill or an operand"
             raise TypeError(f"{name} is a Spec, which has no values; use lanewise.plan({primitive.name}, ...)")
     out = None if request.out is None else as_out(request.out)
-    compiled = lookup(request, tier, values, out)
+    compiled = lookup(request, target, values, out)
     if out is None and compiled.needs_out:
         raise ValueError("accumulate adds to what out holds; pass out=")
     result = compiled.allocate() if out is None else out
@@ -114,13 +129,13 @@ def run(request: Request, tier: str, rest_of_key: Key = ()) -> Any:
     if rest_of_key and not (extras or _VERBOSE):  # the options as they were compiled, since the caller's may change
         remember((request.primitive, compiled.signature.options, compiled.signature.dtype, *rest_of_key), compiled)
 
-    status = _execute(compiled, result, values, extras, lib.LW_TRUST_SIGNATURES)
-    if status == lib.LW_OVERLAP:
+    status = _execute(compiled, result, values, extras, c.Trust.SIGNATURES)
+    if status == c.Status.OVERLAP:
         values = [_detached(value, result, compiled, slot) for value, slot in zip(values, _slots(values), strict=True)]
-        compiled = lookup(request, tier, values, out)
-        status = _execute(compiled, result, values, extras, lib.LW_TRUST_DISJOINT)
+        compiled = lookup(request, target, values, out)
+        status = _execute(compiled, result, values, extras, c.Trust.DISJOINT)
     compiled.raise_for(status)
-    if status != lib.LW_DONE:
+    if status != c.Status.DONE:
         raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
     if out is not request.out:  # it is no plain ndarray
         result = request.out

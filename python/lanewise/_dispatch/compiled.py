@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core import c
 from lanewise._core.postop import Saved
 from lanewise._core.spec import Number, Spec, dense_strides
 from lanewise._core.tensor import SCALARS_SLOT, Argument, Tensor
 from lanewise._core.types import Array, type_name
 from lanewise._dispatch.problem import Primitive, Problem, Signature
 from lanewise._dispatch.selection import select
-from lanewise._lowering.program import Program, Stage, padding_stages
+from lanewise._lowering.program import Program
+from lanewise._lowering.stage import Stage, padding_stages
 from lanewise._lowering.steps import PostOp
 from lanewise._native import ffi, lib
 
@@ -23,7 +25,7 @@ MAX_CACHED_CALLS = 512
 MAX_CACHED_BYTES = 32 << 20
 _MAX_KNOWN_CALLS = 4 * MAX_CACHED_CALLS
 
-# (primitive, tier in force, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
+# (primitive, target, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
 # signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned).
 Key = tuple[Any, ...]
 
@@ -37,7 +39,7 @@ def _spec_of(signature: tuple[Any, ...]) -> Spec:
 
 def signature_of(key: Key) -> Signature:
     primitive, _, options, dtype, out, source_count, op_keys, *values = key
-    slots, offsets = count(1), count(0, ffi.sizeof("lw_number"))
+    slots, offsets = count(1), count(0, ffi.sizeof(c.Number.ctype()))
 
     def argument(index: int, value: Any) -> Any:
         if isinstance(value, Saved):
@@ -82,12 +84,12 @@ class Compiled:
         self.problem: Problem = self.primitive.describe(self.signature)
         self.choice = select(self.primitive, self.signature, self.problem, key[1])
         result = self.problem.result
-        self.needs_out = any(step.name == "accumulate" for step in result.steps)
+        self.needs_out = any(step.definition.reads_out for step in result.steps)
         self.allocate, *self.extra_allocators = map(_allocator, (result.spec, *self.problem.extra_results))
 
         stages: list[Stage] = []
         if 0 not in result.spec.shape:
-            stages += self.choice.implementation.lower(self.problem, self.choice.tier)
+            stages += self.choice.implementation.lower(self.problem, self.choice.target)
             stages += padding_stages(result.tensor, result.sizes)
         stages = [stage._replace(algorithm=stage.algorithm or self.choice.implementation.name) for stage in stages]
         aligned = (*self.problem.aligned_sources, *result.operands)
@@ -95,15 +97,15 @@ class Compiled:
         arguments = _arguments(self.signature)
         given = [argument.spec for argument in arguments if argument.number is None]
         arrays = [result.spec, *given, *self.problem.extra_results]
-        self.program = Program(self.choice.tier, arrays, len(arguments) - len(given), in_place, stages)
+        self.program = Program(self.choice.target, arrays, len(arguments) - len(given), in_place, stages)
         self.address = self.program.address
 
     def raise_for(self, status: int) -> None:
         """For the statuses that no other arrangement of the arrays would mend."""
-        if status == lib.LW_NO_MEMORY:
+        if status == c.Status.NO_MEMORY:
             needed = self.program.pointer.scratch_bytes + self.program.pointer.temporary_bytes
             raise MemoryError(f"{self.primitive.name} could not allocate {needed} bytes")
-        if status == lib.LW_REJECTED:
+        if status == c.Status.REJECTED:
             raise ValueError(self.primitive.rejection)
 
 

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
 
 from lanewise._core.arguments import shown
-from lanewise._dispatch.detection import Facts, Verdict, cpuinfo_values, judge_riscv, judge_x86
+from lanewise._core.c import CpuFacts
+from lanewise._core.target import Target, is_built, read_targets
+from lanewise._dispatch.detection import RVV_TIERS, X86_CAPS, Verdict, judge_riscv, judge_x86
 from lanewise._native import ffi, lib
-
-TIERS = ("portable", "avx2", "rvv", "rvv_zvfhmin", "rvv_zvfh")  # indexed by `enum lw_tier`
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,14 @@ def max_isa(name: str) -> AbstractContextManager[None]:
 
     The innermost block decides. None goes above the best usable tier, which LANEWISE_MAX_ISA can lower.
     """
-    return _in_force([tier for tier in _up_to(name, "max_isa: name") if tier in _CPU.isas][-1])
+    return in_force([TARGETS[tier] for tier in _up_to(name, "max_isa: name") if tier in TARGETS][-1])
 
 
 def why_unusable(tier: str) -> str | None:
-    """Why this process cannot use one of TIERS, or None if it can."""
-    if tier not in LADDER:
-        return f"it is not a tier of {_ARCH}"
+    """Why this process cannot use a tier of LADDER, or None if it can."""
     if obstacle := _VERDICT.obstacles.get(tier):
         return obstacle
-    if not lib.lw_tier_built(TIERS.index(tier)):
+    if not is_built(tier):
         return f"this build was compiled by {compiler()}; it takes GCC 14 or Clang 19 to build the RVV tiers"
     if tier not in _ALLOWED:
         return f"LANEWISE_MAX_ISA is {_ALLOWED[-1]}"
@@ -65,23 +62,23 @@ def compiler() -> str:
 
 
 @contextmanager
-def _in_force(tier: str) -> Iterator[None]:
-    token = _TIER.set(tier)
+def in_force(target: Target) -> Iterator[None]:
+    token = _TARGET.set(target)
     try:
         yield
     finally:
-        _TIER.reset(token)
+        _TARGET.reset(token)
 
 
 def _up_to(cap: object, argument: str) -> tuple[str, ...]:
     """This architecture's tiers that a cap allows."""
-    caps = (*LADDER, "avx512") if "avx2" in LADDER else LADDER
+    caps = tuple(dict.fromkeys((*LADDER, *X86_CAPS))) if _ARCH == "x86_64" else LADDER
     choices = ", ".join(map(repr, caps))
     if not isinstance(cap, str):
         raise TypeError(f"{argument} must be a string, one of {choices}; got {type(cap).__name__}")
     name = cap.strip().lower()
     if name not in caps:
-        foreign = ", a tier of another architecture" if name in (*TIERS, "avx512") else ""
+        foreign = ", a tier of another architecture" if name in (*X86_CAPS, *RVV_TIERS) else ""
         raise ValueError(f"{argument} must be one of {choices} on {_ARCH}; got {shown(cap)}{foreign}")
     return LADDER[: caps.index(name) + 1]
 
@@ -94,15 +91,8 @@ def cpuinfo() -> str:
         return ""
 
 
-@cache
-def gains_by_streaming() -> bool:
-    """Whether one core writes memory faster past its caches. AMD's do; a Xeon's takes half as long again."""
-    return "AuthenticAMD" in cpuinfo_values(cpuinfo(), "vendor_id")
-
-
 def _examine(arch: str) -> Verdict:
-    raw = lib.lw_read_cpu_facts()
-    facts = Facts(*(getattr(raw, field) for field in Facts._fields))
+    facts = CpuFacts.read(lib.lw_read_cpu_facts())
     if arch == "x86_64":
         return judge_x86(facts)
     if arch == "riscv64":
@@ -112,10 +102,11 @@ def _examine(arch: str) -> Verdict:
 
 _ARCH = os.uname().machine
 _VERDICT = _examine(_ARCH)
-LADDER = ("portable", *_VERDICT.obstacles)
+LADDER = ("portable", *_VERDICT.obstacles)  # this architecture's tiers, slowest first
 _ALLOWED = _up_to(os.environ.get("LANEWISE_MAX_ISA", "").strip() or LADDER[-1], "LANEWISE_MAX_ISA")
 _USABLE = tuple(tier for tier in LADDER if why_unusable(tier) is None)
 _CPU = Cpu(_ARCH, _VERDICT.features, _USABLE[-1], _USABLE, _VERDICT.vlen)
-_TIER = ContextVar("lanewise_tier", default=_CPU.isa)
+TARGETS = read_targets(_USABLE)
+_TARGET = ContextVar("lanewise_target", default=TARGETS[_CPU.isa])
 
-current_isa: Callable[[], str] = _TIER.get  # the tier in force; every call asks, so no Python frame stands in between
+current_target: Callable[[], Target] = _TARGET.get  # every call asks, so no Python frame stands in between

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from lanewise._core.c import CpuFacts
+
+X86_CAPS = ("avx2", "avx512")  # what `max_isa` takes there, whether or not such a tier exists yet
 RVV_TIERS = ("rvv", "rvv_zvfhmin", "rvv_zvfh")
 
 _HWCAP_V = 1 << 21
@@ -16,27 +19,13 @@ _THEAD_RVV_0_7_1 = (0x5B7, 0)
 _SPACEMIT_X60 = (0x710, 0x8000000058000001)
 
 
-class Facts(NamedTuple):
-    """The fields of `struct lw_cpu_facts`."""
-
-    cpuid_1_ecx: int = 0
-    cpuid_7_ebx: int = 0
-    xcr0: int = 0
-    hwcap: int = 0
-    vector_control: int = -1
-    has_hwprobe: bool = False
-    mvendorid: int = 0
-    marchid: int = 0
-    extensions: int = 0
-
-
 class Verdict(NamedTuple):
     features: tuple[str, ...]
     obstacles: dict[str, str | None]  # each vector tier of the architecture, slowest first: why it cannot run, or None
     vlen: int | None = None
 
 
-def judge_x86(facts: Facts) -> Verdict:
+def judge_x86(facts: CpuFacts) -> Verdict:
     needed = {
         "avx": facts.cpuid_1_ecx >> 28 & 1,
         "avx2": facts.cpuid_7_ebx >> 5 & 1,
@@ -51,7 +40,7 @@ def judge_x86(facts: Facts) -> Verdict:
     return Verdict(features, {"avx2": None})
 
 
-def judge_riscv(facts: Facts, cpuinfo: str, probe_vector_bytes: Callable[[], int]) -> Verdict:
+def judge_riscv(facts: CpuFacts, cpuinfo: str, probe_vector_bytes: Callable[[], int]) -> Verdict:
     """`probe_vector_bytes` executes a vector instruction, so it is called only once nothing else forbids one."""
     cores = _core_identities(facts, cpuinfo)
     if obstacle := _why_not_to_probe(facts, cpuinfo, cores):
@@ -77,7 +66,7 @@ def judge_riscv(facts: Facts, cpuinfo: str, probe_vector_bytes: Callable[[], int
     return Verdict(features, obstacles, 8 * vector_bytes)
 
 
-def _why_not_to_probe(facts: Facts, cpuinfo: str, cores: set[tuple[int, int]]) -> str | None:
+def _why_not_to_probe(facts: CpuFacts, cpuinfo: str, cores: set[tuple[int, int]]) -> str | None:
     if not facts.hwcap & _HWCAP_V:
         return "the kernel offers no vector extension (no V in AT_HWCAP)"
     if facts.vector_control >= 0 and facts.vector_control & 3 == _VECTOR_CONTROL_OFF:  # QEMU fails the call, with V
@@ -89,7 +78,7 @@ def _why_not_to_probe(facts: Facts, cpuinfo: str, cores: set[tuple[int, int]]) -
     return None
 
 
-def _core_identities(facts: Facts, cpuinfo: str) -> set[tuple[int, int]]:
+def _core_identities(facts: CpuFacts, cpuinfo: str) -> set[tuple[int, int]]:
     """Every (mvendorid, marchid) that hwprobe or cpuinfo names."""
     cores = {(facts.mvendorid, facts.marchid)} if facts.has_hwprobe else set()
     for vendor, architecture in zip(cpuinfo_values(cpuinfo, "mvendorid"), cpuinfo_values(cpuinfo, "marchid")):

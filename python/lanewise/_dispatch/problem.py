@@ -1,18 +1,16 @@
 """What the dispatcher knows of a primitive: how to check a call, and the implementations that may run it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from lanewise._core.layout import Layout
 from lanewise._core.spec import Spec, dense_strides, overlaps_itself, parse_shape
+from lanewise._core.target import Target
 from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, tensor_of
 from lanewise._core.types import CONVERTED, FLOATS, numpy_dtype, parse_dtype, result_type_name
-from lanewise._dispatch.cpu import TIERS
-from lanewise._lowering.program import Stage
+from lanewise._lowering.stage import Stage
 from lanewise._lowering.steps import PostOp, Step, bind_steps
-
-ALL_TIERS = TIERS
-VECTOR_TIERS = TIERS[1:]
 
 
 class Signature(NamedTuple):
@@ -64,33 +62,43 @@ class Problem(Protocol):
     def extra_results(self) -> tuple[Spec, ...]: ...
 
 
+Check = Callable[[Any, Target], str | None]  # from the problem: None, or what it found and what it needs
+
+
 class Implementation(NamedTuple):
+    """One algorithm. It runs on the best tier that has something to add to its kernels."""
+
     name: str
-    tiers: tuple[str, ...]
-    checks: tuple[Callable[[Any], str | None], ...]  # each gives None, or what it found and what it needs
-    lower: Callable[[Any, str], Iterable[Stage]]  # from the problem and the tier
+    lower: Callable[[Any, Target], Iterable[Stage]]
+    checks: tuple[Check, ...] = ()
+    kernels: tuple[str, ...] = ()  # the slots that do its work
+    needs_vector_kernels: bool = False  # it does not pay in plain C
     converts_float16: bool = True  # False if it handles float16 as plain bits, and gains nothing from Zvfh
 
+    def refusal(self, problem: Any, target: Target) -> str | None:
+        if self.needs_vector_kernels and not target.has(*self.kernels):
+            return "no tier in force has vector kernels for it"
+        return next(filter(None, (check(problem, target) for check in self.checks)), None)
 
+
+@dataclass(frozen=True, eq=False)
 class Primitive:
     """`describe` checks a signature and returns its problem. The first implementation that accepts that runs it."""
 
-    def __init__(
-        self,
-        name: str,
-        source_names: tuple[str, ...],
-        describe: Callable[[Signature], Problem],
-        implementations: tuple[Implementation, ...],
-        rejection: str = "",
-    ) -> None:
-        self.name = name
-        self.describe = describe
-        self.implementations = implementations
-        self.rejection = rejection  # what LW_REJECTED means
-        self._source_names = source_names
+    function: Callable[..., Any]  # the public one
+    source_names: tuple[str, ...]
+    describe: Callable[[Signature], Problem]
+    implementations: tuple[Implementation, ...]
+    takes_list: bool = False  # its sources are one argument, and so are its constants
+    constant_name: str | None = None  # the argument that a plan must store as the constants that were taken from it
+    rejection: str = ""  # what LW_REJECTED means
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
 
     def source_name(self, index: int) -> str:
-        return self._source_names[index] if self._source_names else f"arrays[{index}]"
+        return f"{self.source_names[0]}[{index}]" if self.takes_list else self.source_names[index]
 
 
 def check_convertible(signature: Signature, source: Argument, argument: str) -> None:

@@ -3,41 +3,44 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lanewise._dispatch.cpu import cpu, why_unusable
-from lanewise._dispatch.problem import ALL_TIERS, Implementation, Primitive, Problem, Signature
-
-_FLOAT16_TIERS = ("rvv_zvfhmin", "rvv_zvfh")
+from lanewise._core import c
+from lanewise._core.target import Target
+from lanewise._dispatch.problem import Implementation, Primitive, Problem, Signature
+from lanewise._lowering.steps import elementary
 
 
 class Candidate(NamedTuple):
     implementation: Implementation
-    tier: str
+    target: Target
     reason: str | None  # why it declines
 
     @property
     def name(self) -> str:
-        return f"{self.tier}:{self.implementation.name}"
+        return f"{self.target.name}:{self.implementation.name}"
 
 
-def candidates(primitive: Primitive, signature: Signature, problem: Problem, cap: str) -> Iterator[Candidate]:
-    """Every implementation on each of its tiers, fastest first."""
+def candidates(primitive: Primitive, signature: Signature, problem: Problem, best: Target) -> Iterator[Candidate]:
+    """Every implementation, fastest first, each on `best` or one of its ancestors."""
     result = problem.result
-    around = {tensor.type for tensor in (result.tensor, *result.operands)}
-    types = around | {source.type for source in signature.sources}
-    allowed = cpu().isas[: cpu().isas.index(cap) + 1]
+    types = {tensor.type for tensor in (result.tensor, *result.operands)} | {each.type for each in signature.sources}
+    passes = {c.SLOTS.passes[step.definition.activation or c.PassKernel.REGISTERS] for step in elementary(result.steps)}
     for implementation in primitive.implementations:
-        declined = next(filter(None, (check(problem) for check in implementation.checks)), None)
         converts = implementation.converts_float16 or bool(result.steps) or len(types) > 1
-        for tier in reversed(ALL_TIERS):
-            if tier not in implementation.tiers:
-                continue
-            reason = declined
-            if tier not in allowed:
-                reason = why_unusable(tier) or f"max_isa is {cap}"
-            elif tier in _FLOAT16_TIERS and not ("float16" in types and converts) and "rvv" in implementation.tiers:
-                reason = declined or "nothing is computed in float16, and the rest of this tier is rvv's"
-            yield Candidate(implementation, tier, reason)
+        target = best
+        while target.parent and not _adds_to(implementation, target, passes, "float16" in types and converts):
+            target = target.parent
+        yield Candidate(implementation, target, implementation.refusal(problem, target))
 
 
-def select(primitive: Primitive, signature: Signature, problem: Problem, cap: str) -> Candidate:
-    return next(candidate for candidate in candidates(primitive, signature, problem, cap) if candidate.reason is None)
+def _adds_to(implementation: Implementation, target: Target, passes: set[str], computes_float16: bool) -> bool:
+    """Whether a call would run other code on this tier than on its parent. `passes` are those of its post-ops."""
+    kernels = implementation.kernels
+    if not (target.parent and target.parent.has(*kernels)):
+        return target.has(*kernels)
+    if target.tuning.only_adds_float16:
+        return computes_float16
+    return not target.own_slots.isdisjoint((*kernels, *passes))
+
+
+def select(primitive: Primitive, signature: Signature, problem: Problem, best: Target) -> Candidate:
+    return next(candidate for candidate in candidates(primitive, signature, problem, best) if candidate.reason is None)

@@ -2,6 +2,7 @@
 
 from threadpoolctl import LibController, register
 
+from lanewise._core.c import MAX_THREADS
 from lanewise._native import lib
 
 
@@ -16,7 +17,7 @@ class Controller(LibController):  # type: ignore[misc]
 
     def set_num_threads(self, num_threads: int) -> None:
         """One limit goes to every library in the process, so one out of range is clamped rather than refused."""
-        lib.lw_set_num_threads(max(1, min(num_threads, lib.LW_MAX_THREADS)))
+        lib.lw_set_num_threads(max(1, min(num_threads, MAX_THREADS)))
 
     def get_version(self) -> str | None:
         import lanewise

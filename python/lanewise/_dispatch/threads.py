@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import SupportsIndex
 
 from lanewise._core.arguments import shown
+from lanewise._core.c import MAX_THREADS
 from lanewise._native import lib
-
-MAX_THREADS: int = lib.LW_MAX_THREADS
 
 
 def set_num_threads(n: SupportsIndex) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.integers import CACHE_LINE, round_up
 from lanewise._core.types import Array
-from lanewise._lowering.binding import rounded_up
 
 
 class BufferPlan:
@@ -30,7 +30,7 @@ class BufferPlan:
 
     def offsets(self) -> list[int]:
         """Where each buffer starts, and last the size of the whole."""
-        return [0, *np.cumsum([rounded_up(size) for size in self._sizes], dtype=object)]
+        return [0, *np.cumsum([round_up(size, CACHE_LINE) for size in self._sizes], dtype=object)]
 
 
 class Blocks:

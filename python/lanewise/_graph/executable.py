@@ -8,6 +8,7 @@ from typing import Any
 from numpy import ndarray
 
 from lanewise._core.spec import Spec, dense_strides, memory_order
+from lanewise._core.target import Target
 from lanewise._core.types import Array
 from lanewise._dispatch.call import lookup
 from lanewise._graph.buffers import Blocks, BufferPlan
@@ -34,12 +35,12 @@ class Executable:
         tasks: Sequence[Task],
         given: Mapping[Value | Parameter, Spec | None],
         outputs: Sequence[Value],
-        tier: str,
+        target: Target,
         out: Spec | None,
         blocks: Blocks,
     ) -> None:
         """`given` are the inputs, then the constants. With `out`, the last task is a kernel that makes all outputs."""
-        self._tier, self._blocks = tier, blocks
+        self._target, self._blocks = target, blocks
         self._specs = {value: spec for value, spec in given.items() if type(value) is Value and spec}
         self._slots = dict(zip(given, count()))
         self._given_count = len(given)
@@ -88,14 +89,14 @@ class Executable:
         if kernel is None:
             return self._bind_numpy(group.anchor, group.reason)
         request, result = kernel.request(self._specs), kernel.outputs[0]
-        target = out or (dense_spec(result) if kernel.is_contiguous else None)
-        compiled = lookup(request, self._tier, request.values(), target and kernel.in_anchors_axes(target))
-        spec = target or kernel.in_results_axes(compiled.problem.result.spec)
+        wanted = out or (dense_spec(result) if kernel.is_contiguous else None)
+        compiled = lookup(request, self._target, request.values(), wanted and kernel.in_anchors_axes(wanted))
+        spec = wanted or kernel.in_results_axes(compiled.problem.result.spec)
         (self._place if out else self._allocate)(result, spec)
         for value, extra in zip(kernel.outputs[1:], compiled.problem.extra_results):
             self._allocate(value, extra)
         names = tuple(name for node in group.nodes for name in node.names)
-        labels = tuple(map(str, compiled.program.labels))
+        labels = compiled.program.labels
         self._partitions.append(Partition(group.pattern or names[0], names, compiled.choice.name, group.reason, labels))
         arrays = [self._slots[value] for value in (*kernel.inputs, *kernel.outputs[1:])]
         numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in kernel.numbers]

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
+from lanewise._core.op_table import OPS
 from lanewise._core.postop import Saved
 from lanewise._core.spec import Spec
 from lanewise._core.types import KERNEL_FLOATS
 from lanewise._graph.matcher import Group, Subject
 from lanewise._graph.nodes import NUMBERS, Axes, Node, Step, Value
 from lanewise._graph.terms import Along, Term
-
-_SWAPPED = {name: name for name in ("add", "mul", "max", "min", "eq", "ne")}
-_SWAPPED |= {"sub": "rsub", "div": "rdiv", "lt": "gt", "le": "ge"}
-_SWAPPED |= {swapped: name for name, swapped in _SWAPPED.items()}
 
 
 class Operand(NamedTuple):
@@ -111,8 +108,9 @@ def _in_order(present: Any, terms: Sequence[Term]) -> Iterator[tuple[Term | None
     """Each term as a step on the present value, after a load if none of its arguments is that."""
     for term in terms:
         name, (first, *operands) = term.name, term.args
-        if name in _SWAPPED and not _is(first, present) and (_is(operands[0], present) or type(first) in NUMBERS):
-            name, first, operands = _SWAPPED[name], operands[0], [first]
+        swapped = OPS[name].swapped
+        if swapped and not _is(first, present) and (_is(operands[0], present) or type(first) in NUMBERS):
+            name, first, operands = swapped, operands[0], [first]
         if not _is(first, present):
             yield None, Step("load", None, None, (first,))
         if name == "mul" and _is(operands[0], first):

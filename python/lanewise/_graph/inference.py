@@ -12,7 +12,6 @@ from numpy.lib.stride_tricks import as_strided
 
 from lanewise._core.spec import dense_strides, number_of, parse_shape
 from lanewise._core.types import Array, DType
-from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.caches import remember
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.nodes import Axes, Kind, Node, Value, dense_spec, example_of
@@ -120,7 +119,7 @@ def view_strides(node: Node, strides: tuple[int, ...]) -> tuple[int, ...]:
 
 def _primitive(node: Node) -> _Inference:
     request = node.request(dense_spec)
-    problem = request.primitive.describe(signature_of(request.key("portable", request.values(), None)))
+    problem = request.describe(request.values())
     results = tuple(_Result(spec.shape, spec.dtype) for spec in (problem.result.spec, *problem.extra_results))
     block = problem.result.tensor.block
     has_padding = bool(block and problem.result.sizes["c"] % block)

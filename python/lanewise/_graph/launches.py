@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core import c
 from lanewise._dispatch.compiled import Compiled
 from lanewise._graph.nodes import Node, Parameter, Value
 from lanewise._graph.trees import listed
-from lanewise._native import lib, run
+from lanewise._native import run
 
 Launch = Callable[[list[Any]], int | None]
 
-_TRUST_SIGNATURES = lib.LW_TRUST_SIGNATURES
+_TRUST_SIGNATURES = c.Trust.SIGNATURES
 _NUMPY_1 = np.__version__.startswith("1.")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from lanewise._core.arrays import as_out
 from lanewise._core.spec import Spec, overlaps_itself, spec_of
 from lanewise._core.types import Array, name_of
-from lanewise._dispatch.cpu import current_isa
+from lanewise._dispatch.cpu import current_target
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
 from lanewise._graph.executable import Executable, Task
@@ -50,7 +50,7 @@ class Program:
 
     def executable(self, arrays: Sequence[Array], out: Array | None) -> Executable:
         key: list[Any] = [
-            current_isa(),
+            current_target(),
             None if out is None else (out.shape, out.strides, out.dtype, out.flags.aligned),
         ]
         for array in arrays:
@@ -64,7 +64,7 @@ class Program:
         if arrays is not None:
             return self.executable(arrays, None).partitions
         specs = list(map(dense_spec, self.inputs))
-        key = (current_isa(), None, *[part for spec in specs for part in (spec.strides, True)])
+        key = (current_target(), None, *[part for spec in specs for part in (spec.strides, True)])
         return (self._bindings.get(key) or self._bind(key, specs, None)).partitions
 
     def latest_partitions(self) -> Partitions:

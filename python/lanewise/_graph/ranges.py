@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+from lanewise._core.op_table import OPS
 from lanewise._core.types import KERNEL_FLOATS, SUPPORTED, integer_range
 from lanewise._graph.nodes import Value
 from lanewise._graph.terms import Reading, Readings, Term
@@ -42,12 +43,6 @@ def _after(name: str, x: Range, b: Range) -> Range:
             return Range(max(x.low, 0), max(x.high, 0), x.is_whole)
         case "round":
             return Range(round(x.low, 0), round(x.high, 0), is_whole=True)
-        case "sigmoid" | "hard_sigmoid":
-            return Range(0, 1)
-        case "tanh":
-            return Range(-1, 1)
-        case "eq" | "ne" | "lt" | "le" | "gt" | "ge":
-            return Range(0, 1, is_whole=True)
         case "add":
             return Range(x.low + b.low, x.high + b.high, whole)
         case "sub":
@@ -57,4 +52,4 @@ def _after(name: str, x: Range, b: Range) -> Range:
             return Range(min(products), max(products), whole)
         case "div" if b.low == b.high != 0:
             return _after("mul", x, Range(1 / b.low, 1 / b.low))
-    return Range()
+    return Range(*OPS[name].bounds, is_whole=OPS[name].is_comparison)

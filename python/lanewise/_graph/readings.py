@@ -9,13 +9,13 @@ import numpy as np
 
 from lanewise._core.layout import Layout, parse_layout, unnamed
 from lanewise._core.limits import MAX_POST_OPS
+from lanewise._core.op_table import COMPARISONS
 from lanewise._core.postop import Saved
 from lanewise._core.types import KERNEL_FLOATS, SUPPORTED, integer_range
 from lanewise._graph.inference import without_elements
 from lanewise._graph.nodes import Node, Value
 from lanewise._graph.ranges import range_of
 from lanewise._graph.terms import Along, Reading, Readings, Term, ceil, expm1, floor, log1p, term, trunc
-from lanewise._lowering.steps import COMPARISONS
 
 EXACT = (*KERNEL_FLOATS, "int8", "uint8", "int16", "uint16", "bool")  # float32 holds every value of these
 

@@ -1,15 +1,13 @@
 """Post-ops checked against a result, with each operand laid over the result's axes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from lanewise._core.arguments import shown
 from lanewise._core.layout import Layout
+from lanewise._core.op_table import OPS, Definition
 from lanewise._core.postop import Saved
 from lanewise._core.tensor import Argument, Tensor, tensor_of
-
-COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
-_SINGLE_OPERAND = ("add", "sub", "mul", "div", "max", "min", "rsub", "rdiv", "prelu", *COMPARISONS)
 
 
 class PostOp(NamedTuple):
@@ -23,8 +21,26 @@ class PostOp(NamedTuple):
 
 class Step(NamedTuple):
     name: str
-    operands: tuple[Tensor | Saved, ...] = ()
+    operands: tuple[Tensor | Saved | float, ...] = ()  # a float is a constant of the post-op's definition
     option: Any = None
+
+    @property
+    def definition(self) -> Definition:
+        return OPS[self.name]
+
+
+def elementary(steps: Iterable[Step]) -> list[Step]:
+    """The steps, with each that is made of others replaced by those. A zero point of 0 is left out."""
+    found = []
+    for step in steps:
+        parts = step.definition.parts(step.option, *step.operands) if step.definition.parts else None
+        if parts is None:
+            found.append(step)
+            continue
+        for name, operand in parts:
+            if not (name == "sub" and isinstance(operand, Tensor) and operand.equals(0)):
+                found.append(Step(name, () if operand is None else (operand,)))
+    return found
 
 
 def bind_steps(
@@ -63,14 +79,14 @@ def _bind(
         if axis is not None:
             return _along(name, operand, axis, shape, layout, sizes)
         ends_in_channels = layout.axes[-1:] == ("c",) and not layout.block
-        if name in ("quantize", "dequantize") or not (len(shape) == 1 or ends_in_channels):
+        if OPS[name].needs_axis or not (len(shape) == 1 or ends_in_channels):
             raise ValueError(
                 f"{name}: a 1-D operand of length {own[0]} could lie along any axis of the result {shape}; "
                 f"say which with axis=, such as axis='c' or axis=-1"
             )
     if len(own) > len(shape) or any(a not in (1, b) for a, b in zip(own[::-1], shape[::-1], strict=False)):
         raise ValueError(f"{name}: an operand of shape {own} does not broadcast to the result's shape {shape}")
-    if axis is not None and len(own) > 1 and name in _SINGLE_OPERAND:
+    if axis is not None and len(own) > 1 and OPS[name].instruction:
         raise ValueError(f"{name}: axis= lays out a 1-D operand; got one of shape {own}, which needs no axis=")
     return tensor_of(operand, layout)
 

@@ -1,6 +1,5 @@
 """`plan` and `explain`."""
 
-import importlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,18 +12,14 @@ from lanewise._core.spec import Spec, is_like_new, spec_of
 from lanewise._core.types import type_name
 from lanewise._dispatch.call import CAPTURE, Request, lookup, run
 from lanewise._dispatch.compiled import Compiled
-from lanewise._dispatch.cpu import current_isa
+from lanewise._dispatch.cpu import LADDER, current_target, why_unusable
 from lanewise._dispatch.selection import candidates
 from lanewise._native import fingerprint
 from lanewise._native import run as run_program
+from lanewise._primitives.catalogue import PRIMITIVES
 from lanewise._stored import reduced
 
 _ANY_ARRAY = ndarray(0)
-_PLANNABLE = (
-    *("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool", "resize"),
-    *("binary", "select", "weighted_sum", "reorder", "eltwise"),
-    *("max_pool_backward", "avg_pool_backward", "adaptive_avg_pool_backward", "resize_backward"),
-)
 
 
 class Descriptor(NamedTuple):
@@ -66,7 +61,7 @@ class Plan:
         "_numbers",
         "_request",
         "_source_count",
-        "_tier",
+        "_target",
     )
 
     def __init__(self, request: Request, call: tuple[Any, ...] = ()) -> None:
@@ -76,8 +71,8 @@ class Plan:
         out = request.out if request.out is None or isinstance(request.out, Spec) else as_out(request.out)
         options = tuple(map(frozen, request.options))
         self._request = request._replace(sources=sources, constants=constants, options=options, out=_without_data(out))
-        self._call, self._tier = call, current_isa()
-        self._compiled = lookup(self._request, self._tier, list(map(_without_data, values)), self._request.out)
+        self._call, self._target = call, current_target()
+        self._compiled = lookup(self._request, self._target, list(map(_without_data, values)), self._request.out)
 
         self._address, self._fixed = self._compiled.address, tuple(values[len(sources) :])
         self._source_count = -1 if self._compiled.extra_allocators else len(sources)
@@ -92,7 +87,7 @@ class Plan:
     @property
     def isa(self) -> str:
         """The tier whose kernels do the work."""
-        return self._compiled.choice.tier
+        return self._compiled.choice.target.name
 
     @property
     def descriptor(self) -> Descriptor:
@@ -121,7 +116,7 @@ class Plan:
             dtype = self._compiled.problem.result.tensor.type
         post_ops = request.post_ops if operands is None else self._with_operands(operands)
         return run(
-            request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._tier
+            request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._target
         )
 
     def _compile_without_out(self) -> Compiled:
@@ -129,7 +124,7 @@ class Plan:
         compiled, result = self._compiled, self._compiled.problem.result
         if self._request.out is not None and not is_like_new(result.spec):
             request = self._request._replace(dtype=result.tensor.type, out=None)
-            compiled = lookup(request, self._tier, [*request.sources, *self._fixed], None)
+            compiled = lookup(request, self._target, [*request.sources, *self._fixed], None)
         self._allocating = compiled
         return compiled
 
@@ -142,7 +137,7 @@ class Plan:
 
     def _checked(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         planned, primitive = self._request.sources, self._request.primitive
-        if primitive.name == "weighted_sum" and len(given) == 1 and isinstance(given[0], list | tuple):
+        if primitive.takes_list and len(given) == 1 and isinstance(given[0], list | tuple):
             given = tuple(given[0])
         given = self._with_planned_numbers(given)
         if len(given) != len(planned):
@@ -182,29 +177,27 @@ def _like(given: Any, planned: Any, argument: str) -> Any:
 
 def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
     """The arguments as they are pickled: sources and `out` lose their values, and options can no longer change."""
-    described = {name: frozen(value) for name, value in arguments.items() if name != "fill"}
-    if planned.constants and planned.primitive.name == "resize":  # a fill that the call ignores is no constant
-        described["fill"] = planned.constants[0]
-    elif planned.constants and planned.primitive.name == "weighted_sum":  # `frozen` leaves a long array as it is
-        described["scales"] = planned.constants
-    sources = {planned.primitive.source_name(i): source for i, source in enumerate(planned.sources)}
-    return described | ({"arrays": planned.sources} if "arrays" in arguments else sources) | {"out": planned.out}
+    primitive = planned.primitive
+    described = {name: frozen(value) for name, value in arguments.items() if name != primitive.constant_name}
+    if primitive.constant_name and planned.constants:
+        described[primitive.constant_name] = planned.constants if primitive.takes_list else planned.constants[0]
+    sources = (planned.sources,) if primitive.takes_list else planned.sources
+    return described | dict(zip(primitive.source_names, sources, strict=True)) | {"out": planned.out}
 
 
 def plan(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:
     """Check and dispatch `function(*args, **kwargs)` once, without running it. A `Spec` may stand in for any array."""
-    name = getattr(function, "__name__", None)
-    if name not in _PLANNABLE or getattr(importlib.import_module("lanewise"), name) is not function:
+    if not any(primitive.function is function for primitive in PRIMITIVES.values()):
         raise TypeError(f"function must be a lanewise primitive, such as lanewise.max_pool; got {shown(function)}")
     request = function(*args, **kwargs | {"out": CAPTURE})._replace(out=kwargs.get("out"))
     result = Plan(request)
     arguments = dict(zip(function.__code__.co_varnames, args, strict=False)) | kwargs
-    result._call = (name, (), _described(arguments, result._request))
+    result._call = (request.primitive.name, (), _described(arguments, result._request))
     return result
 
 
 def restore_plan(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
-    return plan(getattr(importlib.import_module("lanewise"), name), *args, **kwargs)
+    return plan(PRIMITIVES[name].function, *args, **kwargs)
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
@@ -216,9 +209,13 @@ def _explanation(planned: Plan) -> Iterator[str]:
     compiled = planned._compiled
     sources = ", ".join(f"{source.type}{list(source.spec.shape)}" for source in compiled.signature.sources)
     result = compiled.problem.result
-    yield f"{compiled.primitive.name}({sources}) -> {result.tensor.type}{list(result.spec.shape)}"
-    for candidate in candidates(compiled.primitive, compiled.signature, compiled.problem, planned._tier):
+    made = f"{result.tensor.type}{list(result.spec.shape)}"
+    yield f"{compiled.primitive.name}({sources}) -> {made}, on tiers up to {planned._target.name}"
+    for candidate in candidates(compiled.primitive, compiled.signature, compiled.problem, planned._target):
         verdict = "chosen" if candidate == compiled.choice else candidate.reason or "an earlier one was chosen"
         yield f"  {candidate.name:<28} {verdict}"
+    for tier in LADDER:
+        if reason := why_unusable(tier):
+            yield f"  {tier:<28} {reason}"
     for index, label in enumerate(compiled.program.labels):
         yield f"stage {index}: {label}"

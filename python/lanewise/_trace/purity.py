@@ -17,8 +17,6 @@ from lanewise import ops
 from lanewise._core.spec import Spec
 from lanewise._graph.keys import constant_key
 from lanewise._primitives.catalogue import PRIMITIVES
-from lanewise._primitives.elementwise import calls as elementwise
-from lanewise._primitives.pooling import backward, forward
 from lanewise._primitives.resize import calls as resize
 
 
@@ -68,8 +66,7 @@ def _pure_callables() -> Iterator[Any]:
             if isinstance(item, np.ufunc) or (may_be_overridden and name not in _NUMPY_WITH_STATE):
                 yield item
 
-    for module in (elementwise, forward, backward, resize):
-        yield from (item for name, item in vars(module).items() if name in PRIMITIVES)
+    yield from (primitive.function for primitive in PRIMITIVES.values())
     yield from (resize.resize_geometry, Spec)
 
 

@@ -10,11 +10,11 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._core.arguments import PLAIN_TYPES, frozen
 from lanewise._core.arrays import Symbolic
+from lanewise._core.op_table import OPS
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec
 from lanewise._core.types import DType, name_of, parse_dtype
 from lanewise._dispatch.call import Request
-from lanewise._dispatch.compiled import signature_of
 from lanewise._graph.inference import stand_in
 from lanewise._graph.nodes import Call, Kind, Node, Step, Value
 from lanewise._graph.refusals import TRACE, refusal
@@ -202,7 +202,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         if dtype is None and any(type(source) is Traced and source._is_scalar for source in values[:count]):
             dtype = _result_type(request, values)
         steps = tuple(
-            Step(*op._key[:3], op._values) if op.name != "accumulate" else _sum(op, out) for op in request.post_ops
+            _sum(op, out) if OPS[op.name].reads_out else Step(*op._key[:3], op._values) for op in request.post_ops
         )
         call = Call(tuple(values[:count]), tuple(values[count : count + len(request.constants)]), steps)
         dtype = dtype if dtype is None else name_of(parse_dtype(dtype))
@@ -391,8 +391,7 @@ def _result_type(request: Request, values: list[Any]) -> DType:
             return 2 if value.dtype.kind in "biu" else 2.5
         return Spec(value.shape, value.dtype)
 
-    key = request.key("portable", [described(value) for value in values], None)
-    return request.primitive.describe(signature_of(key)).result.spec.dtype
+    return request.describe([described(value) for value in values]).result.spec.dtype
 
 
 def _sum(op: Op, out: Any) -> Step:

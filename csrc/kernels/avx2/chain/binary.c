@@ -149,13 +149,13 @@ static void lw_select_32_avx2(const lw_instruction *program, size_t n)
 
 void lw_install_binary_avx2(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_BINARY_F32] = lw_binary_f32_avx2;
-    kernels->pass[LW_PASS_BINARY_I8] = lw_binary_i8_avx2;
-    kernels->pass[LW_PASS_BINARY_U8] = lw_binary_u8_avx2;
-    kernels->pass[LW_PASS_BINARY_I16] = lw_binary_i16_avx2;
-    kernels->pass[LW_PASS_BINARY_U16] = lw_binary_u16_avx2;
-    kernels->pass[LW_PASS_BINARY_I32] = lw_binary_i32_avx2;
-    kernels->pass[LW_PASS_SELECT_8] = lw_select_8_avx2;
-    kernels->pass[LW_PASS_SELECT_16] = lw_select_16_avx2;
-    kernels->pass[LW_PASS_SELECT_32] = lw_select_32_avx2;
+    kernels->passes[LW_PASS_BINARY_F32] = lw_binary_f32_avx2;
+    kernels->passes[LW_PASS_BINARY_I8] = lw_binary_i8_avx2;
+    kernels->passes[LW_PASS_BINARY_U8] = lw_binary_u8_avx2;
+    kernels->passes[LW_PASS_BINARY_I16] = lw_binary_i16_avx2;
+    kernels->passes[LW_PASS_BINARY_U16] = lw_binary_u16_avx2;
+    kernels->passes[LW_PASS_BINARY_I32] = lw_binary_i32_avx2;
+    kernels->passes[LW_PASS_SELECT_8] = lw_select_8_avx2;
+    kernels->passes[LW_PASS_SELECT_16] = lw_select_16_avx2;
+    kernels->passes[LW_PASS_SELECT_32] = lw_select_32_avx2;
 }

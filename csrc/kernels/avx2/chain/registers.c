@@ -108,8 +108,8 @@ static void lw_extreme_f16_avx2(const lw_instruction *program, size_t n)
 
 void lw_install_registers_avx2(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_REGISTERS] = lw_registers_avx2;
-    kernels->pass[LW_PASS_QUANTIZE] = lw_quantize_avx2;
-    kernels->pass[LW_PASS_ADD_BYTES] = lw_add_bytes_avx2;
-    kernels->pass[LW_PASS_EXTREME_F16] = lw_extreme_f16_avx2;
+    kernels->passes[LW_PASS_REGISTERS] = lw_registers_avx2;
+    kernels->passes[LW_PASS_QUANTIZE] = lw_quantize_avx2;
+    kernels->passes[LW_PASS_ADD_BYTES] = lw_add_bytes_avx2;
+    kernels->passes[LW_PASS_EXTREME_F16] = lw_extreme_f16_avx2;
 }

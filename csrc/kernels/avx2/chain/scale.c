@@ -1,26 +1,26 @@
-/* Rows times factors plus terms. A row ends with a vector that overlaps the one before it, and is computed first, since
+/* Rows times scales plus biases. A row ends with a vector that overlaps the one before it, and is computed first, since
  * the result may be the source. */
 #include "kernels/avx2/vector.h"
 
 typedef struct {
     int type;
-    bool by_rows, multiplies, adds, relu;
+    bool by_rows, multiplies, adds, clamps;
 } form;
 
 typedef struct {
     const char *src;
-    const float *factors, *terms;
-    vf factor, term;
+    lw_epilogue epilogue;
+    vf scale, bias; /* this row's */
 } row;
 
 LW_INLINE vf scaled(const row *r, form f, size_t at, size_t vl)
 {
     vf x = v_load(f.type, r->src, at, vl);
     if (f.multiplies)
-        x = _mm256_mul_ps(x, f.by_rows ? r->factor : v_load(LW_F32, r->factors, at, vl));
+        x = _mm256_mul_ps(x, f.by_rows ? r->scale : v_load(LW_F32, r->epilogue.scales, at, vl));
     if (f.adds)
-        x = add_loaded(f.by_rows ? r->term : v_load(LW_F32, r->terms, at, vl), x, f.type);
-    return f.relu ? v_at_least(x, 0, vl) : x;
+        x = add_loaded(f.by_rows ? r->bias : v_load(LW_F32, r->epilogue.biases, at, vl), x, f.type);
+    return f.clamps ? v_clamp(x, &r->epilogue, vl) : x;
 }
 
 LW_INLINE void scale_row(const row *r, form f, char *dst, size_t n)
@@ -44,33 +44,33 @@ LW_INLINE void scale_row(const row *r, form f, char *dst, size_t n)
 LW_INLINE void scale_rows(lw_scaled_rows s, form f)
 {
     const size_t pitch = s.n << lw_type_shift(f.type);
-    row r = {.src = s.src, .factors = s.factors, .terms = s.terms};
+    row r = {.src = s.src, .epilogue = s.epilogue};
     for (size_t i = 0; i < s.rows; i++, r.src += pitch, s.dst += pitch) {
         if (f.by_rows && f.multiplies)
-            r.factor = _mm256_set1_ps(s.factors[i]);
+            r.scale = _mm256_set1_ps(s.epilogue.scales[i]);
         if (f.by_rows && f.adds)
-            r.term = _mm256_set1_ps(s.terms[i]);
+            r.bias = _mm256_set1_ps(s.epilogue.biases[i]);
         scale_row(&r, f, s.dst, s.n);
     }
 }
 
-LW_INLINE void scale_with(const lw_scaled_rows *s, int type, bool by_rows, bool relu)
+LW_INLINE void scale_with(const lw_scaled_rows *s, int type, bool by_rows, bool clamps)
 {
-    if (!s->terms)
-        scale_rows(*s, (form){type, by_rows, true, false, relu});
-    else if (!s->factors)
-        scale_rows(*s, (form){type, by_rows, false, true, relu});
+    if (!s->epilogue.biases)
+        scale_rows(*s, (form){type, by_rows, true, false, clamps});
+    else if (!s->epilogue.scales)
+        scale_rows(*s, (form){type, by_rows, false, true, clamps});
     else
-        scale_rows(*s, (form){type, by_rows, true, true, relu});
+        scale_rows(*s, (form){type, by_rows, true, true, clamps});
 }
 
 #define SCALE(name, type)                                                                                              \
     static void name(const lw_scaled_rows *s)                                                                          \
     {                                                                                                                  \
         if (s->by_rows)                                                                                                \
-            s->relu ? scale_with(s, type, true, true) : scale_with(s, type, true, false);                              \
+            s->epilogue.clamps ? scale_with(s, type, true, true) : scale_with(s, type, true, false);                   \
         else                                                                                                           \
-            s->relu ? scale_with(s, type, false, true) : scale_with(s, type, false, false);                            \
+            s->epilogue.clamps ? scale_with(s, type, false, true) : scale_with(s, type, false, false);                 \
     }
 SCALE(lw_scale_f32_avx2, LW_F32)
 SCALE(lw_scale_f16_avx2, LW_F16)

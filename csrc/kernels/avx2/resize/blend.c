@@ -338,27 +338,27 @@ static void lw_blend_fixed_i16_u8_avx2(const lw_blend *b)
     blend_fixed(b, LW_U8);
 }
 
-void lw_install_resize_blend_avx2(lw_resize_kernels *kernels)
+void lw_install_resize_blend_avx2(lw_kernels *kernels)
 {
-    kernels->blend[LW_BLEND_F32_F32] = lw_blend_f32_f32_avx2;
-    kernels->blend[LW_BLEND_F32_F16] = lw_blend_f32_f16_avx2;
-    kernels->blend[LW_BLEND_F32_BF16] = lw_blend_f32_bf16_avx2;
-    kernels->blend[LW_BLEND_F32_I8] = lw_blend_f32_i8_avx2;
-    kernels->blend[LW_BLEND_F32_U8] = lw_blend_f32_u8_avx2;
-    kernels->blend[LW_BLEND_F16_F32] = lw_blend_f16_f32_avx2;
-    kernels->blend[LW_BLEND_F16_F16] = lw_blend_f16_f16_avx2;
-    kernels->blend[LW_BLEND_BF16_F32] = lw_blend_bf16_f32_avx2;
-    kernels->blend[LW_BLEND_I8_F32] = lw_blend_i8_f32_avx2;
-    kernels->blend[LW_BLEND_U8_F32] = lw_blend_u8_f32_avx2;
-    kernels->blend[LW_BLEND_I16_F32] = lw_blend_i16_f32_avx2;
-    kernels->blend[LW_BLEND_MERGE_F32] = lw_blend_merge_f32_avx2;
-    kernels->blend[LW_BLEND_MERGE_F16] = lw_blend_merge_f16_avx2;
-    kernels->blend[LW_BLEND_STREAM_F32] = lw_blend_stream_f32_avx2;
-    kernels->blend[LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_avx2;
-    kernels->blend[LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_avx2;
-    kernels->blend[LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_avx2;
-    kernels->blend[LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_avx2;
-    kernels->blend[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_avx2;
-    kernels->blend[LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_avx2;
-    kernels->blend[LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_avx2;
+    kernels->resize.blend[LW_BLEND_F32_F32] = lw_blend_f32_f32_avx2;
+    kernels->resize.blend[LW_BLEND_F32_F16] = lw_blend_f32_f16_avx2;
+    kernels->resize.blend[LW_BLEND_F32_BF16] = lw_blend_f32_bf16_avx2;
+    kernels->resize.blend[LW_BLEND_F32_I8] = lw_blend_f32_i8_avx2;
+    kernels->resize.blend[LW_BLEND_F32_U8] = lw_blend_f32_u8_avx2;
+    kernels->resize.blend[LW_BLEND_F16_F32] = lw_blend_f16_f32_avx2;
+    kernels->resize.blend[LW_BLEND_F16_F16] = lw_blend_f16_f16_avx2;
+    kernels->resize.blend[LW_BLEND_BF16_F32] = lw_blend_bf16_f32_avx2;
+    kernels->resize.blend[LW_BLEND_I8_F32] = lw_blend_i8_f32_avx2;
+    kernels->resize.blend[LW_BLEND_U8_F32] = lw_blend_u8_f32_avx2;
+    kernels->resize.blend[LW_BLEND_I16_F32] = lw_blend_i16_f32_avx2;
+    kernels->resize.blend[LW_BLEND_MERGE_F32] = lw_blend_merge_f32_avx2;
+    kernels->resize.blend[LW_BLEND_MERGE_F16] = lw_blend_merge_f16_avx2;
+    kernels->resize.blend[LW_BLEND_STREAM_F32] = lw_blend_stream_f32_avx2;
+    kernels->resize.blend[LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_avx2;
+    kernels->resize.blend[LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_avx2;
+    kernels->resize.blend[LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_avx2;
+    kernels->resize.blend[LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_avx2;
+    kernels->resize.blend[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_avx2;
+    kernels->resize.blend[LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_avx2;
+    kernels->resize.blend[LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_avx2;
 }

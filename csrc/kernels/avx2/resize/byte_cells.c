@@ -63,8 +63,8 @@ static void lw_cells_u8_avx2(const lw_cells *b)
         blend_row(b, r, LW_U8);
 }
 
-void lw_install_resize_byte_cells_avx2(lw_resize_kernels *kernels)
+void lw_install_resize_byte_cells_avx2(lw_kernels *kernels)
 {
-    kernels->cells[LW_CELLS_I8] = lw_cells_i8_avx2;
-    kernels->cells[LW_CELLS_U8] = lw_cells_u8_avx2;
+    kernels->resize.cells[LW_CELLS_I8] = lw_cells_i8_avx2;
+    kernels->resize.cells[LW_CELLS_U8] = lw_cells_u8_avx2;
 }

@@ -172,8 +172,8 @@ static void lw_cells_f16_avx2(const lw_cells *arguments)
     (b.rows == 2 && swaps[0] != swaps[1] ? mirrored_halves : halves[b.rows - 1][b.source_rows - 1])(&b);
 }
 
-void lw_install_resize_cells_avx2(lw_resize_kernels *kernels)
+void lw_install_resize_cells_avx2(lw_kernels *kernels)
 {
-    kernels->cells[LW_CELLS_F32] = lw_cells_f32_avx2;
-    kernels->cells[LW_CELLS_F16] = lw_cells_f16_avx2;
+    kernels->resize.cells[LW_CELLS_F32] = lw_cells_f32_avx2;
+    kernels->resize.cells[LW_CELLS_F16] = lw_cells_f16_avx2;
 }

@@ -125,9 +125,9 @@ CORNERS(lw_corners_u8_avx2, LW_U8)
 CORNERS(lw_corners_f32_avx2, LW_F32)
 CORNERS(lw_corners_f16_avx2, LW_F16)
 
-void lw_install_resize_corners_avx2(lw_resize_kernels *kernels)
+void lw_install_resize_corners_avx2(lw_kernels *kernels)
 {
-    kernels->corners[LW_CORNERS_U8] = lw_corners_u8_avx2;
-    kernels->corners[LW_CORNERS_F32] = lw_corners_f32_avx2;
-    kernels->corners[LW_CORNERS_F16] = lw_corners_f16_avx2;
+    kernels->resize.corners[LW_CORNERS_U8] = lw_corners_u8_avx2;
+    kernels->resize.corners[LW_CORNERS_F32] = lw_corners_f32_avx2;
+    kernels->resize.corners[LW_CORNERS_F16] = lw_corners_f16_avx2;
 }

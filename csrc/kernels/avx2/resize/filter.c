@@ -350,16 +350,16 @@ static void lw_pick_shuffle_avx2(const lw_filter *arguments)
     }
 }
 
-void lw_install_resize_filter_avx2(lw_resize_kernels *kernels)
+void lw_install_resize_filter_avx2(lw_kernels *kernels)
 {
-    kernels->filter[LW_FILTER_DOTS] = lw_filter_dots_avx2;
-    kernels->filter[LW_FILTER_PERMUTE_8] = lw_filter_octets_avx2;
-    kernels->filter[LW_FILTER_PERMUTE_4] = lw_filter_quads_avx2;
-    kernels->filter[LW_FILTER_SHUFFLE_I8] = lw_filter_shuffle_i8_avx2;
-    kernels->filter[LW_FILTER_SHUFFLE_U8] = lw_filter_shuffle_u8_avx2;
-    kernels->filter[LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_avx2;
-    kernels->filter[LW_FILTER_COARSE_U8] = lw_filter_coarse_u8_avx2;
-    kernels->filter[LW_FILTER_SPLIT_U8] = lw_filter_split_u8_avx2;
-    kernels->filter[LW_PICK_PIXELS] = lw_pick_pixels_avx2;
-    kernels->filter[LW_PICK_SHUFFLE] = lw_pick_shuffle_avx2;
+    kernels->resize.filter[LW_FILTER_DOTS] = lw_filter_dots_avx2;
+    kernels->resize.filter[LW_FILTER_PERMUTE_8] = lw_filter_octets_avx2;
+    kernels->resize.filter[LW_FILTER_PERMUTE_4] = lw_filter_quads_avx2;
+    kernels->resize.filter[LW_FILTER_SHUFFLE_I8] = lw_filter_shuffle_i8_avx2;
+    kernels->resize.filter[LW_FILTER_SHUFFLE_U8] = lw_filter_shuffle_u8_avx2;
+    kernels->resize.filter[LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_avx2;
+    kernels->resize.filter[LW_FILTER_COARSE_U8] = lw_filter_coarse_u8_avx2;
+    kernels->resize.filter[LW_FILTER_SPLIT_U8] = lw_filter_split_u8_avx2;
+    kernels->resize.filter[LW_PICK_PIXELS] = lw_pick_pixels_avx2;
+    kernels->resize.filter[LW_PICK_SHUFFLE] = lw_pick_shuffle_avx2;
 }

@@ -174,8 +174,8 @@ static void lw_filter_turned_avx2(const lw_filter *f)
     }
 }
 
-void lw_install_resize_shrink_avx2(lw_resize_kernels *kernels)
+void lw_install_resize_shrink_avx2(lw_kernels *kernels)
 {
-    kernels->blend[LW_BLEND_EVEN_ODD_U8] = lw_blend_dealt_u8_avx2;
-    kernels->filter[LW_FILTER_TRANSPOSED] = lw_filter_turned_avx2;
+    kernels->resize.blend[LW_BLEND_EVEN_ODD_U8] = lw_blend_dealt_u8_avx2;
+    kernels->resize.filter[LW_FILTER_TRANSPOSED] = lw_filter_turned_avx2;
 }

@@ -85,16 +85,16 @@ SELECT(lw_select_32_portable, uint32_t)
 
 void lw_install_binary_portable(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_BINARY_F32] = lw_binary_f32_portable;
-    kernels->pass[LW_PASS_BINARY_F16] = lw_binary_f16_portable;
-    kernels->pass[LW_PASS_BINARY_I8] = lw_binary_i8_portable;
-    kernels->pass[LW_PASS_BINARY_U8] = lw_binary_u8_portable;
-    kernels->pass[LW_PASS_BINARY_I16] = lw_binary_i16_portable;
-    kernels->pass[LW_PASS_BINARY_U16] = lw_binary_u16_portable;
-    kernels->pass[LW_PASS_BINARY_I32] = lw_binary_i32_portable;
-    kernels->pass[LW_PASS_BINARY_F64] = lw_binary_f64_portable;
-    kernels->pass[LW_PASS_NARROW] = lw_narrow_portable;
-    kernels->pass[LW_PASS_SELECT_8] = lw_select_8_portable;
-    kernels->pass[LW_PASS_SELECT_16] = lw_select_16_portable;
-    kernels->pass[LW_PASS_SELECT_32] = lw_select_32_portable;
+    kernels->passes[LW_PASS_BINARY_F32] = lw_binary_f32_portable;
+    kernels->passes[LW_PASS_BINARY_F16] = lw_binary_f16_portable;
+    kernels->passes[LW_PASS_BINARY_I8] = lw_binary_i8_portable;
+    kernels->passes[LW_PASS_BINARY_U8] = lw_binary_u8_portable;
+    kernels->passes[LW_PASS_BINARY_I16] = lw_binary_i16_portable;
+    kernels->passes[LW_PASS_BINARY_U16] = lw_binary_u16_portable;
+    kernels->passes[LW_PASS_BINARY_I32] = lw_binary_i32_portable;
+    kernels->passes[LW_PASS_BINARY_F64] = lw_binary_f64_portable;
+    kernels->passes[LW_PASS_NARROW] = lw_narrow_portable;
+    kernels->passes[LW_PASS_SELECT_8] = lw_select_8_portable;
+    kernels->passes[LW_PASS_SELECT_16] = lw_select_16_portable;
+    kernels->passes[LW_PASS_SELECT_32] = lw_select_32_portable;
 }

@@ -78,5 +78,5 @@ static void lw_binary_wide_portable(const lw_instruction *program, size_t n)
 
 void lw_install_wide_portable(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_BINARY_WIDE] = lw_binary_wide_portable;
+    kernels->passes[LW_PASS_BINARY_WIDE] = lw_binary_wide_portable;
 }

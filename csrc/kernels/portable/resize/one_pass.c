@@ -65,13 +65,13 @@ CORNERS(lw_corners_u8_portable, LW_U8)
 CORNERS(lw_corners_f32_portable, LW_F32)
 CORNERS(lw_corners_f16_portable, LW_F16)
 
-void lw_install_resize_one_pass_portable(lw_resize_kernels *kernels)
+void lw_install_resize_one_pass_portable(lw_kernels *kernels)
 {
-    kernels->cells[LW_CELLS_F32] = lw_cells_f32_portable;
-    kernels->cells[LW_CELLS_F16] = lw_cells_f16_portable;
-    kernels->cells[LW_CELLS_I8] = lw_cells_i8_portable;
-    kernels->cells[LW_CELLS_U8] = lw_cells_u8_portable;
-    kernels->corners[LW_CORNERS_U8] = lw_corners_u8_portable;
-    kernels->corners[LW_CORNERS_F32] = lw_corners_f32_portable;
-    kernels->corners[LW_CORNERS_F16] = lw_corners_f16_portable;
+    kernels->resize.cells[LW_CELLS_F32] = lw_cells_f32_portable;
+    kernels->resize.cells[LW_CELLS_F16] = lw_cells_f16_portable;
+    kernels->resize.cells[LW_CELLS_I8] = lw_cells_i8_portable;
+    kernels->resize.cells[LW_CELLS_U8] = lw_cells_u8_portable;
+    kernels->resize.corners[LW_CORNERS_U8] = lw_corners_u8_portable;
+    kernels->resize.corners[LW_CORNERS_F32] = lw_corners_f32_portable;
+    kernels->resize.corners[LW_CORNERS_F16] = lw_corners_f16_portable;
 }

@@ -243,9 +243,9 @@ static void lw_pick_pixels_portable(const lw_filter *f)
             memcpy(f->dst[r] + (i * f->windows.group), f->src[r] + f->windows.offsets[i], f->windows.group);
 }
 
-void lw_install_resize_portable(lw_resize_kernels *kernels)
+void lw_install_resize_portable(lw_kernels *kernels)
 {
-    *kernels = (lw_resize_kernels){
+    kernels->resize = (lw_resize_kernels){
         .blend =
             {
                 [LW_BLEND_F32_F32] = lw_blend_f32_f32_portable,

@@ -68,13 +68,13 @@ SELECT(lw_select_32_rvv, 32, u8m2)
 
 void lw_install_binary_rvv(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_BINARY_F32] = lw_binary_f32_rvv;
-    kernels->pass[LW_PASS_BINARY_I8] = lw_binary_i8_rvv;
-    kernels->pass[LW_PASS_BINARY_U8] = lw_binary_u8_rvv;
-    kernels->pass[LW_PASS_BINARY_I16] = lw_binary_i16_rvv;
-    kernels->pass[LW_PASS_BINARY_U16] = lw_binary_u16_rvv;
-    kernels->pass[LW_PASS_BINARY_I32] = lw_binary_i32_rvv;
-    kernels->pass[LW_PASS_SELECT_8] = lw_select_8_rvv;
-    kernels->pass[LW_PASS_SELECT_16] = lw_select_16_rvv;
-    kernels->pass[LW_PASS_SELECT_32] = lw_select_32_rvv;
+    kernels->passes[LW_PASS_BINARY_F32] = lw_binary_f32_rvv;
+    kernels->passes[LW_PASS_BINARY_I8] = lw_binary_i8_rvv;
+    kernels->passes[LW_PASS_BINARY_U8] = lw_binary_u8_rvv;
+    kernels->passes[LW_PASS_BINARY_I16] = lw_binary_i16_rvv;
+    kernels->passes[LW_PASS_BINARY_U16] = lw_binary_u16_rvv;
+    kernels->passes[LW_PASS_BINARY_I32] = lw_binary_i32_rvv;
+    kernels->passes[LW_PASS_SELECT_8] = lw_select_8_rvv;
+    kernels->passes[LW_PASS_SELECT_16] = lw_select_16_rvv;
+    kernels->passes[LW_PASS_SELECT_32] = lw_select_32_rvv;
 }

@@ -7,7 +7,7 @@ SCALE(lw_scale_f16_rvv, LW_F16)
 
 void lw_install_registers_rvv(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_REGISTERS] = lw_registers_rvv;
+    kernels->passes[LW_PASS_REGISTERS] = lw_registers_rvv;
     kernels->scale[LW_F32] = lw_scale_f32_rvv;
     kernels->scale[LW_F16] = lw_scale_f16_rvv;
 }

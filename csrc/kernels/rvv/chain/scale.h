@@ -4,16 +4,17 @@
 
 LW_INLINE void scale_rows(lw_scaled_rows s, int type)
 {
+    const lw_epilogue e = s.epilogue;
     const size_t pitch = s.n << lw_type_shift(type);
     for (size_t r = 0; r < s.rows; r++, s.src += pitch, s.dst += pitch) {
         for (size_t at = 0, vl; at < s.n; at += vl) {
             vl = v_length(s.n - at);
             vf x = v_load(type, s.src, at, vl);
-            if (s.factors)
-                x = s.by_rows ? v_mul(x, s.factors[r], vl) : v_mul(x, v_load(LW_F32, s.factors, at, vl), vl);
-            if (s.terms)
-                x = s.by_rows ? v_add(x, s.terms[r], vl) : v_add(x, v_load(LW_F32, s.terms, at, vl), vl);
-            v_store(type, s.dst, at, s.relu ? v_at_least(x, 0, vl) : x, vl);
+            if (e.scales)
+                x = s.by_rows ? v_mul(x, e.scales[r], vl) : v_mul(x, v_load(LW_F32, e.scales, at, vl), vl);
+            if (e.biases)
+                x = s.by_rows ? v_add(x, e.biases[r], vl) : v_add(x, v_load(LW_F32, e.biases, at, vl), vl);
+            v_store(type, s.dst, at, e.clamps ? v_clamp(x, &e, vl) : x, vl);
         }
     }
 }

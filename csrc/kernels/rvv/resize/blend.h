@@ -137,4 +137,4 @@ LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending en
         else                                                                                                           \
             blend(b, __VA_ARGS__);                                                                                     \
     }
-#define INSTALL(name, id, ...) kernels->blend[id] = PASTE(name, TIER, );
+#define INSTALL(name, id, ...) kernels->resize.blend[id] = PASTE(name, TIER, );

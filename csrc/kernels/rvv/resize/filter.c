@@ -217,17 +217,17 @@ static void lw_pick_pixels_rvv(const lw_filter *arguments)
     }
 }
 
-void lw_install_resize_filter_rvv(lw_resize_kernels *kernels)
+void lw_install_resize_filter_rvv(lw_kernels *kernels)
 {
-    kernels->filter[LW_FILTER_GATHER_F32] = lw_filter_gather_f32_rvv;
-    kernels->filter[LW_FILTER_GATHER_I8] = lw_filter_gather_i8_rvv;
-    kernels->filter[LW_FILTER_GATHER_U8] = lw_filter_gather_u8_rvv;
-    kernels->filter[LW_FILTER_SEGMENTS_I8] = lw_filter_segments_i8_rvv;
-    kernels->filter[LW_FILTER_SEGMENTS_U8] = lw_filter_segments_u8_rvv;
-    kernels->filter[LW_FILTER_STRETCH] = lw_filter_stretch_rvv;
-    kernels->filter[LW_FILTER_DOTS] = lw_filter_dots_rvv;
-    kernels->filter[LW_PICK_8] = lw_pick_8_rvv;
-    kernels->filter[LW_PICK_16] = lw_pick_16_rvv;
-    kernels->filter[LW_PICK_32] = lw_pick_32_rvv;
-    kernels->filter[LW_PICK_PIXELS] = lw_pick_pixels_rvv;
+    kernels->resize.filter[LW_FILTER_GATHER_F32] = lw_filter_gather_f32_rvv;
+    kernels->resize.filter[LW_FILTER_GATHER_I8] = lw_filter_gather_i8_rvv;
+    kernels->resize.filter[LW_FILTER_GATHER_U8] = lw_filter_gather_u8_rvv;
+    kernels->resize.filter[LW_FILTER_SEGMENTS_I8] = lw_filter_segments_i8_rvv;
+    kernels->resize.filter[LW_FILTER_SEGMENTS_U8] = lw_filter_segments_u8_rvv;
+    kernels->resize.filter[LW_FILTER_STRETCH] = lw_filter_stretch_rvv;
+    kernels->resize.filter[LW_FILTER_DOTS] = lw_filter_dots_rvv;
+    kernels->resize.filter[LW_PICK_8] = lw_pick_8_rvv;
+    kernels->resize.filter[LW_PICK_16] = lw_pick_16_rvv;
+    kernels->resize.filter[LW_PICK_32] = lw_pick_32_rvv;
+    kernels->resize.filter[LW_PICK_PIXELS] = lw_pick_pixels_rvv;
 }

@@ -5,5 +5,5 @@ FLOAT_BINARY(lw_binary_f16_rvv_zvfh, _Float16, 16)
 
 void lw_install_binary_rvv_zvfh(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_BINARY_F16] = lw_binary_f16_rvv_zvfh;
+    kernels->passes[LW_PASS_BINARY_F16] = lw_binary_f16_rvv_zvfh;
 }

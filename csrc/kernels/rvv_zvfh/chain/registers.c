@@ -3,5 +3,5 @@
 
 void lw_install_registers_rvv_zvfh(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_REGISTERS] = lw_registers_rvv_zvfh;
+    kernels->passes[LW_PASS_REGISTERS] = lw_registers_rvv_zvfh;
 }

@@ -6,6 +6,6 @@ SCALE(lw_scale_f16_rvv_zvfhmin, LW_F16)
 
 void lw_install_registers_rvv_zvfhmin(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_REGISTERS] = lw_registers_rvv_zvfhmin;
+    kernels->passes[LW_PASS_REGISTERS] = lw_registers_rvv_zvfhmin;
     kernels->scale[LW_F16] = lw_scale_f16_rvv_zvfhmin;
 }

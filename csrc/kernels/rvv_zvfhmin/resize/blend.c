@@ -4,7 +4,7 @@
 
 FLOAT16_BLENDS(DEFINE)
 
-void lw_install_resize_blend_rvv_zvfhmin(lw_resize_kernels *kernels)
+void lw_install_resize_blend_rvv_zvfhmin(lw_kernels *kernels)
 {
     FLOAT16_BLENDS(INSTALL)
 }

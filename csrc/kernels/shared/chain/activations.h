@@ -312,16 +312,16 @@ static void KERNEL(pow)(const lw_instruction *program, size_t n)
 
 static void install_activations(lw_kernels *kernels)
 {
-    kernels->pass[LW_PASS_EXP] = KERNEL(exp);
-    kernels->pass[LW_PASS_LOG] = KERNEL(log);
-    kernels->pass[LW_PASS_TANH] = KERNEL(tanh);
-    kernels->pass[LW_PASS_SIGMOID] = KERNEL(sigmoid);
-    kernels->pass[LW_PASS_SILU] = KERNEL(silu);
-    kernels->pass[LW_PASS_GELU] = KERNEL(gelu);
-    kernels->pass[LW_PASS_GELU_TANH] = KERNEL(gelu_tanh);
-    kernels->pass[LW_PASS_ELU] = KERNEL(elu);
-    kernels->pass[LW_PASS_SOFTPLUS] = KERNEL(softplus);
-    kernels->pass[LW_PASS_MISH] = KERNEL(mish);
-    kernels->pass[LW_PASS_HARD_SWISH] = KERNEL(hard_swish);
-    kernels->pass[LW_PASS_POW] = KERNEL(pow);
+    kernels->passes[LW_PASS_EXP] = KERNEL(exp);
+    kernels->passes[LW_PASS_LOG] = KERNEL(log);
+    kernels->passes[LW_PASS_TANH] = KERNEL(tanh);
+    kernels->passes[LW_PASS_SIGMOID] = KERNEL(sigmoid);
+    kernels->passes[LW_PASS_SILU] = KERNEL(silu);
+    kernels->passes[LW_PASS_GELU] = KERNEL(gelu);
+    kernels->passes[LW_PASS_GELU_TANH] = KERNEL(gelu_tanh);
+    kernels->passes[LW_PASS_ELU] = KERNEL(elu);
+    kernels->passes[LW_PASS_SOFTPLUS] = KERNEL(softplus);
+    kernels->passes[LW_PASS_MISH] = KERNEL(mish);
+    kernels->passes[LW_PASS_HARD_SWISH] = KERNEL(hard_swish);
+    kernels->passes[LW_PASS_POW] = KERNEL(pow);
 }

@@ -9,16 +9,17 @@ from lanewise._core.arguments import choice, number, shown
 from lanewise._core.foreign import is_instance, refuse_transformed
 from lanewise._core.layout import Layout, parse_layout, parse_out_layout, unnamed
 from lanewise._core.limits import MAX_SUMMANDS
+from lanewise._core.op_table import COMPARISONS, OPS
 from lanewise._core.spec import memory_order, parse_shape
 from lanewise._core.tensor import Argument, Tensor, tensor_of
 from lanewise._core.types import CONVERTED, FLOATS, common_type
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
-from lanewise._lowering.steps import COMPARISONS
-from lanewise._primitives.elementwise import lowering
-from lanewise._primitives.elementwise.lowering import Elementwise
+from lanewise._primitives.elementwise import moves, own_type, registers
+from lanewise._primitives.elementwise.problem import Elementwise
+from lanewise._primitives.elementwise.scaling import SCALING
 
-OPERATIONS = ("add", "sub", "mul", "div", "max", "min", *COMPARISONS)
+OPERATIONS = tuple(name for name, definition in OPS.items() if definition.operator is not None)
 _UNSCALED, _UNSHIFTED = (1, 1), (0, 0)
 _SEQUENCES = (tuple, list)
 
@@ -257,8 +258,14 @@ def _describe_copy(signature: Signature) -> Elementwise:
     return _relaid(signature, ["x"], [layout], out_layout, channels, "copy")
 
 
-BINARY = Primitive("binary", ("a", "b"), _describe_binary, lowering.BINARY)
-SELECT = Primitive("select", ("condition", "a", "b"), _describe_select, lowering.SELECT)
-WEIGHTED_SUM = Primitive("weighted_sum", (), _describe_sum, lowering.SUM)
-REORDER = Primitive("reorder", ("x",), _describe_copy, lowering.COPY)
-ELTWISE = Primitive("eltwise", ("x",), _describe_copy, lowering.COPY)
+# Fastest first.
+_EXACT = (own_type.WIDE_INTEGERS, own_type.FLOAT64)
+_BINARY = (own_type.FLOAT16, SCALING, own_type.BINARY, *_EXACT, registers.BINARY)
+_SUM = (*_EXACT, SCALING, registers.SUM)
+_COPY = (moves.MOVE, moves.STRIDED_MOVE, SCALING, registers.COPY, registers.ELEMENTS)
+
+BINARY = Primitive(binary, ("a", "b"), _describe_binary, _BINARY)
+SELECT = Primitive(select, ("condition", "a", "b"), _describe_select, (own_type.SELECT, registers.SELECT))
+WEIGHTED_SUM = Primitive(weighted_sum, ("arrays",), _describe_sum, _SUM, takes_list=True, constant_name="scales")
+REORDER = Primitive(reorder, ("x",), _describe_copy, _COPY)
+ELTWISE = Primitive(eltwise, ("x",), _describe_copy, _COPY)

@@ -120,15 +120,15 @@ def _describe_average(signature: Signature, *, is_adaptive: bool) -> spreading.S
 
 
 MAX_POOL_BACKWARD = Primitive(
-    "max_pool_backward",
+    max_pool_backward,
     ("grad", "indices"),
     _describe_max,
     unpooling.IMPLEMENTATIONS,
     rejection="indices holds a value out of range; each must be below the product of input_shape's spatial lengths",
 )
 AVG_POOL_BACKWARD = Primitive(
-    "avg_pool_backward", ("grad",), partial(_describe_average, is_adaptive=False), spreading.IMPLEMENTATIONS
+    avg_pool_backward, ("grad",), partial(_describe_average, is_adaptive=False), spreading.IMPLEMENTATIONS
 )
 ADAPTIVE_AVG_POOL_BACKWARD = Primitive(
-    "adaptive_avg_pool_backward", ("grad",), partial(_describe_average, is_adaptive=True), spreading.IMPLEMENTATIONS
+    adaptive_avg_pool_backward, ("grad",), partial(_describe_average, is_adaptive=True), spreading.IMPLEMENTATIONS
 )

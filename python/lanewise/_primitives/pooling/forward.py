@@ -118,7 +118,7 @@ def _describe(
     return Pooling(result, algorithm, tensor_of(source, layout), windows, algorithm != "max" and switch, indices)
 
 
-MAX_POOL = Primitive("max_pool", ("x",), partial(_describe, "max", fixed_windows), IMPLEMENTATIONS)
-AVG_POOL = Primitive("avg_pool", ("x",), partial(_describe, "average", fixed_windows), IMPLEMENTATIONS)
-ADAPTIVE_MAX_POOL = Primitive("adaptive_max_pool", ("x",), partial(_describe, "max", _adaptive), IMPLEMENTATIONS)
-ADAPTIVE_AVG_POOL = Primitive("adaptive_avg_pool", ("x",), partial(_describe, "average", _adaptive), IMPLEMENTATIONS)
+MAX_POOL = Primitive(max_pool, ("x",), partial(_describe, "max", fixed_windows), IMPLEMENTATIONS)
+AVG_POOL = Primitive(avg_pool, ("x",), partial(_describe, "average", fixed_windows), IMPLEMENTATIONS)
+ADAPTIVE_MAX_POOL = Primitive(adaptive_max_pool, ("x",), partial(_describe, "max", _adaptive), IMPLEMENTATIONS)
+ADAPTIVE_AVG_POOL = Primitive(adaptive_avg_pool, ("x",), partial(_describe, "average", _adaptive), IMPLEMENTATIONS)

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
+from lanewise._core import c
 from lanewise._core.types import FLOATS, ITEMSIZES
-from lanewise._dispatch.problem import ALL_TIERS, VECTOR_TIERS, Implementation
-from lanewise._lowering.program import Stage, padding_stages
+from lanewise._dispatch.problem import Implementation
+from lanewise._lowering.stage import Stage, padding_stages
 from lanewise._primitives.pooling.accumulation import FLOAT32_INTEGERS, MAX_FLOAT32_TAPS, largest_divisor
 from lanewise._primitives.pooling.arrangement import Pooling, arrangements
 from lanewise._primitives.pooling.costs import large_time, tile_time
@@ -125,10 +126,10 @@ def _scans_are_faster(problem: Pooling) -> str | None:
     longest = max(along.most_taps for along in problem.windows.values())
     if longest <= _TINY_WINDOW and not _sums_exactly(problem):
         return f"windows are {longest} taps long; needs more than {_TINY_WINDOW}"
-    rival = next(other for other in _BY_TAPS if not any(check(problem) for check in other.checks))
+    rival = next(other for other in _BY_TAPS if not any(check(problem, None) for check in other.checks))
     if rival.name == "square_windows":
         return "planes have a kernel for these windows"
-    rival_time = large_time if rival.lower is _lower_large else tile_time
+    rival_time = large_time if rival.name in ("narrow_runs", "large_windows") else tile_time
     limit = sum(map(rival_time, arrangements(problem, gather_planes=rival.name == "gathered_planes")))
     if longest <= _SHORT_WINDOW:
         limit *= _SHORT_WINDOW_MARGIN
@@ -138,19 +139,26 @@ def _scans_are_faster(problem: Pooling) -> str | None:
     return None if time < limit else f"would take about {time:.0f} ns; needs under {limit:.0f} to beat {rival.name}"
 
 
+def _legacy(name, kernels, checks, lower, needs=False):
+    return Implementation(
+        name, lambda p, t: lower(p, t.name), tuple((lambda p, t, f=f: f(p)) for f in checks), kernels, needs
+    )
+
+
+_WINDOWS = (*c.SLOTS.pool.max, *c.SLOTS.pool.average)
 # These read every tap of every window, or of each of its rows and columns.
 _BY_TAPS = (
-    Implementation("channels_last", ALL_TIERS, (_has_channels_inside, _sums_exactly, _fits_tiles), _lower_tiles),
-    Implementation("square_windows", ("avx2",), (has_square_windows,), lower_planes),
-    Implementation("narrow_runs", ("avx2",), (_has_runs_of_narrow_elements,), _lower_large),
-    Implementation("whole_planes", VECTOR_TIERS, (_has_contiguous_windows, _sums_exactly), _lower_tiles),
-    Implementation(
+    _legacy("channels_last", _WINDOWS, (_has_channels_inside, _sums_exactly, _fits_tiles), _lower_tiles),
+    _legacy("square_windows", c.SLOTS.pool.planes, (has_square_windows,), lower_planes, True),
+    _legacy("narrow_runs", c.SLOTS.pool.run_max, (_has_runs_of_narrow_elements,), _lower_large, True),
+    _legacy("whole_planes", _WINDOWS, (_has_contiguous_windows, _sums_exactly), _lower_tiles, True),
+    _legacy(
         "gathered_planes",
-        ALL_TIERS,
+        _WINDOWS,
         (_has_many_small_planes, _sums_exactly, partial(_fits_tiles, gather_planes=True)),
         partial(_lower_tiles, gather_planes=True),
     ),
-    Implementation("planar", ALL_TIERS, (_sums_exactly, _fits_tiles), _lower_tiles),
-    Implementation("large_windows", ALL_TIERS, (), _lower_large),
+    _legacy("planar", _WINDOWS, (_sums_exactly, _fits_tiles), _lower_tiles),
+    _legacy("large_windows", _WINDOWS, (), _lower_large),
 )
-IMPLEMENTATIONS = (Implementation("scans", ALL_TIERS, (can_scan, _scans_are_faster), lower_scans), *_BY_TAPS)
+IMPLEMENTATIONS = (_legacy("scans", _WINDOWS, (can_scan, _scans_are_faster), lower_scans), *_BY_TAPS)

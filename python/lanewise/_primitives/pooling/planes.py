@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanewise._core.types import ITEMSIZES, Array
+from lanewise._lowering import legacy
 from lanewise._lowering.chain import needs_true_division
 from lanewise._lowering.labels import those_that_hold
-from lanewise._lowering.program import Stage, chain_work
+from lanewise._lowering.stage import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
 from lanewise._primitives.pooling.stages import tile_chain
@@ -73,7 +74,7 @@ def _stage(arranged: Arrangement) -> Stage:
         parameters["column_divisors"] = _divisors(width, problem.include_padding)
     units = arranged.planes // run[0] * -(-run[0] // group) * -(-height.count // band)
     work = region.size * (8 * width.stride + 3 * width.kernel) + chain_work(chain, region)
-    return Stage(
+    return legacy.Stage(
         "POOL_PLANES",
         "lw_pool_planes",
         parameters,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from lanewise._core.types import ITEMSIZES
-from lanewise._lowering.binding import rounded_up
+from lanewise._lowering.legacy import rounded_up
 from lanewise._native import lib
 from lanewise._primitives.pooling.accumulation import Accumulation
 from lanewise._primitives.pooling.arrangement import Arrangement

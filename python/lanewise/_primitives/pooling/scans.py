@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from lanewise._core.types import CODES, FLOATS, Array
+from lanewise._lowering import legacy
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.labels import those_that_hold
-from lanewise._lowering.program import WORK_PER_THREAD, Stage, chain_work
+from lanewise._lowering.stage import WORK_PER_THREAD, Stage, chain_work
 from lanewise._native import ffi
 from lanewise._primitives.pooling.accumulation import FLOAT32_INTEGERS, accumulation_for, largest_divisor
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling, arrangements
@@ -125,7 +126,7 @@ def _stage(tiling: Tiling) -> Stage:
     if problem.algorithm == "average":
         kernel += [ffi.typeof("enum lw_division").elements[accumulation.division].removeprefix("LW_").lower()]
     kernel += those_that_hold(volume=tiling.is_volume, packs=tiling.packs)
-    return Stage(
+    return legacy.Stage(
         "POOL_SCANS", "lw_pool_scans", parameters, tiling.units, work, region, chain, scratch, kernel=tuple(kernel)
     )
 

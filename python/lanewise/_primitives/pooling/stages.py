@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Mapping
 
 from lanewise._core.types import ITEMSIZES
-from lanewise._lowering.binding import rounded_up
+from lanewise._lowering import legacy
 from lanewise._lowering.chain import Chain, Produced, needs_true_division
 from lanewise._lowering.labels import those_that_hold
-from lanewise._lowering.program import Stage, chain_work
+from lanewise._lowering.legacy import rounded_up
+from lanewise._lowering.stage import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import Arrangement, Pooling
 from lanewise._primitives.pooling.methods import method_for, slides_down, stacks
@@ -140,7 +141,7 @@ def tile_stage(arranged: Arrangement, tier: str) -> Stage:
     paths = those_that_hold(
         slides_down=slides, stacks=is_stacked, packs=packs, subsamples=picks, indices=problem.indices
     )
-    return Stage(
+    return legacy.Stage(
         "POOL",
         "lw_pool_tiles",
         parameters,
@@ -222,7 +223,7 @@ def large_stage(arranged: Arrangement, tier: str) -> Stage:
         "at": at,
     }
     work = arranged.region.size * problem.taps * max(itemsize, 2) + chain_work(chain, arranged.region)
-    return Stage(
+    return legacy.Stage(
         "POOL_LARGE",
         "lw_pool_large",
         parameters,

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from lanewise._core import c
 from lanewise._core.spec import Spec
 from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
-from lanewise._dispatch.problem import ALL_TIERS, Implementation, Result
+from lanewise._dispatch.problem import Implementation, Result
+from lanewise._lowering import legacy
 from lanewise._lowering.chain import Chain, Produced
-from lanewise._lowering.program import Stage, chain_work
+from lanewise._lowering.stage import Stage, chain_work
 from lanewise._native import lib
 from lanewise._primitives.pooling.arrangement import split
 
@@ -35,7 +37,7 @@ def _check_stage(problem: Unpooling, chain: Chain, region: Region) -> Stage:
     region = in_memory_order(region, problem.indices)
     parameters = {"indices": problem.indices.view(region), "positions": problem.positions, "count": region.size}
     units = -(-region.size // _CHUNK)
-    return Stage(
+    return legacy.Stage(
         "CHECK_INDICES",
         "lw_unpool",
         parameters,
@@ -64,7 +66,7 @@ def _scatter_stage(problem: Unpooling, chain: Chain, planes: Region, channels: D
     }
     units = planes.size * -(-problem.positions // range_)
     work = 32 * pooled.size + chain_work(chain, region)
-    return Stage(
+    return legacy.Stage(
         "UNPOOL", "lw_unpool", parameters, units, work, region, chain, 12 * _CHUNK + 4 * range_ * channels.size
     )
 
@@ -89,4 +91,4 @@ def _lower(problem: Unpooling, tier: str) -> Iterator[Stage]:
             yield _scatter_stage(problem, chain, part.with_dims([*region.dims[:-1], *pieces]), piece)
 
 
-IMPLEMENTATIONS = (Implementation("scatter", ALL_TIERS, (), _lower),)
+IMPLEMENTATIONS = (Implementation("scatter", _lower, kernels=(c.SLOTS.pool.scatter, c.SLOTS.pool.highest_index)),)

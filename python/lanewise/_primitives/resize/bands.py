@@ -3,10 +3,11 @@
 from typing import Any
 
 from lanewise._core.types import ITEMSIZES
-from lanewise._lowering.binding import rounded_up
+from lanewise._lowering import legacy
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.labels import those_that_hold
-from lanewise._lowering.program import Stage, chain_work
+from lanewise._lowering.legacy import rounded_up
+from lanewise._lowering.stage import Stage, chain_work
 from lanewise._native import ffi, lib
 from lanewise._primitives.resize.along import Along
 from lanewise._primitives.resize.arrangement import Arrangement, count
@@ -100,7 +101,7 @@ def resize_stage(
         addend=ending.merge and ending.merge.addend,
         clamp=ending.merge and ending.merge.has_relu,
     )
-    return Stage(
+    return legacy.Stage(
         "RESIZE",
         "lw_resize",
         fields,

@@ -221,5 +221,5 @@ def _describe_backward(signature: Signature) -> Resize:
     return Resize(result, tensor_of(grad, grad_layout), axes, sampling, is_backward=True)
 
 
-RESIZE = Primitive("resize", ("x",), _describe_forward, IMPLEMENTATIONS)
-RESIZE_BACKWARD = Primitive("resize_backward", ("grad",), _describe_backward, IMPLEMENTATIONS[1:])
+RESIZE = Primitive(resize, ("x",), _describe_forward, IMPLEMENTATIONS, constant_name="fill")
+RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS[1:])

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from lanewise._core.tensor import Tensor
 from lanewise._core.types import CODES
-from lanewise._dispatch.cpu import gains_by_streaming
+from lanewise._dispatch.cpu import current_target
 from lanewise._dispatch.problem import Result
-from lanewise._lowering.binding import SUFFIXES
+from lanewise._lowering.legacy import SUFFIXES
 from lanewise._native import lib
 from lanewise._primitives.resize.arrangement import Arrangement
 from lanewise._primitives.resize.passes import BYTES, Passes, ends_in_fixed_point
@@ -82,7 +82,7 @@ def blend_ending(result: Result, plan: Arrangement, passes: Passes) -> Ending:
     if result.steps or not hasattr(lib, f"LW_BLEND_{kernel}"):
         return Ending(blend_name(reads, "float32"), "float32", outlet(plan, target, is_final=False))
     is_huge = kernel == "F32_F32" and way == "RESULT" and plan.region.size * target.itemsize >= _STREAMED_BYTES
-    return Ending("STREAM_F32" if is_huge and gains_by_streaming() else kernel, target.type, way)
+    return Ending("STREAM_F32" if is_huge and current_target().tuning.gains_by_streaming else kernel, target.type, way)
 
 
 def corner_endings(result: Result, plan: Arrangement) -> tuple[Ending, Ending | None] | None:

@@ -4,10 +4,12 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
+from lanewise._core import c
+from lanewise._core.target import Target
 from lanewise._core.tensor import Region, in_memory_order, regions
-from lanewise._dispatch.problem import ALL_TIERS, Implementation
+from lanewise._dispatch.problem import Implementation
 from lanewise._lowering.chain import Chain
-from lanewise._lowering.program import Stage, chain_stage
+from lanewise._lowering.stage import Stage, chain_stage
 from lanewise._primitives.resize.order import ordered_stages
 from lanewise._primitives.resize.parts import Part
 from lanewise._primitives.resize.problem import Resize
@@ -52,7 +54,8 @@ def _parts(problem: Resize | Tabulated) -> dict[str, list[Part]]:
     return {name: [Part(0, len(table.first), table)] for name, table in problem.tables().items()}
 
 
-def _lower(problem: Resize, tier: str) -> Iterator[Stage]:
+def _lower(problem: Resize, target: Target) -> Iterator[Stage]:
+    tier = target.name
     result = problem.result
     parts = _parts(problem) if all(axis.drawn for axis in problem.axes.values()) else {}
     for region in regions(result.sizes, (result.tensor, problem.source, *result.operands)):
@@ -64,11 +67,11 @@ def _lower(problem: Resize, tier: str) -> Iterator[Stage]:
                 yield chain_stage(Chain(result.tensor, problem.fill).finish(result.steps), margin, "fill")
 
 
-def _picks_pixels(problem: Resize) -> str | None:
+def _picks_pixels(problem: Resize, target: Target) -> str | None:
     return None if problem.algorithm == "nearest" else f"mode is {problem.algorithm}; needs nearest"
 
 
 IMPLEMENTATIONS = (
-    Implementation("nearest", ALL_TIERS, (_picks_pixels,), _lower, converts_float16=False),
-    Implementation("separable", ALL_TIERS, (), _lower),
+    Implementation("nearest", _lower, (_picks_pixels,), c.SLOTS.resize.filter, converts_float16=False),
+    Implementation("separable", _lower, (), c.SLOTS.resize.blend),
 )

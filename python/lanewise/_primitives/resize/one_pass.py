@@ -3,7 +3,7 @@
 import numpy as np
 
 from lanewise._core.types import CODES
-from lanewise._lowering.program import Stage
+from lanewise._lowering.stage import Stage
 from lanewise._primitives.resize.along import blended, corner_pass
 from lanewise._primitives.resize.arrangement import Arrangement
 from lanewise._primitives.resize.bands import (

@@ -15,8 +15,8 @@ from lanewise._core.spec import Spec, dense_strides
 from lanewise._core.tensor import TEMPORARY_SLOT, Argument, Dim, Region, Tensor
 from lanewise._core.types import ITEMSIZES
 from lanewise._dispatch.problem import Result
-from lanewise._lowering.binding import rounded_up
-from lanewise._lowering.program import Stage
+from lanewise._lowering.legacy import rounded_up
+from lanewise._lowering.stage import Stage
 from lanewise._primitives.resize.arrangement import Arrangement, arrange, count
 from lanewise._primitives.resize.bands import STRIP
 from lanewise._primitives.resize.problem import Resize

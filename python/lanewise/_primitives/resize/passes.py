@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise._lowering.binding import SUFFIXES
+from lanewise._lowering.legacy import SUFFIXES
 from lanewise._native import lib
 from lanewise._primitives.resize.along import Way, byte_ways, float_ways, turned_way, unchanged
 from lanewise._primitives.resize.arrangement import Arrangement

@@ -7,8 +7,8 @@ import numpy as np
 
 from lanewise._core.tensor import Dim
 from lanewise._core.types import CODES, CONVERTED, ITEMSIZES
-from lanewise._lowering.binding import rounded_up
-from lanewise._lowering.program import Stage
+from lanewise._lowering.legacy import rounded_up
+from lanewise._lowering.stage import Stage
 from lanewise._native import lib
 from lanewise._primitives.resize.along import nearest_pass, unchanged
 from lanewise._primitives.resize.arrangement import SMALL_PIXEL, Arrangement

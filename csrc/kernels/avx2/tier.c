@@ -1,0 +1,44 @@
+/* AVX2 with FMA and F16C. */
+#include "kernels/kernels.h"
+
+#include <cpuid.h>
+
+extern const lw_tier lw_tier_portable;
+lw_installer lw_install_activations_avx2, lw_install_binary_avx2, lw_install_registers_avx2, lw_install_scale_avx2,
+    lw_install_move_avx2, lw_install_transpose_64_avx2, lw_install_pool_means_avx2, lw_install_pool_planes_avx2,
+    lw_install_pool_scans_avx2, lw_install_pool_avx2, lw_install_resize_blend_avx2, lw_install_resize_byte_cells_avx2,
+    lw_install_resize_cells_avx2, lw_install_resize_corners_avx2, lw_install_resize_filter_avx2,
+    lw_install_resize_shrink_avx2;
+
+static void install(lw_kernels *kernels)
+{
+    lw_install_activations_avx2(kernels);
+    lw_install_binary_avx2(kernels);
+    lw_install_registers_avx2(kernels);
+    lw_install_scale_avx2(kernels);
+    lw_install_move_avx2(kernels);
+    lw_install_transpose_64_avx2(kernels);
+    lw_install_pool_means_avx2(kernels);
+    lw_install_pool_planes_avx2(kernels);
+    lw_install_pool_scans_avx2(kernels);
+    lw_install_pool_avx2(kernels);
+    lw_install_resize_blend_avx2(kernels);
+    lw_install_resize_byte_cells_avx2(kernels);
+    lw_install_resize_cells_avx2(kernels);
+    lw_install_resize_corners_avx2(kernels);
+    lw_install_resize_filter_avx2(kernels);
+    lw_install_resize_shrink_avx2(kernels);
+}
+
+static void tune(lw_tuning *tuning)
+{
+    unsigned leaves, vendor, rest[2];
+    __cpuid(0, leaves, vendor, rest[0], rest[1]);
+    tuning->gains_by_streaming = vendor == signature_AMD_ebx; /* a Xeon's core takes half as long again */
+    tuning->vector_bytes = 32;
+    tuning->longest_scaled_row = 65535;
+    tuning->scales_by_columns = true;
+    tuning->blend_cost = 1;
+}
+
+const lw_tier lw_tier_avx2 = {.name = "avx2", .parent = &lw_tier_portable, .install = install, .tune = tune};

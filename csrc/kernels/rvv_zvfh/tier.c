@@ -1,0 +1,14 @@
+/* RVV with arithmetic in float16. */
+#include "kernels/kernels.h"
+
+extern const lw_tier lw_tier_rvv_zvfhmin;
+lw_installer lw_install_binary_rvv_zvfh, lw_install_registers_rvv_zvfh, lw_install_pool_rvv_zvfh;
+
+static void install(lw_kernels *kernels)
+{
+    lw_install_binary_rvv_zvfh(kernels);
+    lw_install_registers_rvv_zvfh(kernels);
+    lw_install_pool_rvv_zvfh(kernels);
+}
+
+const lw_tier lw_tier_rvv_zvfh = {.name = "rvv_zvfh", .parent = &lw_tier_rvv_zvfhmin, .install = install};
