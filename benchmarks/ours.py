@@ -62,7 +62,7 @@ def _resize_options(case: cases.Resize, inputs: Sequence[Array]) -> dict[str, An
 def prepare(case: Case, inputs: Sequence[Array], out: Array, **options: Any) -> Prepared:
     """The planned call into `out`. A weighted sum is timed as a plain call."""
     call = plain_call(case, inputs)
-    plan = lw.plan(call.func, *call.args, **call.keywords, **options, dtype=out.dtype)
+    plan = lw.plan(call.func, *call.args, **call.keywords | options, dtype=out.dtype)
     if isinstance(case, cases.WeightedSum):
         return Prepared(partial(call, **options, out=out), plan.implementation)
     sources = inputs[:1] if isinstance(case, cases.Merge) else inputs

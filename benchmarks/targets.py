@@ -73,6 +73,17 @@ def relu(args: argparse.Namespace) -> Iterator[Row]:
             yield _ratio(case.name, with_relu, without, 1.1)
 
 
+def relu6(args: argparse.Namespace) -> Iterator[Row]:
+    """A pooling, resize or binary operation that ends in clip(0, 6), against one that ends in relu."""
+    for case in selection.chosen(args):
+        if isinstance(case, cases.Pool | cases.Resize | cases.Binary | cases.ScaledAdd):
+            inputs, out = case.arrays()
+            before = [op for op in plain_call(case, inputs).keywords.get("post_ops", ()) if op.name != "relu"]
+            runs = [prepare(case, inputs, out, post_ops=[*before, op]).run for op in (ops.clip(0, 6), ops.relu())]
+            clipped, with_relu = best_times(runs, args.rounds)
+            yield _ratio(case.name, clipped, with_relu, 1.1)
+
+
 def threads(args: argparse.Namespace) -> Iterator[Row]:
     """The time on two threads, against one."""
     for case in selection.chosen(args):
@@ -208,7 +219,9 @@ def retrace(args: argparse.Namespace) -> Iterator[Row]:
     yield Row("4 operations", traced, compiled, " µs", f"{figure(proved)} µs if nothing has changed")
 
 
-REPORTS = {f.__name__.rstrip("_"): f for f in (call, relu, threads, growth, window, lengths, fuse, retrace, compile_)}
+REPORTS = {
+    f.__name__.rstrip("_"): f for f in (call, relu, relu6, threads, growth, window, lengths, fuse, retrace, compile_)
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

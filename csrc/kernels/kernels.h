@@ -16,6 +16,13 @@
 #define PASTE_NOW(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_NOW(a, b, c)
 
+/* Defines a kernel that takes one struct, as a generic body with some constant arguments. */
+#define LW_KERNEL(name, Arguments, body, ...)                                                                          \
+    static void name(const Arguments *arguments)                                                                       \
+    {                                                                                                                  \
+        body(arguments, __VA_ARGS__);                                                                                  \
+    }
+
 LW_INLINE size_t lw_min(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -1,5 +1,6 @@
 """Pooling, resampling and element-wise tensor operations with fused post-ops, on RISC-V Vector and AVX2."""
 
+import contextlib as _contextlib
 import importlib as _importlib
 import sys as _sys
 import typing as _typing
@@ -47,6 +48,12 @@ __all__ = [
 ]
 
 _sys.modules.update({old: _sys.modules[new] for old, new in _stored.MOVED_MODULES.items()})
+
+# threadpoolctl discovers no plug-ins: to serve those who import it later, we must import it now (a few milliseconds).
+with _contextlib.suppress(ImportError):
+    from lanewise._dispatch.threadpoolctl_support import register_pool as _register_pool
+
+    _register_pool(__version__)
 
 
 def __getattr__(name: str) -> _typing.Any:

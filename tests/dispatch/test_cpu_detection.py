@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from lanewise._core.c import CpuFacts
 
 import lanewise as lw
+from lanewise._core.c import CpuFacts
 from lanewise._dispatch.cpu import LADDER, current_target, why_unusable
 from lanewise._dispatch.detection import RVV_TIERS, judge_riscv, judge_x86
 

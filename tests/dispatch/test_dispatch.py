@@ -10,6 +10,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
+from lanewise._primitives.catalogue import PRIMITIVES as CATALOGUE
 from support.arrays import DTYPES, assert_same, each_common_dtype, each_dtype, strided
 from support.dice import Dice
 from support.primitives import PRIMITIVES, bound, consult, each_primitive, run, sample, sources_of
@@ -175,6 +176,18 @@ def test_explain_names_the_implementation_that_plan_chose(tier, name):
     plan = consult(lw.plan, name, sample())
     assert plan.implementation.startswith(f"{plan.isa}:")
     assert plan.implementation.partition(":")[2] in consult(lw.explain, name, sample())
+
+
+@each_primitive
+def test_explain_gives_a_verdict_on_each_implementation(tier, name):
+    lines = consult(lw.explain, name, sample()).splitlines()
+    verdicts = [line.split(maxsplit=1) for line in lines if line.startswith("  ") and ":" in line.split()[0]]
+    assert [name.partition(":")[2] for name, _ in verdicts] == [i.name for i in CATALOGUE[name].implementations]
+    assert [name for name, verdict in verdicts if verdict == "chosen"] == [
+        consult(lw.plan, name, sample()).implementation
+    ]
+    assert lines[0].endswith(f"up to {tier}")
+    assert lines[-1].startswith("stage ")
 
 
 @pytest.mark.emulated

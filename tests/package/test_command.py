@@ -10,20 +10,17 @@ import pytest
 
 import lanewise as lw
 from lanewise._command import bench, cases, check, main
+from lanewise._core.c import SLOTS, PassKernel
 from lanewise._dispatch.cpu import TARGETS
 from lanewise._native import ffi, lib
 from support.primitives import PRIMITIVES
 
 OPTIONAL = ("ml_dtypes", "threadpoolctl", "onnx", "torch", "pytest", "hypothesis")
-UNUSED_BY_PORTABLE = {
-    "LW_PASS_MOVE",
-    "LW_PASS_COUNT",
-    "LW_PASS_BINARY_F16",
-    "LW_PASS_QUANTIZE",
-    "LW_PASS_ADD_BYTES",
-    "LW_PASS_EXTREME_F16",
-}
-PASSES = {name for name in dir(lib) if name.startswith("LW_PASS_")} - UNUSED_BY_PORTABLE
+# Each pass on the first tier that runs it. Plain C leaves some to the tiers that have a vector kernel.
+OPTIONAL_PASSES = PassKernel.QUANTIZE, PassKernel.ADD_BYTES, PassKernel.EXTREME_F16, PassKernel.BINARY_F16
+PASSES = [("portable", kernel) for kernel in PassKernel if kernel not in (PassKernel.MOVE, *OPTIONAL_PASSES)] + [
+    (name, kernel) for name in TARGETS for kernel in OPTIONAL_PASSES if SLOTS.passes[kernel] in TARGETS[name].own_slots
+]
 
 
 def command(*arguments, prelude="", **environment):
@@ -72,9 +69,9 @@ passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
     assert lw.cpu().isa.startswith(failure.split(":")[0].strip())
 
 
-@pytest.mark.parametrize("name", sorted(PASSES))
-def test_check_notices_a_pass_that_does_nothing(name):
-    passes, slot = ffi.cast("void **", TARGETS["portable"].table), getattr(lib, name)
+@pytest.mark.parametrize(("owner", "slot"), PASSES, ids=lambda value: getattr(value, "name", value))
+def test_check_notices_a_pass_that_does_nothing(owner, slot):
+    passes = ffi.cast("void **", TARGETS[owner].table)
     problems = (case for family in ("post-ops", "element-wise") for case in cases.FAMILIES[family]())
     kernel, passes[slot] = passes[slot], ffi.cast("void *", ffi.addressof(lib, "lw_get_num_threads"))
     try:

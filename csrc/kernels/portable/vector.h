@@ -1,5 +1,4 @@
-/* The float32 operations that arithmetic is written over, here on one lane. Every tier's vector.h has the same names.
- */
+/* The float32 operations that arithmetic is written over, here on one lane. Each tier's vector.h has these names. */
 #pragma once
 #include "kernels/portable/elements.h"
 

@@ -73,6 +73,7 @@ def _post_ops() -> Iterator[Case]:
     for type_ in _types():
         yield Case("eltwise", (_values(_LENGTH, type_),), steps=(("mul", 0.5),), dtype="float32")
         yield Case("eltwise", (x,), steps=(("mul", 64),), dtype=type_, is_exact=True)
+    yield Case("eltwise", (x,), steps=(("quantize", 0.25, 3),), dtype="int8", is_exact=True)
     yield Case("eltwise", (x.astype(np.float64) / 3,), dtype="float32", is_exact=True)
 
 
@@ -89,6 +90,8 @@ def _elementwise() -> Iterator[Case]:
         a, b, c = (_values((13, 79), type_, seed) for seed in range(3))
         scaled = {"scales": (0.5, 0.25), "zero_points": (3, 1)}
         yield Case("binary", ("add", a, b[0]), scaled, steps=(("relu",),), dtype=type_)
+        yield Case("binary", ("add", a, b), {"scales": (0.5, 0.25)}, steps=(("clip", 0, 6),), dtype=type_)
+        yield Case("binary", ("mul", a, b[:, :1]), steps=(("clip", 0, 6),), dtype=type_)
         yield Case("weighted_sum", ([a, b, c], (0.5, -0.25, 0.125)), dtype=type_)
 
 

@@ -33,11 +33,13 @@ def judge_x86(facts: CpuFacts) -> Verdict:
         "fma": facts.cpuid_1_ecx >> 12 & 1,
     }
     features = tuple(name for name, present in needed.items() if present)
+    obstacle = None
     if missing := [name.upper() for name in needed if name not in features]:
-        return Verdict(features, {"avx2": f"the CPU lacks {', '.join(missing)}"})
-    if facts.xcr0 & _XCR0_SSE_AND_AVX != _XCR0_SSE_AND_AVX:
-        return Verdict(features, {"avx2": "the operating system does not save the AVX registers"})
-    return Verdict(features, {"avx2": None})
+        obstacle = f"the CPU lacks {', '.join(missing)}"
+    elif facts.xcr0 & _XCR0_SSE_AND_AVX != _XCR0_SSE_AND_AVX:
+        obstacle = "the operating system does not save the AVX registers"
+    obstacles = {"avx2": obstacle}
+    return Verdict(features, obstacles)
 
 
 def judge_riscv(facts: CpuFacts, cpuinfo: str, probe_vector_bytes: Callable[[], int]) -> Verdict:

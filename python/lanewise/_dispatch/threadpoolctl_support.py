@@ -11,6 +11,7 @@ class Controller(LibController):  # type: ignore[misc]
     internal_api = "lanewise"
     filename_prefixes = ("_native.",)
     check_symbols = ("lw_get_num_threads",)
+    release: str
 
     def get_num_threads(self) -> int:
         return int(lib.lw_get_num_threads())
@@ -19,10 +20,10 @@ class Controller(LibController):  # type: ignore[misc]
         """One limit goes to every library in the process, so one out of range is clamped rather than refused."""
         lib.lw_set_num_threads(max(1, min(num_threads, MAX_THREADS)))
 
-    def get_version(self) -> str | None:
-        import lanewise
-
-        return getattr(lanewise, "__version__", None)
+    def get_version(self) -> str:
+        return self.release
 
 
-register(Controller)
+def register_pool(release: str) -> None:
+    Controller.release = release
+    register(Controller)

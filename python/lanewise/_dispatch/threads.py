@@ -2,7 +2,6 @@
 
 import operator
 import os
-from contextlib import suppress
 from typing import SupportsIndex
 
 from lanewise._core.arguments import shown
@@ -44,7 +43,3 @@ def _default_count() -> int:
 
 
 set_num_threads(_default_count())
-
-# threadpoolctl discovers no plug-ins: to serve those who import it later, we must import it now (a few milliseconds).
-with suppress(ImportError):
-    import lanewise._dispatch.threadpoolctl_support  # noqa: F401

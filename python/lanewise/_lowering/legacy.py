@@ -1,6 +1,5 @@
 """TEMPORARY: lets the families that still fill dicts run. It goes when the last of them is rewritten."""
 # mypy: ignore-errors
-# ruff: noqa: E501
 
 from lanewise._core import c
 from lanewise._core.integers import round_up

@@ -81,7 +81,7 @@ class Plan:
 
     @property
     def implementation(self) -> str:
-        """The tier and the name of what runs, such as "rvv_zvfh:channels_last"."""
+        """The tier, a colon, and the name of the algorithm that runs."""
         return self._compiled.choice.name
 
     @property

@@ -101,6 +101,7 @@ LW_INLINE void store_parts(float *result, vf x)
 }
 
 /* The tail takes one more trip through the same loop, in a padded copy. */
+#define INSTALLER lw_install_activations_avx2
 #define KERNEL(name) lw_##name##_f32_avx2
 #define EACH_VECTOR(expression)                                                                                        \
     __attribute__((unused)) const size_t vl = WIDTH, whole = n - (n % WIDTH);                                          \
@@ -121,8 +122,3 @@ LW_INLINE void store_parts(float *result, vf x)
         memcpy((float *)program[1].data + whole, padded, (n - whole) * sizeof *padded);
 
 #include "kernels/shared/chain/activations.h"
-
-void lw_install_activations_avx2(lw_kernels *kernels)
-{
-    install_activations(kernels);
-}

@@ -64,16 +64,16 @@ LW_INLINE void scale_with(const lw_scaled_rows *s, int type, bool by_rows, bool 
         scale_rows(*s, (form){type, by_rows, true, true, clamps});
 }
 
-#define SCALE(name, type)                                                                                              \
-    static void name(const lw_scaled_rows *s)                                                                          \
-    {                                                                                                                  \
-        if (s->by_rows)                                                                                                \
-            s->epilogue.clamps ? scale_with(s, type, true, true) : scale_with(s, type, true, false);                   \
-        else                                                                                                           \
-            s->epilogue.clamps ? scale_with(s, type, false, true) : scale_with(s, type, false, false);                 \
-    }
-SCALE(lw_scale_f32_avx2, LW_F32)
-SCALE(lw_scale_f16_avx2, LW_F16)
+LW_INLINE void scale(const lw_scaled_rows *s, int type)
+{
+    if (s->by_rows)
+        s->epilogue.clamps ? scale_with(s, type, true, true) : scale_with(s, type, true, false);
+    else
+        s->epilogue.clamps ? scale_with(s, type, false, true) : scale_with(s, type, false, false);
+}
+
+LW_KERNEL(lw_scale_f32_avx2, lw_scaled_rows, scale, LW_F32)
+LW_KERNEL(lw_scale_f16_avx2, lw_scaled_rows, scale, LW_F16)
 
 void lw_install_scale_avx2(lw_kernels *kernels)
 {

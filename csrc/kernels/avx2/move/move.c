@@ -246,54 +246,18 @@ LW_INLINE void transpose_across(const lw_block *block, int size, lw_move_kernel 
                               size);
 }
 
-static void lw_fill_rows_8_avx2(const lw_block *block)
-{
-    fill_rows(block, 1);
-}
-static void lw_fill_rows_16_avx2(const lw_block *block)
-{
-    fill_rows(block, 2);
-}
-static void lw_fill_rows_32_avx2(const lw_block *block)
-{
-    fill_rows(block, 4);
-}
-static void lw_transpose_8_avx2(const lw_block *block)
-{
-    transpose(block, 1);
-}
-static void lw_transpose_16_avx2(const lw_block *block)
-{
-    transpose(block, 2);
-}
-static void lw_transpose_32_avx2(const lw_block *block)
-{
-    transpose(block, 4);
-}
-static void lw_transpose_across_8_avx2(const lw_block *block)
-{
-    transpose_across(block, 1, lw_transpose_8_avx2);
-}
-static void lw_transpose_across_16_avx2(const lw_block *block)
-{
-    transpose_across(block, 2, lw_transpose_16_avx2);
-}
-static void lw_transpose_across_32_avx2(const lw_block *block)
-{
-    transpose_across(block, 4, lw_transpose_32_avx2);
-}
-static void lw_copy_strided_8_avx2(const lw_block *block)
-{
-    copy_strided(block, 1);
-}
-static void lw_copy_strided_16_avx2(const lw_block *block)
-{
-    copy_strided(block, 2);
-}
-static void lw_copy_strided_32_avx2(const lw_block *block)
-{
-    copy_strided(block, 4);
-}
+LW_KERNEL(lw_fill_rows_8_avx2, lw_block, fill_rows, 1)
+LW_KERNEL(lw_fill_rows_16_avx2, lw_block, fill_rows, 2)
+LW_KERNEL(lw_fill_rows_32_avx2, lw_block, fill_rows, 4)
+LW_KERNEL(lw_transpose_8_avx2, lw_block, transpose, 1)
+LW_KERNEL(lw_transpose_16_avx2, lw_block, transpose, 2)
+LW_KERNEL(lw_transpose_32_avx2, lw_block, transpose, 4)
+LW_KERNEL(lw_transpose_across_8_avx2, lw_block, transpose_across, 1, lw_transpose_8_avx2)
+LW_KERNEL(lw_transpose_across_16_avx2, lw_block, transpose_across, 2, lw_transpose_16_avx2)
+LW_KERNEL(lw_transpose_across_32_avx2, lw_block, transpose_across, 4, lw_transpose_32_avx2)
+LW_KERNEL(lw_copy_strided_8_avx2, lw_block, copy_strided, 1)
+LW_KERNEL(lw_copy_strided_16_avx2, lw_block, copy_strided, 2)
+LW_KERNEL(lw_copy_strided_32_avx2, lw_block, copy_strided, 4)
 
 void lw_install_move_avx2(lw_kernels *kernels)
 {

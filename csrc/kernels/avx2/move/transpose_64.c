@@ -1,5 +1,4 @@
-/* The transpose of 64-bit elements, which wide sums need. The sides never overlap, so an edge is a square moved back.
- */
+/* The transpose of 64-bit elements, for wide sums. The sides never overlap, so an edge is a square moved back. */
 #include "kernels/avx2/bytes.h"
 #include "kernels/portable/strided.h"
 

@@ -24,6 +24,7 @@
 #define v_bits_right(x, count, vl) float_of((uint32_t)((int32_t)bits_of(x) >> (count)))
 #define v_bits_as_integer(x, vl) ((float)(int32_t)bits_of(x))
 
+#define INSTALLER lw_install_activations_portable
 #define KERNEL(name) lw_##name##_f32_portable
 #define EACH_VECTOR(expression)                                                                                        \
     const float *source = program[0].data;                                                                             \
@@ -34,8 +35,3 @@
     }
 
 #include "kernels/shared/chain/activations.h"
-
-void lw_install_activations_portable(lw_kernels *kernels)
-{
-    install_activations(kernels);
-}

@@ -1,5 +1,4 @@
-/* The activations. LMUL 4 is the largest at which none of them spills, and it covers the latency of an in-order core.
- */
+/* The activations. LMUL 4 is the largest at which none spills, and it covers the latency of an in-order core. */
 #define LW_LMUL 4
 #include "kernels/rvv/vector.h"
 
@@ -28,6 +27,7 @@ LW_INLINE vf v_quotient(vf a, vf b, size_t vl)
     return __riscv_vfmacc(quotient, __riscv_vfnmsac(a, b, quotient, vl), reciprocal, vl);
 }
 
+#define INSTALLER lw_install_activations_rvv
 #define KERNEL(name) lw_##name##_f32_rvv
 #define EACH_VECTOR(expression)                                                                                        \
     const float *source = program[0].data;                                                                             \
@@ -39,8 +39,3 @@ LW_INLINE vf v_quotient(vf a, vf b, size_t vl)
     }
 
 #include "kernels/shared/chain/activations.h"
-
-void lw_install_activations_rvv(lw_kernels *kernels)
-{
-    install_activations(kernels);
-}

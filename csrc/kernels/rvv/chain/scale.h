@@ -2,8 +2,9 @@
 #pragma once
 #include "kernels/rvv/vector.h"
 
-LW_INLINE void scale_rows(lw_scaled_rows s, int type)
+LW_INLINE void scale_rows(const lw_scaled_rows *rows, int type)
 {
+    lw_scaled_rows s = *rows;
     const lw_epilogue e = s.epilogue;
     const size_t pitch = s.n << lw_type_shift(type);
     for (size_t r = 0; r < s.rows; r++, s.src += pitch, s.dst += pitch) {
@@ -18,9 +19,3 @@ LW_INLINE void scale_rows(lw_scaled_rows s, int type)
         }
     }
 }
-
-#define SCALE(name, type)                                                                                              \
-    static void name(const lw_scaled_rows *s)                                                                          \
-    {                                                                                                                  \
-        scale_rows(*s, type);                                                                                          \
-    }

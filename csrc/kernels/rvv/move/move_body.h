@@ -1,4 +1,4 @@
-/* Fills, transposes and strided copies of elements of BITS bits; rvv/move.c includes this once for each size. */
+/* Fills, transposes and strided copies of elements of BITS bits; move.c includes this once for each size. */
 
 #define NAME(prefix, suffix) PASTE(prefix, BITS, suffix)
 #define Element NAME(uint, _t)

@@ -1,8 +1,8 @@
 /* The activations, for inclusion in each tier's activations.c; docs/activations.md has their methods and bounds.
  * No function branches on its data, so a lane's result depends on that lane alone.
- * Beyond its vector.h, the tier defines the operations listed in portable/activations.c, and
+ * Beyond its vector.h, the tier defines the operations listed in portable/chain/activations.c, and
  *   EACH_VECTOR(expression)  to run over the pass's source, as `x`, and store to its result;
- *   KERNEL(name)             the name of a pass. */
+ *   KERNEL(name)             the name of a pass, and INSTALLER, that of the lw_installer which this defines. */
 #pragma once
 #include "kernels/shared/chain/polynomials.h"
 
@@ -310,7 +310,7 @@ static void KERNEL(pow)(const lw_instruction *program, size_t n)
     }
 }
 
-static void install_activations(lw_kernels *kernels)
+void INSTALLER(lw_kernels *kernels)
 {
     kernels->passes[LW_PASS_EXP] = KERNEL(exp);
     kernels->passes[LW_PASS_LOG] = KERNEL(log);
