@@ -75,7 +75,7 @@ def work(monkeypatch):
         monkeypatch.setattr(module, name, counted)
 
     count_calls(fused, "record", "traces")
-    count_calls(fused, "Program", "compiles")
+    count_calls(fused, "PartitionedGraph", "compiles")
     count_calls(executable, "lookup", "dispatches")
     return counts
 

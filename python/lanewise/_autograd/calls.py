@@ -39,7 +39,7 @@ def _filled(option: Any, tensors: Sequence[torch.Tensor]) -> Any:
 
 
 @dataclass(frozen=True)  # torch would take a named tuple apart, in search of tensors
-class Call:
+class TensorMap:
     """`function` with these options or, given the `input_shape` of that function, its adjoint `backward`."""
 
     function: Callable[..., Any]
@@ -57,20 +57,20 @@ class Call:
             return self.function(x, indices, **options)
         return _run_primitive(self.function, x, "x", (), options)
 
-    def with_options(self, **options: Any) -> "Call":
-        return Call(self.function, self.backward, self.options | options, self.input_shape)
+    def with_options(self, **options: Any) -> "TensorMap":
+        return TensorMap(self.function, self.backward, self.options | options, self.input_shape)
 
-    def derivative(self) -> "Call":
+    def derivative(self) -> "TensorMap":
         """The linear map of tangents. That of a maximum is run with the indices."""
         if self.backward is lw.max_pool_backward:
             axes = {name: self.options[name] for name in ("layout", "channels")}
-            return Call(_gather, self.backward, axes, self.input_shape)
+            return TensorMap(_gather, self.backward, axes, self.input_shape)
         return self.with_options(fill=0) if "fill" in self.options else self
 
-    def adjoint(self, shape: tuple[int, ...]) -> "Call":
+    def adjoint(self, shape: tuple[int, ...]) -> "TensorMap":
         """The linear map of gradients, where this call was given a tensor of `shape`."""
         linear = self.derivative()
-        return Call(linear.function, linear.backward, linear.options, shape if self.input_shape is None else None)
+        return TensorMap(linear.function, linear.backward, linear.options, shape if self.input_shape is None else None)
 
     def layouts(self) -> tuple[Layout, Layout]:
         """Those of the source and of the result."""
@@ -78,7 +78,7 @@ class Call:
         out_layout = layout if name is None else parse_out_layout(name, layout)
         return (layout, out_layout) if self.input_shape is None else (out_layout, layout)
 
-    def batched(self, count: int) -> "Call":
+    def batched(self, count: int) -> "TensorMap":
         """The call on `count` sources joined along n, which comes first in a layout that had none."""
         names = {key: self.options[key] for key in ("layout", "out_layout") if self.options.get(key) is not None}
         call = self.with_options(**{key: "n" + name for key, name in names.items() if "n" not in name.lower()})

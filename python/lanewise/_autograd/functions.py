@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 import torch
 
-from lanewise._autograd.calls import Call, held
+from lanewise._autograd.calls import TensorMap, held
 from lanewise._core.layout import Layout
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -50,7 +50,7 @@ def _signed(function: _Function) -> _Function:
 
 
 class _Lanewise(torch.autograd.Function):  # type: ignore[misc]
-    """Its inputs are a Call, x, the indices of some maxima or None, and the tensors in the call's options."""
+    """Its inputs are a TensorMap, x, the indices of some maxima or None, and the tensors in the call's options."""
 
     @staticmethod
     @_signed
@@ -120,7 +120,7 @@ class _Lanewise(torch.autograd.Function):  # type: ignore[misc]
         raise RuntimeError("lanewise.torch cannot be exported to ONNX; export the model with torch's own functions")
 
 
-def _apply_linear(context: Any, linear: Call, x: torch.Tensor) -> torch.Tensor:
+def _apply_linear(context: Any, linear: TensorMap, x: torch.Tensor) -> torch.Tensor:
     _refuse_tracing()
     source, indices, *tensors = context.saved_tensors
     if source is not None:
@@ -129,7 +129,7 @@ def _apply_linear(context: Any, linear: Call, x: torch.Tensor) -> torch.Tensor:
 
 
 def _joined(batch: torch.Tensor, dim: int | None, count: int, layout: Layout) -> torch.Tensor:
-    """The samples along `dim`, or one sample `count` times, as the source of `Call.batched`."""
+    """The samples along `dim`, or one sample `count` times, as the source of `TensorMap.batched`."""
     if dim is None:
         batch, dim = batch.expand(count, *batch.shape), 0
     if "n" not in layout.axes:
@@ -141,5 +141,5 @@ def _joined(batch: torch.Tensor, dim: int | None, count: int, layout: Layout) ->
 def apply(function: Callable[..., Any], backward: Callable[..., Any], x: torch.Tensor, /, **options: Any) -> Any:
     """`function(x, **options)` as autograd sees it."""
     tensors: list[torch.Tensor] = []
-    call = Call(function, backward, {name: held(option, tensors) for name, option in options.items()})
+    call = TensorMap(function, backward, {name: held(option, tensors) for name, option in options.items()})
     return _Lanewise.apply(call, x, None, *tensors)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lanewise._core.arguments import integer, shown
+from lanewise._core.integers import ceil_div
 from lanewise._core.limits import MAX_ELEMENTS
 
 
@@ -32,7 +33,7 @@ class Layout(NamedTuple):
                 raise ValueError(f"out_layout '{self}' has no {axis} axis, but its length is {size}; add '{axis}'")
         shape = [sizes.get(axis, 1) for axis in self.axes]
         if self.block:
-            shape[1] = -(-shape[1] // self.block)
+            shape[1] = ceil_div(shape[1], self.block)
             shape.append(self.block)
         return tuple(shape)
 

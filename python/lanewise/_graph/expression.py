@@ -9,7 +9,7 @@ from lanewise._core.postop import Saved
 from lanewise._core.spec import Spec
 from lanewise._core.types import KERNEL_FLOATS
 from lanewise._graph.matcher import Group, Subject
-from lanewise._graph.nodes import NUMBERS, Axes, Node, Step, Value
+from lanewise._graph.nodes import NUMBERS, Axes, Node, RecordedOp, Value
 from lanewise._graph.terms import Along, Term
 
 
@@ -81,18 +81,18 @@ def _rounds(node: Node) -> bool:
     return bool(node.args.steps) or not node.name.endswith("max_pool") or source.type != type_
 
 
-def chain(start: Any, terms: Sequence[Term], first_slot: int) -> list[Step]:
+def chain(start: Any, terms: Sequence[Term], first_slot: int) -> list[RecordedOp]:
     """Post-ops that compute the terms in order, when the present value is `start`."""
     plain = list(_in_order(start, terms))
     last_use = {key: i for i, (_, step) in enumerate(plain) for key in _reads(step)}
     slots: dict[tuple[Term, bool], int] = {}
-    steps: list[Step] = []
+    steps: list[RecordedOp] = []
 
     def save(result: Any) -> None:
         for key in ((result, False), (result, True)):
             if key in last_use:
                 slots[key] = next(slot for slot in count(first_slot) if slot not in slots.values())
-                steps.append(Step("save_condition" if key[1] else "save", None, slots[key], ()))
+                steps.append(RecordedOp("save_condition" if key[1] else "save", None, slots[key], ()))
 
     save(start)
     for index, (result, step) in enumerate(plain):
@@ -104,7 +104,7 @@ def chain(start: Any, terms: Sequence[Term], first_slot: int) -> list[Step]:
     return steps
 
 
-def _in_order(present: Any, terms: Sequence[Term]) -> Iterator[tuple[Term | None, Step]]:
+def _in_order(present: Any, terms: Sequence[Term]) -> Iterator[tuple[Term | None, RecordedOp]]:
     """Each term as a step on the present value, after a load if none of its arguments is that."""
     for term in terms:
         name, (first, *operands) = term.name, term.args
@@ -112,12 +112,12 @@ def _in_order(present: Any, terms: Sequence[Term]) -> Iterator[tuple[Term | None
         if swapped and not _is(first, present) and (_is(operands[0], present) or type(first) in NUMBERS):
             name, first, operands = swapped, operands[0], [first]
         if not _is(first, present):
-            yield None, Step("load", None, None, (first,))
+            yield None, RecordedOp("load", None, None, (first,))
         if name == "mul" and _is(operands[0], first):
             name, operands = "square", []
         elif name == "max" and repr(operands[0]) in ("0", "0.0"):
             name, operands = "relu", []
-        yield term, Step(name, None, term.option, tuple(operands))
+        yield term, RecordedOp(name, None, term.option, tuple(operands))
         present = term
 
 
@@ -125,14 +125,14 @@ def _is(a: Any, b: Any) -> bool:
     return a is b or (type(a) is Operand and a == b)
 
 
-def _keys(step: Step) -> list[tuple[Any, bool]]:
+def _keys(step: RecordedOp) -> list[tuple[Any, bool]]:
     """Each operand, and whether it is read as a condition."""
     return [(operand, (step.name, position) == ("select", 0)) for position, operand in enumerate(step.operands)]
 
 
-def _reads(step: Step) -> list[tuple[Term, bool]]:
+def _reads(step: RecordedOp) -> list[tuple[Term, bool]]:
     return [key for key in _keys(step) if type(key[0]) is Term]
 
 
-def _with_saved(step: Step, slots: Mapping[tuple[Term, bool], int]) -> tuple[Any, ...]:
+def _with_saved(step: RecordedOp, slots: Mapping[tuple[Term, bool], int]) -> tuple[Any, ...]:
     return tuple(Saved(slots[key]) if type(key[0]) is Term else key[0] for key in _keys(step))

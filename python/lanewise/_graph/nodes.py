@@ -61,7 +61,7 @@ def example_of(x: Any) -> Any:
     return x.example if type(x) is Parameter else x
 
 
-class Step(NamedTuple):
+class RecordedOp(NamedTuple):
     """A post-op whose operands may be values."""
 
     name: str
@@ -75,7 +75,7 @@ class Call(NamedTuple):
 
     sources: tuple[Any, ...]
     constants: tuple[Any, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[RecordedOp, ...]
 
 
 @dataclass(eq=False, slots=True)

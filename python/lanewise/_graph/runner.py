@@ -12,7 +12,7 @@ from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.matcher import Subject
 from lanewise._graph.nodes import Node, Value
-from lanewise._graph.program import Constants, Program
+from lanewise._graph.partitioned import Constants, PartitionedGraph
 from lanewise._graph.trees import leaves, listed, mapped
 
 
@@ -39,7 +39,7 @@ def compile_runner(
     outputs = outputs_in(returns)
     subject = Subject(nodes, outputs)
     constants = captured_by(subject, outputs)
-    return Runner(Program(subject, inputs, constants, outputs, blocks, fuse=fuse), constants, returns)
+    return Runner(PartitionedGraph(subject, inputs, constants, outputs, blocks, fuse=fuse), constants, returns)
 
 
 def _written(out: Any) -> Sequence[Any]:
@@ -50,7 +50,7 @@ def _written(out: Any) -> Sequence[Any]:
 
 
 class Runner:
-    def __init__(self, program: Program, constants: Constants, returns: Any) -> None:
+    def __init__(self, program: PartitionedGraph, constants: Constants, returns: Any) -> None:
         """`returns` is what a call returns, with outputs where its arrays are."""
         self.program, self.constants, self._returns = program, list(constants.values()), returns
         self._is_single = type(returns) is Output and not returns.is_scalar

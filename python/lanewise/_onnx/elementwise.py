@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lanewise import ops
+from lanewise._core.integers import ceil_div
 from lanewise._core.postop import Op
 from lanewise._core.types import FLOATS, KERNEL_FLOATS
 from lanewise._onnx.operator import Attributes, Operator, axis_of, dtype_of, on_kernels, type_of
@@ -73,7 +74,7 @@ def _spread(x: Any, parameter: Any, axis: int, block_size: int) -> Any:
         return _number(parameter.reshape(()))
     axis = axis_of(axis, x.ndim)
     length = x.shape[axis]
-    expected = (*x.shape[:axis], -(-length // block_size), *x.shape[axis + 1 :]) if block_size > 0 else (length,)
+    expected = (*x.shape[:axis], ceil_div(length, block_size), *x.shape[axis + 1 :]) if block_size > 0 else (length,)
     if parameter.shape != expected:
         raise ValueError(
             f"a scale or zero point must be one number or have the shape {expected}; got {parameter.shape}"

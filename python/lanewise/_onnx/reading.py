@@ -25,7 +25,7 @@ _FOLDS = ("Sum", "Mean", "Max", "Min")  # an operation for each input after the 
 _SCHEMA_NAMES = {"float32": "float", "float64": "double"}
 
 
-class Node(NamedTuple):
+class ModelNode(NamedTuple):
     label: str
     operator: Operator
     inputs: tuple[str, ...]  # "" for an absent one
@@ -41,7 +41,7 @@ class Input(NamedTuple):
 class Checked(NamedTuple):
     inputs: dict[str, Input]  # those with an initializer too
     initializers: dict[str, Array]
-    nodes: list[Node]  # those that the outputs depend on
+    nodes: list[ModelNode]  # those that the outputs depend on
     outputs: list[str]
     known: set[str]  # the values whose elements decide shapes, and so must be known while tracing
 
@@ -131,7 +131,7 @@ def _array(tensor: Any) -> Array:
     return array
 
 
-def _node(proto: Any, index: int, opset: int, types: dict[str, str]) -> Node:
+def _node(proto: Any, index: int, opset: int, types: dict[str, str]) -> ModelNode:
     """Also notes the types of its outputs."""
     label = f"node {proto.name!r} ({proto.op_type})" if proto.name else f"node {index} ({proto.op_type})"
     operator = OPERATORS.get(proto.op_type) if proto.domain in ("", "ai.onnx") else None
@@ -161,7 +161,7 @@ def _node(proto: Any, index: int, opset: int, types: dict[str, str]) -> Node:
     if repeated := [name for name in results if name and name in types]:
         raise ValueError(f"{label} is damaged: its output {repeated[0]!r} already has a value")
     types |= results
-    return Node(label, operator, tuple(proto.input), tuple(proto.output), attributes)
+    return ModelNode(label, operator, tuple(proto.input), tuple(proto.output), attributes)
 
 
 def _attributes(proto: Any, schema: Any, label: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from lanewise._graph.nodes import Call, Node, Step, Value
+from lanewise._graph.nodes import Call, Node, RecordedOp, Value
 from lanewise._graph.trees import mapped
 from lanewise._primitives.catalogue import PRIMITIVES
 from lanewise._trace.inputs import is_array
@@ -44,7 +44,7 @@ def replay(description: Description, recorder: Recorder, inputs: Sequence[Value]
     for kind, name, function, *arguments in calls:
         args, kwargs = mapped(arguments, resolved)
         if kind == "primitive":
-            function, args = PRIMITIVES[name], Call(args[0], args[1], tuple(Step(*step) for step in args[2]))
+            function, args = PRIMITIVES[name], Call(args[0], args[1], tuple(RecordedOp(*step) for step in args[2]))
         node = Node(kind, name, function, args, kwargs)
         recorder.add(node)
         values += node.outputs

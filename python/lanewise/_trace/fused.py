@@ -14,8 +14,8 @@ from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
 from lanewise._graph.matcher import Subject
+from lanewise._graph.partitioned import PartitionedGraph
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.program import Program
 from lanewise._graph.runner import Runner, outputs_in
 from lanewise._graph.trees import listed
 from lanewise._native import unchanged
@@ -41,7 +41,7 @@ class Fused(Pure):
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._proved: OrderedDict[Any, tuple[Runner, Proof]] = OrderedDict()  # by signature
-        self._programs: OrderedDict[Any, Program] = OrderedDict()  # by structure
+        self._programs: OrderedDict[Any, PartitionedGraph] = OrderedDict()  # by structure
         self._blocks, self._blocks_of_copies = Blocks(), Blocks()
 
     def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
@@ -91,7 +91,7 @@ class Fused(Pure):
         structure, constants = separate(subject, recording.inputs, outputs)
         program = self._programs.get(structure)
         if program is None:
-            program = Program(subject, recording.inputs, constants, outputs, self._blocks)
+            program = PartitionedGraph(subject, recording.inputs, constants, outputs, self._blocks)
             remember(self._programs, structure, program, MAX_STRUCTURES)
         return Runner(program, constants, returns)
 

@@ -13,7 +13,7 @@ from lanewise._core.spec import number_of
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.matcher import Subject
 from lanewise._graph.nodes import Call, Node, Parameter, Value
-from lanewise._graph.program import Constants
+from lanewise._graph.partitioned import Constants
 from lanewise._graph.terms import Along, Reading, Term
 from lanewise._graph.trees import mapped
 

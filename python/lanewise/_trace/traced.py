@@ -16,7 +16,7 @@ from lanewise._core.spec import Spec
 from lanewise._core.types import DType, name_of, parse_dtype
 from lanewise._dispatch.call import Request
 from lanewise._graph.inference import stand_in
-from lanewise._graph.nodes import Call, Kind, Node, Step, Value
+from lanewise._graph.nodes import Call, Kind, Node, RecordedOp, Value
 from lanewise._graph.refusals import TRACE, refusal
 from lanewise._graph.trees import leaves, mapped
 from lanewise._primitives.elementwise.calls import eltwise
@@ -202,7 +202,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         if dtype is None and any(type(source) is Traced and source._is_scalar for source in values[:count]):
             dtype = _result_type(request, values)
         steps = tuple(
-            _sum(op, out) if OPS[op.name].reads_out else Step(*op._key[:3], op._values) for op in request.post_ops
+            _sum(op, out) if OPS[op.name].reads_out else RecordedOp(*op._key[:3], op._values) for op in request.post_ops
         )
         call = Call(tuple(values[:count]), tuple(values[count : count + len(request.constants)]), steps)
         dtype = dtype if dtype is None else name_of(parse_dtype(dtype))
@@ -394,9 +394,9 @@ def _result_type(request: Request, values: list[Any]) -> DType:
     return request.describe([described(value) for value in values]).result.spec.dtype
 
 
-def _sum(op: Op, out: Any) -> Step:
+def _sum(op: Op, out: Any) -> RecordedOp:
     """`accumulate`, as the sum with what `out` held."""
     if out is None:
         raise ValueError("accumulate adds to what out holds; pass out=")
     held = eltwise(out, [Op("mul", *op._values)], dtype=np.float32)
-    return Step("add", 0 if out.ndim == 1 else None, None, (held,))
+    return RecordedOp("add", 0 if out.ndim == 1 else None, None, (held,))

@@ -23,7 +23,7 @@ MAX_BINDINGS = 16  # combinations of tier and strides, for each program
 Constants = Mapping[Value | Parameter, Any]  # the captured arrays and the parameters, with what they stand for
 
 
-class Program:
+class PartitionedGraph:
     """It holds none of its constants, so graphs that differ only in those can share it."""
 
     def __init__(
