@@ -5,7 +5,7 @@
 
 typedef struct {
     size_t length, count; /* of the source, and of windows */
-    size_t kernel; /* 0 for adaptive windows */
+    size_t kernel;        /* 0 for adaptive windows of differing lengths */
     size_t stride, dilation, before, after;
     size_t whole_begin, whole_end; /* the windows that hold no padding */
     size_t index_pitch;            /* what one step along this axis adds to an index */
@@ -16,9 +16,9 @@ enum lw_pool_operation { LW_POOL_AVERAGE, LW_POOL_MAX, LW_POOL_ARGMAX };
 
 /* Shared by the forward drivers. */
 typedef struct {
-    int32_t operation;
-    int32_t type; /* that the source is read as */
-    int32_t include_padding;
+    enum lw_pool_operation operation;
+    enum lw_type type; /* that the source is read as */
+    bool include_padding;
     size_t channels;
     lw_pool_axis depth, height, width;
     lw_view source, indices;
@@ -31,7 +31,7 @@ enum lw_pool_method {
 };
 
 /* What a kernel may be told of its windows beyond their taps, which are then rows of `columns` adjacent pixels. It is
- * only a hint: the general loop gives the same result. */
+ * only a hint: the general loop gives the same result, but for the order of a sum. */
 enum lw_window_shape {
     LW_ANY_WINDOWS,
     LW_SLIDING_WINDOWS,   /* 3 or more columns at stride 1, or 3 at stride 2: neighbours share columns */
@@ -40,26 +40,28 @@ enum lw_window_shape {
     LW_CONTIGUOUS_WINDOWS /* one channel and one row of at least 8 taps */
 };
 
+enum { LW_MAX_DIVISOR_ROWS = 16 };
+
 typedef struct {
-    size_t taps, positions, packed, buffer, spread, spread_winners, values, winners, origins, indices, divisors;
+    size_t packed, buffer, spread, values, spread_winners, winners, origins, indices, taps, positions, divisors;
 } lw_tile_scratch;
 
-/* LW_DRIVER_POOL: a unit is a tile of results. With indices, that is whole rows or part of one row. */
+/* LW_DRIVER_POOL: a unit is a tile of results. With indices, that is whole rows or part of one row. The kernels apply
+ * the stage's clamp, as in lw_windows. */
 typedef struct {
     lw_pool pool;
-    int32_t method;
-    int32_t shape;       /* of the windows that hold no padding along the width */
-    int32_t slides_down; /* windows that are one above the other are given to the kernel as LW_SLIDING_WINDOWS */
-    int32_t stacks;      /* or else, the kernel is told of the taps that they share */
-    int32_t packs;       /* the tile's source is first gathered into scratch */
-    int32_t picks; /* pixels are too narrow to fill a vector, so strided windows are computed at stride 1 and thinned */
-    int32_t exact, relu; /* as in lw_windows */
-    uint32_t identity;   /* the bits of a buffer element that changes no result */
+    enum lw_pool_method method;
+    enum lw_window_shape shape; /* of the windows that hold no padding along the width */
+    bool slides_down;           /* windows that are one above the other are given to the kernel as LW_SLIDING_WINDOWS */
+    bool stacks;                /* or else, the kernel is told of the taps that they share */
+    bool packs;                 /* the tile's source is first gathered into scratch */
+    bool subsamples; /* pixels are narrow: unless they have a `shape`, windows are computed at stride 1, then picked */
+    bool exact;      /* as in lw_windows */
+    uint32_t identity; /* the bits of a buffer element that changes no result */
     size_t tile_rows, tile_columns;
     size_t missing_rows; /* from the first tile, so that the windows that slide down or stack fill whole tiles */
-    size_t divisor_rows; /* how many rows of divisors are remembered; 0 if all of a row's are equal */
-    /* Offsets into scratch. */
-    lw_tile_scratch at;
+    size_t divisor_rows; /* how many rows of divisors are remembered, a power of two; 0 if no call needs a row */
+    lw_tile_scratch at;  /* offsets into scratch */
 } lw_pool_tiles;
 
 enum { LW_MAX_PLANE_WINDOW = 9, LW_LEAST_RUN = 128 };
@@ -69,11 +71,11 @@ typedef struct {
     lw_pool pool;
     lw_dim run; /* planes that are evenly spaced in the source; no group crosses its end */
     size_t group, band;
-    const float *row_divisors, *column_divisors;
-    int32_t relu;
+    const float *row_divisors, *column_divisors; /* as in lw_planes, which also takes the stage's clamp */
 } lw_pool_planes;
 
-/* Maxima list their groups of pixels as taps, unless they have no indices and the groups are this many bytes apart. */
+/* Maxima list their groups of pixels as taps, up to LW_LISTED_GROUPS of them. Those without indices need no list, and
+ * have no such limit, if the groups are at least LW_LONG_GROUP bytes apart. */
 enum { LW_LISTED_GROUPS = 256, LW_LONG_GROUP = 1024 };
 
 typedef struct {
@@ -83,10 +85,10 @@ typedef struct {
 /* LW_DRIVER_POOL_LARGE: streams through each window, whatever its size. A unit is `batch` results of all channels. */
 typedef struct {
     lw_pool pool;
-    size_t fold;  /* pixels that are taken side by side to fill the lanes */
-    size_t chunk; /* the most taps in one kernel call; a multiple of `fold` */
-    size_t batch, count;
-    int32_t takes_runs; /* each window is a whole plane, which is dense and read in place */
+    size_t fold;         /* pixels that are taken side by side to fill the lanes */
+    size_t chunk;        /* the most taps in one kernel call; a multiple of `fold` */
+    size_t batch, count; /* of result pixels: in a unit, and in all */
+    bool takes_runs;     /* each window is a whole plane, which is dense and read in place */
     lw_large_scratch at;
 } lw_pool_large;
 
@@ -138,14 +140,16 @@ typedef struct {
     lw_pool pool;
     lw_scanned_axis depth, height, width;
     size_t strips, unit_strips;
-    int32_t accumulator, sum_type, division, lanes;
-    int32_t is_volume;    /* the depth is pooled */
-    int32_t skips_height; /* it is not pooled, so the scan along the width may read the source itself */
-    uint64_t identity;    /* the bits of a sum that changes no other */
-    size_t lines;         /* rows or segments that are scanned along the width together */
-    size_t packed_run;    /* the elements of each row that are gathered at a time; 0 if the source is read in place */
+    enum lw_accumulator accumulator;
+    enum lw_type sum_type; /* the accumulator's, or uint32 for sums that need its sign bit */
+    enum lw_division division;
+    enum lw_scan_lanes lanes;
+    bool is_volume;    /* the depth is pooled */
+    bool skips_height; /* the height is not, so the scan along the width may read the source itself */
+    size_t lines;      /* rows or segments that are scanned along the width together */
+    size_t packed_run; /* the elements of each row that are gathered at a time; 0 if the source is read in place */
     size_t plane_pitch, row_pitch, sum_pitch; /* bytes */
-    /* For each element of a row of results, short of `omitted_columns` of those that hold no padding. */
+    /* For each element of a row of results, but for `omitted_columns` of the windows that hold no padding. */
     const float *column_divisors;
     size_t omitted_columns;
     lw_scan_scratch at;
@@ -153,10 +157,15 @@ typedef struct {
 
 enum { LW_UNPOOL_CHUNK = 2048 }; /* gradients that are read at a time; also the most channels */
 
+/* LW_DRIVER_CHECK_INDICES: rejects the call unless all are below `positions`. A unit is a chunk of them. */
+typedef struct {
+    lw_view indices;
+    size_t count, positions;
+} lw_index_check;
+
 /* LW_DRIVER_UNPOOL: the gradient is planes x windows x channels, and the result planes x positions x channels. A unit
- * is `range` positions of one plane. LW_DRIVER_CHECK_INDICES comes first; its unit is a chunk of the `count` indices.
- */
+ * is `range` positions of one plane. */
 typedef struct {
     lw_view grad, indices;
-    size_t channels, windows, positions, range, count;
+    size_t channels, windows, positions, range;
 } lw_unpool;

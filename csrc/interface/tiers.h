@@ -14,6 +14,20 @@ typedef struct {
     size_t longest_scaled_row; /* beyond it, stopping at each row's end costs a chain nothing */
     bool scales_by_columns;    /* faster than a chain does */
 
+    /* lw_kernels.pool: the loops that it has for special windows, and what its general ones are bad at */
+    size_t narrow_pixel_bytes;  /* a pixel below this wastes so many lanes that whole rows are pooled as one run */
+    size_t sliding_pixel_bytes; /* a pixel below this is too narrow for a sliding loop to pay */
+    bool slides_in_fours;       /* four windows of 3 or more taps at stride 1 share loads, across or down */
+    bool slides_along_rows;     /* windows of 3 or 5 taps at stride 1, or 3 at stride 2, share loads along a row */
+    bool slides_byte_maxima;    /* as well as float32 and averages of float16, which any sliding loop takes */
+    bool slides_float16_maxima; /* likewise */
+    bool stacks_maxima;         /* two windows, one above the other, read their shared taps once */
+    bool has_2x2_loop;          /* for LW_SQUARE_WINDOWS, from float32 to float32 */
+    bool converts_in_2x2_loop;  /* which also clamps, stores any type, and averages any type */
+    bool pairs_any_average;     /* the loop for LW_PAIRED_WINDOWS averages more than float32 and float16 */
+    bool distant_taps_are_slow; /* many that are far apart outrun the prefetchers and meet in the same cache sets */
+    size_t total_lanes;         /* of a vector of `total`, if a partial one costs as much as several; else 0 */
+
     /* lw_kernels.resize */
     double blend_cost; /* of one element, as a multiple of what it is with 32-byte vectors on x86 */
 } lw_tuning;

@@ -1,6 +1,12 @@
 /* The pooling slots of the kernel table; kernels.h includes this. */
 #pragma once
 
+/* Pooling takes only the clamp of an epilogue. Kernels skip an open upper side, so that a ReLU is one operation. */
+LW_INLINE bool lw_clamps_above(const lw_epilogue *epilogue)
+{
+    return epilogue->clamps && epilogue->high < __builtin_inff();
+}
+
 /* rows x pixels windows of one shape, each over `run` adjacent elements:
  *     dst[r * dst_row + p * dst_pixel + i] = reduction over t of (src + r * src_row + p * src_pixel + taps[t])[i]
  * Source strides and taps are bytes; the result's strides are elements. All counts are at least 1, and the result
@@ -14,18 +20,19 @@ typedef struct {
     ptrdiff_t src_row, src_pixel;
     size_t dst_row, dst_pixel;
 
-    int shape; /* lw_window_shape; only without `divisors` */
-    size_t columns;
+    enum lw_window_shape shape; /* only without `divisors` */
+    size_t columns;             /* of a window that has a shape */
 
-    int dst_type; /* the source's; an average's may be float32, or from float32 any type that has an average kernel */
-    bool relu;    /* applied to the result; maxima have it for float32 only */
+    /* The source's. An average's may also be float32, or from float32 any type that has an average kernel. */
+    enum lw_type dst_type;
+    lw_epilogue epilogue; /* before the result is rounded; maxima take it only for float32 without indices */
 
     /* Maxima. */
     size_t shared_taps; /* a hint: a window's last so many taps are the first of the one below it */
     bool has_no_nan;    /* the caller's promise, which saves looking for one */
 
     /* Averages. */
-    bool exact; /* round as a true division would, rather than multiply by the reciprocal */
+    bool exact; /* round as a true division would; otherwise a product with the reciprocal will do */
     float divisor;
     const float *divisors; /* if not NULL, `run` divisors and then their `run` reciprocals, in place of `divisor` */
 
@@ -47,11 +54,11 @@ typedef struct {
     size_t planes, height, width, top, rows, columns;
     size_t size, stride, pad_top, pad_left;
     const float *row_divisors, *column_divisors; /* the factors of an average's divisor; NULL for a maximum */
-    bool relu;
+    lw_epilogue epilogue;
 } lw_planes;
 
 /* totals[i] += the sum over p < pixels of (src + p * step)[i], for i < run. Totals are int64 for an int32 source and
- * float64 otherwise. Partial sums in float32 are trees of 8, so integers and equal values add up exactly. */
+ * float64 otherwise. Any partial sums in float32 are trees of 8, so integers and equal values add up exactly. */
 typedef void (*lw_total_kernel)(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run);
 
 /* `count` overlapping windows along one axis, over `runs` runs of n adjacent elements:
@@ -81,7 +88,7 @@ typedef struct {
 
 typedef void (*lw_scan_kernel)(const lw_scan *scan);
 
-LW_INLINE int lw_accumulator_type(int accumulator)
+LW_INLINE enum lw_type lw_accumulator_type(enum lw_accumulator accumulator)
 {
     static const uint8_t types[LW_SCAN_COUNT] = {
         [LW_SCAN_SUM_F32] = LW_F32, [LW_SCAN_SUM_F64] = LW_F64, [LW_SCAN_SUM_I32] = LW_I32,
@@ -90,7 +97,17 @@ LW_INLINE int lw_accumulator_type(int accumulator)
     return types[accumulator];
 }
 
-LW_INLINE bool lw_is_running_sum(int accumulator)
+/* The bits of the value that changes no other: a zero, with its sign set for floats, or the lowest value. */
+LW_INLINE uint64_t lw_accumulator_identity(enum lw_accumulator accumulator)
+{
+    static const uint64_t bits[LW_SCAN_COUNT] = {[LW_SCAN_SUM_F32] = 1U << 31,
+                                                 [LW_SCAN_SUM_F64] = 1ULL << 63,
+                                                 [LW_SCAN_MAX_F32] = 0xFF800000,
+                                                 [LW_SCAN_MAX_I32] = 1U << 31};
+    return bits[accumulator];
+}
+
+LW_INLINE bool lw_is_running_sum(enum lw_accumulator accumulator)
 {
     return accumulator == LW_SCAN_SUM_I32 || accumulator == LW_SCAN_SUM_I64;
 }
@@ -118,7 +135,8 @@ typedef struct {
     const double *row_divisors;
     const float *column_divisors; /* NULL if all are `column_divisor` */
     float column_divisor;
-    int dst_type, sum_type, division;
+    enum lw_type dst_type, sum_type;
+    enum lw_division division;
 } lw_means;
 
 /* The part of the divisors that is the same all along a row. */
@@ -156,7 +174,7 @@ typedef struct {
     lw_window_kernel argmax[LW_BOOL];  /* the first maximum, or the last NaN */
     lw_window_kernel average[LW_BOOL]; /* sums in float32, or exactly; no int32; up to 256 taps of 8-bit types */
     lw_total_kernel total[LW_BOOL];
-    /* Only AVX2 chooses these. A run has at least LW_LEAST_RUN bytes, and its sum is taken as totals are. */
+    /* NULL in plain C. A run has at least LW_LEAST_RUN bytes, and its sum is taken as totals are. */
     void (*planes[LW_F16 + 1])(const lw_planes *planes);
     double (*run_max[LW_I32])(const char *src, size_t n);
     double (*run_sum[LW_I32])(const char *src, size_t n);
@@ -166,8 +184,8 @@ typedef struct {
     lw_scan_kernel scan[LW_SCAN_COUNT][LW_I64 + 1];
     void (*means)(const lw_means *means);
 
-    /* By log2 of the element size: copies pixels of dst_column bytes, at most 64, that lie src_column bytes apart, a
-     * multiple of that. May read up to 64 bytes, or one src_column, past the start of a row's last pixel. */
+    /* By log2 of the element size: copies pixels of dst_column bytes, at most 64, that lie src_column bytes apart,
+     * which is two or more pixels. May read up to 64 bytes, or one src_column, past the start of a row's last pixel. */
     lw_move_kernel pick[3];
 
     /* dst[i] = base + origins[i] + winners[i]. */
@@ -175,7 +193,7 @@ typedef struct {
 
     /* Of n >= 1 indices, taken as unsigned, so that a negative one is out of every range. */
     uint64_t (*highest_index)(const int64_t *indices, size_t n);
-    void (*scatter)(const lw_scatter *scatter); /* AVX2 has no instruction for this, and keeps portable's */
+    void (*scatter)(const lw_scatter *scatter);
 } lw_pool_kernels;
 
 #define LW_AVERAGED_TYPES(each)                                                                                        \
@@ -183,19 +201,7 @@ typedef struct {
         each(u16, LW_U16)
 #define LW_POOLED_TYPES(each) LW_AVERAGED_TYPES(each) each(i32, LW_I32)
 
-/* Defines the slots of one type from a tier's generic bodies. */
-#define LW_WINDOW_KERNEL(name, body, type)                                                                             \
-    static bool name(const lw_windows *windows)                                                                        \
-    {                                                                                                                  \
-        return body(windows, type);                                                                                    \
-    }
-#define LW_TOTAL_KERNEL(name, type)                                                                                    \
-    static void name(void *totals, const char *src, size_t pixels, ptrdiff_t step, size_t run)                         \
-    {                                                                                                                  \
-        add_to_totals(totals, src, pixels, step, run, type);                                                           \
-    }
-
-/* The pairs of lw_means.sum_type and division, and the body of a kernel that has a generic divide_rows. */
+/* The pairs of lw_means.sum_type and division, and a kernel made from a tier's generic divide_rows. */
 // clang-format off
 #define LW_DIVISIONS(each) \
     each(LW_F32, LW_BY_RECIPROCAL) each(LW_I32, LW_BY_RECIPROCAL) each(LW_U32, LW_BY_RECIPROCAL) \
@@ -207,3 +213,8 @@ typedef struct {
 #define LW_DIVIDE_ROWS(type, way)                                                                                      \
     if (means->sum_type == (type) && means->division == (way))                                                         \
         divide_rows(*means, type, way);
+#define LW_MEANS_KERNEL(name)                                                                                          \
+    static void name(const lw_means *means)                                                                            \
+    {                                                                                                                  \
+        LW_DIVISIONS(LW_DIVIDE_ROWS)                                                                                   \
+    }

@@ -18,6 +18,7 @@ void check_passes(void);
 void check_moves(void);
 void check_pooling(void);
 void check_pooling_scans(void);
+void install_pooling_references(lw_kernels *kernels); /* into the slots that are NULL */
 void check_resize(void);
 void check_resize_one_pass(void);
 void check_resize_shrink(void);

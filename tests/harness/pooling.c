@@ -118,7 +118,8 @@ static void run_windows(const lw_pool_kernels *kernels, lw_windows w, reduction 
 {
     place_source(&w, kind, type);
     w.dst_type = type;
-    w.relu = (kind == AVERAGE || (kind == MAX && type == LW_F32)) && draw(3) == 0;
+    if (kind == AVERAGE || (kind == MAX && type == LW_F32))
+        w.epilogue = draw_clamp();
     if (kind == AVERAGE)
         choose_division(&w, type);
     w.dst_pixel = w.run + (draw(4) ? 0 : 2);
@@ -186,7 +187,7 @@ static void check_planes(int type, size_t extra_columns)
         }
         p.top = draw(2) * draw(rows);
         p.rows = rows - p.top - (draw(2) * draw(rows - p.top));
-        p.relu = !draw(3);
+        p.epilogue = draw_clamp();
         const size_t pitch = p.width + draw(2);
         const size_t n = (((p.planes * p.height) - 1) * pitch) + p.width;
         p.src_row = (ptrdiff_t)(pitch << lw_type_shift(type));

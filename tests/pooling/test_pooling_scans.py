@@ -10,7 +10,7 @@ from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive
 from lanewise._primitives.pooling import forward, scans
 from lanewise._primitives.pooling.accumulation import accumulation_for
-from lanewise._primitives.pooling.arrangement import arrangements
+from lanewise._primitives.pooling.geometry import geometries
 from lanewise._primitives.pooling.scan_tiling import tilings
 from support.arrays import DTYPES, FLOATS, INF, INTEGERS, NAN, assert_identical, assert_same, each_dtype, is_integer
 from support.bounds import Bounds, assert_within, sum_error
@@ -47,9 +47,9 @@ def scanned(function, x, *window, **options):
 def tiled(x, kernel, stride, padding, dilation=1, *, layout, place, ceil_mode=False, include_padding=False):
     """The average by scans, whatever they cost, with the tiling that is at `place`, from 0 to 1, among them all."""
 
-    def lower(problem, tier):
-        for arranged in arrangements(problem):
-            options = list(tilings(arranged, accumulation_for(problem)))
+    def lower(problem, target):
+        for geometry in geometries(problem):
+            options = list(tilings(geometry, accumulation_for(problem), target.tuning))
             yield scans._stage(options[int(place * (len(options) - 1))])
 
     implementation = forward.AVG_POOL.implementations[0]._replace(checks=(), lower=lower)

@@ -1,9 +1,8 @@
 /* The gradient of max pooling. A thread owns whole planes, or whole ranges of one, and adds in the gradient's order. */
-#include "drivers/driver.h"
+#include "drivers/pool/windows.h"
 
-static const int64_t *read_indices(const lw_work *work, size_t start, size_t n)
+static const int64_t *read_indices(const lw_work *work, const lw_view *view, size_t start, size_t n)
 {
-    const lw_view *view = &((const lw_unpool *)work->parameters)->indices;
     if (view->type == LW_I64)
         return lw_view_read(work, view, LW_I64, start, n, work->scratch);
     double *converted = (double *)work->scratch;
@@ -16,27 +15,21 @@ static const int64_t *read_indices(const lw_work *work, size_t start, size_t n)
 
 void lw_drive_check_indices(const lw_work *work, size_t begin, size_t end)
 {
-    const lw_unpool *job = work->parameters;
+    const lw_index_check *job = work->parameters;
     for (size_t start = begin * LW_UNPOOL_CHUNK; start < end * LW_UNPOOL_CHUNK; start += LW_UNPOOL_CHUNK) {
         const size_t n = lw_min(job->count - start, LW_UNPOOL_CHUNK);
-        if (work->kernels->pool.highest_index(read_indices(work, start, n), n) >= job->positions)
+        if (work->kernels->pool.highest_index(read_indices(work, &job->indices, start, n), n) >= job->positions)
             *work->rejected = true;
     }
-}
-
-static void clear(const lw_work *work, float *sums, size_t from, size_t to)
-{
-    const float zero = 0;
-    if (to > from)
-        work->kernels->fill_rows[2](&(lw_block){(char *)(sums + from), (const char *)&zero, 1, to - from, 0, 4, 0, 0});
 }
 
 void lw_drive_unpool(const lw_work *work, size_t begin, size_t end)
 {
     const lw_unpool *job = work->parameters;
     const size_t channels = job->channels;
-    const size_t ranges = (job->positions + job->range - 1) / job->range;
+    const size_t ranges = divide_up(job->positions, job->range);
     const size_t at_once = LW_UNPOOL_CHUNK / channels;
+    const float zero = 0;
     float *converted = (float *)(work->scratch + (LW_UNPOOL_CHUNK * sizeof(int64_t)));
     for (size_t unit = begin; unit < end; unit++) {
         const size_t plane = unit / ranges;
@@ -48,20 +41,20 @@ void lw_drive_unpool(const lw_work *work, size_t begin, size_t end)
 
         /* Indices mostly rise, so clearing just ahead of them leaves the sums in cache for the additions. */
         size_t cleared = 0;
-        for (size_t window = 0; window < job->windows; window += at_once) {
-            const size_t pixels = lw_min(at_once, job->windows - window);
-            const size_t from = ((plane * job->windows) + window) * channels;
-            const int64_t *indices = read_indices(work, from, pixels * channels);
+        for (size_t done = 0; done < job->windows; done += at_once) {
+            const size_t pixels = lw_min(at_once, job->windows - done);
+            const size_t from = ((plane * job->windows) + done) * channels;
+            const int64_t *indices = read_indices(work, &job->indices, from, pixels * channels);
             const uint64_t highest = work->kernels->pool.highest_index(indices, pixels * channels);
             if (highest < first)
                 continue;
-            const size_t reached = lw_min(highest - first, length - 1) + 1;
-            clear(work, sums, cleared * channels, reached * channels);
-            cleared = lw_max(cleared, reached);
+            const size_t reached = lw_max(lw_min(highest - first, length - 1) + 1, cleared);
+            fill(work, sums + (cleared * channels), &zero, (reached - cleared) * channels, 2);
+            cleared = reached;
             const float *grad = lw_view_read(work, &job->grad, LW_F32, from, pixels * channels, converted);
             work->kernels->pool.scatter(&(lw_scatter){sums, grad, indices, pixels, channels, first, cleared});
         }
-        clear(work, sums, cleared * channels, length * channels);
+        fill(work, sums + (cleared * channels), &zero, (length - cleared) * channels, 2);
         if (!direct)
             lw_chain_run(work, sums, start, length * channels);
     }

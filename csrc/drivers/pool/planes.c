@@ -19,7 +19,7 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
         .pad_left = pool->width.before,
         .row_divisors = job->row_divisors,
         .column_divisors = job->column_divisors,
-        .relu = job->relu,
+        .epilogue = lw_epilogue_begin(work),
     };
     for (size_t unit = begin; unit < end; unit++) {
         const size_t in_run = unit / bands % groups * job->group;

@@ -4,11 +4,9 @@
 
 enum { AHEAD_BYTES = 256 }; /* along a row: a few strips of lanes */
 
-static span span_of(const lw_pool *pool, const lw_pool_axis *axis, size_t tile, size_t index)
+static span tile_at(const lw_pool *pool, const lw_pool_axis *axis, size_t tile, size_t index)
 {
-    span result = {.begin = index * tile, .end = lw_min((index + 1) * tile, axis->count)};
-    extent(pool, axis, result.begin, result.end, &result.first, &result.last);
-    return result;
+    return span_of(pool, axis, index * tile, lw_min((index + 1) * tile, axis->count));
 }
 
 static size_t clamped(const lw_scan *scan, ptrdiff_t position)
@@ -46,7 +44,7 @@ static void scan_packed(const state *s, lw_scan scan, size_t first, size_t step,
     for (size_t done = 0; done < n; done += scan.n) {
         scan.n = lw_min(n - done, job->packed_run);
         scan.src_step = (ptrdiff_t)(scan.n << lw_type_shift(job->pool.type));
-        scan.src = SCRATCH(s, packed) - ((ptrdiff_t)begin * scan.src_step);
+        scan.src = (char *)SCRATCH(s, packed) - ((ptrdiff_t)begin * scan.src_step);
         gather(s, &scan, first + done, step, begin, has_gap ? gap_begin : end);
         if (has_gap)
             gather(s, &scan, first + done, step, gap_end, end);
@@ -113,7 +111,7 @@ static void scan_strip(const state *s, const char *plane, band b, size_t phase, 
         return;
     }
     const size_t pixel = pool->channels << s->shift;
-    scan.dst = SCRATCH(s, rows) + (cut.lead * pixel);
+    scan.dst = (char *)SCRATCH(s, rows) + (cut.lead * pixel);
     scan.state = SCRATCH(s, height_state);
     scan.dst_step = scan.state_step = (ptrdiff_t)job->row_pitch;
     if (plane) {
@@ -142,7 +140,7 @@ static void scan_slices(const state *s, size_t phase, size_t strip, bool resumes
 {
     const lw_pool_scans *job = s->job;
     const lw_pool *pool = &job->pool;
-    const span depth = span_of(pool, &pool->depth, job->depth.tile, 0);
+    const span depth = tile_at(pool, &pool->depth, job->depth.tile, 0);
     size_t origin;
     lw_scan scan = phase_of(&pool->depth, &job->depth, depth, phase, &origin);
     take_strip(&scan, &job->depth, strip, resumes);
@@ -169,7 +167,7 @@ void lw_drive_pool_scans(const lw_work *work, size_t begin, size_t end)
 {
     const lw_pool_scans *job = work->parameters;
     const lw_pool *pool = &job->pool;
-    const int type = lw_accumulator_type(job->accumulator);
+    const enum lw_type type = lw_accumulator_type(job->accumulator);
     state s = {.work = work,
                .job = job,
                .type = type,
@@ -184,8 +182,8 @@ void lw_drive_pool_scans(const lw_work *work, size_t begin, size_t end)
         const size_t phase = index / strips % outermost->phases;
         const size_t tile = index / strips / outermost->phases;
         s.plane = tile / across / down;
-        s.height = span_of(pool, &pool->height, job->height.tile, tile / across % down);
-        s.width = span_of(pool, &pool->width, job->width.tile, tile % across);
+        s.height = tile_at(pool, &pool->height, job->height.tile, tile / across % down);
+        s.width = tile_at(pool, &pool->width, job->width.tile, tile % across);
         /* A strip that skips the height leaves no state. */
         const bool resumes = index > first && !job->skips_height;
         if (job->is_volume)

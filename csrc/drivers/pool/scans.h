@@ -2,37 +2,31 @@
 #pragma once
 #include "drivers/pool/windows.h"
 
-/* A tile along one axis. */
-typedef struct {
-    size_t begin, end;  /* results */
-    size_t first, last; /* the source positions [first, last) that they read */
-} span;
-
 /* Rows of a tile, from its first column. */
 typedef struct {
     const char *data;
     ptrdiff_t row, pixel;
-    int type;
+    enum lw_type type;
 } rows;
 
 /* Where `count` rows of results go, and what they are divided by. */
 typedef struct {
     size_t slice, top, count; /* the rows are the height's `phases` apart */
     double depth_divisor;
+    char *dst; /* in the result, or in scratch on their way to the chain */
+    ptrdiff_t dst_row;
 } band;
 
 typedef struct {
     const lw_work *work;
     const lw_pool_scans *job;
-    int type, shift; /* of the accumulator */
-    int result_shift;
+    enum lw_type type; /* of the accumulator */
+    int shift, result_shift;
 
     /* The tile at hand. */
     size_t plane;
     span height, width;
 } state;
-
-#define SCRATCH(s, field) ((char *)scratch_at((s)->work, (s)->job->at.field))
 
 /* The windows of one phase of a span. `*origin` is where their grid starts, counted from the span's first position. */
 LW_INLINE lw_scan phase_of(const lw_pool_axis *axis, const lw_scanned_axis *scanned, span along, size_t phase,
@@ -86,27 +80,10 @@ LW_INLINE segments segments_of(const state *s)
     const lw_pool_axis *axis = &job->pool.width;
     const size_t multiple = job->width.phases * job->width.block;
     const size_t windows = divide_up(s->width.end - s->width.begin, job->lines * multiple) * multiple;
-    const size_t reach = ((windows - 1) * axis->stride) + ((axis->kernel - 1) * axis->dilation) + 1;
     const size_t lead = s->width.first + axis->before - (s->width.begin * axis->stride);
-    const size_t total = ((job->lines - 1) * windows * axis->stride) + reach;
-    return (segments){windows, reach, lead, total - lead - (s->width.last - s->width.first)};
+    const size_t total = reach_of(axis, job->lines * windows);
+    return (segments){windows, reach_of(axis, windows), lead, total - lead - (s->width.last - s->width.first)};
 }
-
-/* Where the band's results go: into the result, or into scratch on their way to the chain. */
-typedef struct {
-    char *data;
-    size_t row;   /* bytes */
-    size_t start; /* the flat index of the first */
-    bool is_result;
-} target;
 
 /* Scans a strip's rows along the width, a few at a time, and takes them to the result. */
 void lw_scans_along_width(const state *s, rows from, band strip);
-
-target lw_scans_open_target(const state *s, const band *b);
-
-/* Turns sums into the band's results in columns [left, right) of the tile. Means need the row divisors. */
-void lw_scans_write_columns(const state *s, const band *b, target to, const char *sums, size_t left, size_t right);
-
-/* Runs the chain over what was written, unless that is the result already. */
-void lw_scans_close_target(const state *s, const band *b, target to);

@@ -2,8 +2,6 @@
  * test in any loop. */
 #include "drivers/pool/windows.h"
 
-enum { MAX_DIVISOR_ROWS = 16 };
-
 /* Source pixels by position: the array itself, or a copy of the part that one tile needs. */
 typedef struct {
     const char *origin; /* where position 0 would be */
@@ -16,7 +14,7 @@ typedef struct {
     ptrdiff_t row_step;
     size_t top, rows;
     size_t depth, height; /* in taps */
-    int type;
+    enum lw_type type;
     float divisor; /* so far */
 } band;
 
@@ -29,18 +27,21 @@ typedef struct {
     /* The tile at hand. */
     window depth;
     size_t top, bottom, left, right; /* results */
-    size_t first_column, end_column; /* of the source */
     char *values;
     size_t pitch; /* of `values` and the winners, in elements */
 
     /* What depends only on the tile's columns is kept from tile to tile. */
-    size_t prepared_left;
+    span columns;
     char *buffer;
     size_t buffer_lead, buffer_row; /* bytes */
-    float row_divisors[MAX_DIVISOR_ROWS];
+    float row_divisors[LW_MAX_DIVISOR_ROWS];
 } state;
 
-#define SCRATCH(s, field) scratch_at((s)->work, (s)->job->at.field)
+/* How many windows from `index` on, short of `end`, are the same window moved by the stride. */
+LW_INLINE size_t windows_alike(const lw_pool_axis *axis, size_t index, size_t end)
+{
+    return are_whole(axis, index, index + 1) ? lw_min(end, axis->whole_end) - index : 1;
+}
 
 static source open_source(const state *s, size_t plane)
 {
@@ -54,20 +55,18 @@ static source open_source(const state *s, size_t plane)
                         (ptrdiff_t)pool->depth.dilation * pool->depth.source_stride, pool->height.source_stride,
                         pool->width.source_stride};
     }
-    size_t first_row;
-    size_t end_row;
-    extent(pool, &pool->height, s->top, s->bottom, &first_row, &end_row);
-    const size_t run = (s->end_column - s->first_column) * pool->channels;
-    const size_t rows_at_once = run == line ? end_row - first_row : 1;
+    const span rows = span_of(pool, &pool->height, s->top, s->bottom);
+    const size_t run = (s->columns.last - s->columns.first) * pool->channels;
+    const size_t rows_at_once = run == line ? rows.last - rows.first : 1;
     char *packed = SCRATCH(s, packed);
     const ptrdiff_t pixel = (ptrdiff_t)(pool->channels << s->shift);
     const ptrdiff_t row = (ptrdiff_t)(run << s->shift);
-    const source result = {packed - (first_row * row) - (s->first_column * pixel), (end_row - first_row) * row, row,
-                           pixel};
+    const source result = {packed - (rows.first * row) - (s->columns.first * pixel), (rows.last - rows.first) * row,
+                           row, pixel};
     for (size_t d = 0; d < s->depth.count; d++) {
         const size_t start = plane_start + ((s->depth.first + (d * pool->depth.dilation)) * slice);
-        for (size_t y = first_row; y < end_row; y += rows_at_once, packed += rows_at_once * row)
-            lw_view_gather(s->work, &pool->source, pool->type, start + (y * line) + (s->first_column * pool->channels),
+        for (size_t y = rows.first; y < rows.last; y += rows_at_once, packed += rows_at_once * row)
+            lw_view_gather(s->work, &pool->source, pool->type, start + (y * line) + (s->columns.first * pool->channels),
                            rows_at_once * run, packed);
     }
     return result;
@@ -81,17 +80,11 @@ static void join_pixels(lw_windows *w, int shift)
     }
 }
 
-#define EXCHANGE(Type, a, b)                                                                                           \
-    do {                                                                                                               \
-        const Type held = (a);                                                                                         \
-        (a) = (b), (b) = held;                                                                                         \
-    } while (0)
-
 static void exchange_rows_and_pixels(lw_windows *w)
 {
-    EXCHANGE(size_t, w->rows, w->pixels);
-    EXCHANGE(ptrdiff_t, w->src_row, w->src_pixel);
-    EXCHANGE(size_t, w->dst_row, w->dst_pixel);
+    const lw_windows was = *w;
+    w->rows = was.pixels, w->src_row = was.src_pixel, w->dst_row = was.dst_pixel;
+    w->pixels = was.rows, w->src_pixel = was.src_row, w->dst_pixel = was.dst_row;
 }
 
 /* Calls the kernel with the longest runs, and the most pixels, that the windows can be described by. */
@@ -119,12 +112,13 @@ static size_t sliding_rows(const state *s, const band *b)
 static lw_window_kernel kernel_for(const state *s, int type)
 {
     const lw_pool_kernels *kernels = &s->work->kernels->pool;
-    const int operation = s->job->pool.operation;
+    const enum lw_pool_operation operation = s->job->pool.operation;
     return (operation == LW_POOL_AVERAGE ? kernels->average
             : operation == LW_POOL_MAX   ? kernels->max
                                          : kernels->argmax)[type];
 }
 
+/* Keeps every stride-th pixel of the band's rows, which were computed at stride 1. */
 static void pick(const state *s, const band *b, size_t pixels, void *dst, const void *src, int shift)
 {
     const size_t stride = s->job->pool.width.stride;
@@ -145,7 +139,7 @@ static void produce(state *s, const band *b, const char *src, size_t x, size_t p
     int32_t *winners = (int32_t *)SCRATCH(s, winners) + at;
 
     lw_windows *w = &s->windows;
-    const bool spreads = s->job->picks && !w->shape && pixels > 1;
+    const bool spreads = s->job->subsamples && !w->shape && pixels > 1;
     const bool thins = spreads && stride > 1;
     w->src = src;
     w->rows = b->rows;
@@ -216,7 +210,7 @@ static const float *divisor_row(state *s, float row_divisor)
 {
     const lw_pool *pool = &s->job->pool;
     const lw_pool_axis *width = &pool->width;
-    if (!s->job->divisor_rows || (s->left >= width->whole_begin && s->right <= width->whole_end))
+    if (!s->job->divisor_rows || are_whole(width, s->left, s->right))
         return NULL;
     const size_t step = width->stride * pool->channels;
     const size_t run = ((s->right - s->left - 1) * step) + pool->channels;
@@ -228,7 +222,7 @@ static const float *divisor_row(state *s, float row_divisor)
     const float whole[] = {row_divisor * (float)width->kernel, 1 / (row_divisor * (float)width->kernel)};
     s->work->kernels->fill_rows[2](&(lw_block){(char *)divisors, (const char *)whole, 2, run, run * 4, 4, 4, 0});
     for (size_t x = s->left; x < s->right; x++) {
-        if (x >= width->whole_begin && x < width->whole_end) {
+        if (are_whole(width, x, x + 1)) {
             x = width->whole_end - 1;
             continue;
         }
@@ -241,33 +235,27 @@ static const float *divisor_row(state *s, float row_divisor)
     return divisors;
 }
 
-/* Each row of the buffer starts the source's own pixels on a vector boundary, with any padding before them. */
+/* The source's own pixels start on a 32-byte boundary in the buffer, and in each of its rows if those are padded. */
 static void lay_out_buffer(state *s)
 {
     const lw_pool *pool = &s->job->pool;
     const lw_pool_axis *width = &pool->width;
     const size_t pixel = pool->channels << s->buffer_shift;
-    const size_t read = s->end_column - s->first_column;
+    const size_t read = s->columns.last - s->columns.first;
     const bool padded = s->job->method == LW_POOL_PADDED;
-    const size_t total =
-        padded ? ((s->right - s->left - 1) * width->stride) + ((width->kernel - 1) * width->dilation) + 1 : read;
-    s->buffer_lead = padded ? (s->first_column + width->before - (s->left * width->stride)) * pixel : 0;
+    const size_t total = padded ? reach_of(width, s->right - s->left) : read;
+    s->buffer_lead = padded ? (s->columns.first + width->before - (s->left * width->stride)) * pixel : 0;
     s->buffer_row = padded ? ((total * pixel) + 31) & ~(size_t)31 : total * pixel;
     s->buffer = (char *)SCRATCH(s, buffer) + (-s->buffer_lead & 31);
     if (total > read)
-        s->work->kernels->fill_rows[s->buffer_shift](
-            &(lw_block){.dst = s->buffer,
-                        .src = (const char *)&s->job->identity,
-                        .rows = 1,
-                        .columns = s->job->tile_rows * s->buffer_row >> s->buffer_shift,
-                        .dst_column = 1 << s->buffer_shift});
+        fill(s->work, s->buffer, &s->job->identity, s->job->tile_rows * s->buffer_row >> s->buffer_shift,
+             s->buffer_shift);
 }
 
 static void prepare_columns(state *s)
 {
     const lw_pool *pool = &s->job->pool;
-    s->prepared_left = s->left;
-    extent(pool, &pool->width, s->left, s->right, &s->first_column, &s->end_column);
+    s->columns = span_of(pool, &pool->width, s->left, s->right);
     for (size_t entry = 0; entry < s->job->divisor_rows; entry++)
         s->row_divisors[entry] = 0;
     if (pool->operation == LW_POOL_ARGMAX) {
@@ -287,12 +275,12 @@ static void reduce_separably(state *s, band *b)
 {
     const lw_pool *pool = &s->job->pool;
     lw_windows *down = &s->first_pass;
-    down->src = b->from.origin + ((ptrdiff_t)s->first_column * b->from.pixel);
+    down->src = b->from.origin + ((ptrdiff_t)s->columns.first * b->from.pixel);
     down->tap_count = list_taps(s, b, 1);
     down->shape = LW_ANY_WINDOWS;
     down->rows = b->rows;
     down->src_row = b->row_step;
-    down->pixels = s->end_column - s->first_column;
+    down->pixels = s->columns.last - s->columns.first;
     down->src_pixel = b->from.pixel;
     down->run = down->dst_pixel = pool->channels;
     down->dst = s->buffer + s->buffer_lead;
@@ -304,7 +292,7 @@ static void reduce_separably(state *s, band *b)
     b->type = s->buffer_type;
     b->depth = b->height = 1;
     if (s->job->method == LW_POOL_SEPARABLE) {
-        b->from.origin = s->buffer - (s->first_column * b->from.pixel);
+        b->from.origin = s->buffer - (s->columns.first * b->from.pixel);
         reduce_columns(s, b);
         return;
     }
@@ -362,9 +350,11 @@ static void pool_tile(state *s, size_t plane, size_t start)
         else
             reduce_separably(s, &b);
     }
-    const size_t together = run == line ? rows : 1; /* rows that are adjacent in the flat order */
-    for (size_t r = 0; !direct && r < rows; r += together)
-        lw_chain_run(s->work, s->values + (r * run << s->result_shift), start + (r * line), together * run);
+    const ptrdiff_t pitch = (ptrdiff_t)(run << s->result_shift);
+    if (!direct)
+        lw_chain_run_rows(
+            s->work,
+            (lw_produced){.data = s->values, .pitch = pitch, .start = start, .step = line, .rows = rows, .n = run});
     if (pool->operation == LW_POOL_ARGMAX)
         write_indices(s, start, line);
 }
@@ -373,7 +363,7 @@ void lw_drive_pool(const lw_work *work, size_t begin, size_t end)
 {
     const lw_pool_tiles *job = work->parameters;
     const lw_pool *pool = &job->pool;
-    assert(job->divisor_rows <= MAX_DIVISOR_ROWS);
+    assert(job->divisor_rows <= LW_MAX_DIVISOR_ROWS);
     state s;
     s.work = work;
     s.job = job;
@@ -381,11 +371,11 @@ void lw_drive_pool(const lw_work *work, size_t begin, size_t end)
     s.buffer_type = pool->operation == LW_POOL_AVERAGE ? LW_F32 : pool->type;
     s.buffer_shift = lw_type_shift(s.buffer_type);
     s.result_shift = lw_type_shift(work->chain->produced_type);
-    s.prepared_left = SIZE_MAX;
+    s.columns.begin = SIZE_MAX;
     s.windows = (lw_windows){.taps = SCRATCH(&s, taps),
                              .positions = SCRATCH(&s, positions),
                              .dst_type = work->chain->produced_type,
-                             .relu = job->relu,
+                             .epilogue = lw_epilogue_begin(work),
                              .exact = job->exact};
     if (job->method != LW_POOL_DIRECT)
         s.first_pass = (lw_windows){.taps = SCRATCH(&s, taps), .dst_type = s.buffer_type, .divisor = 1};
@@ -400,7 +390,7 @@ void lw_drive_pool(const lw_work *work, size_t begin, size_t end)
         s.top = lw_max(top, job->missing_rows) - job->missing_rows;
         s.bottom = lw_min(top + job->tile_rows - job->missing_rows, pool->height.count);
         s.depth = window_at(pool, &pool->depth, slice % pool->depth.count);
-        if (s.left != s.prepared_left)
+        if (s.left != s.columns.begin)
             prepare_columns(&s);
         const size_t pixel = (((slice * pool->height.count) + s.top) * pool->width.count) + s.left;
         pool_tile(&s, slice / pool->depth.count, pixel * pool->channels);

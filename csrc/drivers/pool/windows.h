@@ -1,4 +1,4 @@
-/* Where pooling windows lie along one axis. */
+/* What the pooling drivers share: where windows lie along one axis, and their scratch. */
 #pragma once
 #include "drivers/driver.h"
 
@@ -8,9 +8,21 @@ typedef struct {
     size_t divisor; /* this axis's factor of an average's divisor */
 } window;
 
-LW_INLINE void *scratch_at(const lw_work *work, size_t offset)
+/* Consecutive windows. */
+typedef struct {
+    size_t begin, end;  /* results */
+    size_t first, last; /* the source positions that they read lie within [first, last) */
+} span;
+
+/* `s` has the thread's `work`, and the `job` that is its parameters. */
+#define SCRATCH(s, field) ((void *)((s)->work->scratch + (s)->job->at.field))
+
+/* Sets n elements of `1 << shift` bytes to the one at `value`. */
+LW_INLINE void fill(const lw_work *work, void *dst, const void *value, size_t n, int shift)
 {
-    return work->scratch + offset;
+    if (n)
+        work->kernels->fill_rows[shift](
+            &(lw_block){.dst = dst, .src = value, .rows = 1, .columns = n, .dst_column = 1 << shift});
 }
 
 LW_INLINE size_t divide_up(size_t a, size_t b)
@@ -18,10 +30,22 @@ LW_INLINE size_t divide_up(size_t a, size_t b)
     return b == 1 ? a : (a + b - 1) / b;
 }
 
+/* The positions, padding included, that so many consecutive windows of one length cover. */
+LW_INLINE size_t reach_of(const lw_pool_axis *axis, size_t windows)
+{
+    return ((windows - 1) * axis->stride) + ((axis->kernel - 1) * axis->dilation) + 1;
+}
+
+/* Whether windows [begin, end) hold no padding. */
+LW_INLINE bool are_whole(const lw_pool_axis *axis, size_t begin, size_t end)
+{
+    return begin >= axis->whole_begin && end <= axis->whole_end;
+}
+
 LW_INLINE window window_at(const lw_pool *pool, const lw_pool_axis *axis, size_t index)
 {
     const size_t start = index * axis->stride; /* counted from the start of the padding */
-    if (index >= axis->whole_begin && index < axis->whole_end)
+    if (are_whole(axis, index, index + 1))
         return (window){start - axis->before, axis->kernel, axis->kernel};
     if (!axis->kernel) {
         const size_t first = index * axis->length / axis->count;
@@ -35,23 +59,12 @@ LW_INLINE window window_at(const lw_pool *pool, const lw_pool_axis *axis, size_t
     return (window){start + (skipped * axis->dilation) - axis->before, count, pool->include_padding ? padded : count};
 }
 
-/* How many windows from `index` on, short of `end`, are the same window moved by the stride. */
-LW_INLINE size_t windows_alike(const lw_pool_axis *axis, size_t index, size_t end)
-{
-    return index >= axis->whole_begin && index < axis->whole_end ? lw_min(end, axis->whole_end) - index : 1;
-}
-
-/* The source positions that windows [begin, end) read lie within [*first, *last). */
-LW_INLINE void extent(const lw_pool *pool, const lw_pool_axis *axis, size_t begin, size_t end, size_t *first,
-                      size_t *last)
+LW_INLINE span span_of(const lw_pool *pool, const lw_pool_axis *axis, size_t begin, size_t end)
 {
     if (!axis->kernel) {
         const window final = window_at(pool, axis, end - 1);
-        *first = window_at(pool, axis, begin).first;
-        *last = final.first + final.count;
-        return;
+        return (span){begin, end, window_at(pool, axis, begin).first, final.first + final.count};
     }
-    const size_t reach = ((end - 1) * axis->stride) + ((axis->kernel - 1) * axis->dilation) + 1;
-    *first = lw_max(begin * axis->stride, axis->before) - axis->before;
-    *last = lw_min(reach - axis->before, axis->length);
+    const size_t first = lw_max(begin * axis->stride, axis->before) - axis->before;
+    return (span){begin, end, first, lw_min(reach_of(axis, end) - axis->before, axis->length)};
 }

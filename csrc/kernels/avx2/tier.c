@@ -38,6 +38,14 @@ static void tune(lw_tuning *tuning)
     tuning->vector_bytes = 32;
     tuning->longest_scaled_row = 65535;
     tuning->scales_by_columns = true;
+    tuning->slides_in_fours = true;
+    tuning->slides_byte_maxima = true;
+    tuning->stacks_maxima = true;
+    tuning->has_2x2_loop = true;
+    tuning->converts_in_2x2_loop = true;
+    tuning->pairs_any_average = true;
+    tuning->distant_taps_are_slow = true;
+    tuning->total_lanes = 8;
     tuning->blend_cost = 1;
 }
 

@@ -1,4 +1,4 @@
-/* Plain C, which fills every slot and runs on any CPU. */
+/* Plain C, which runs on any CPU, and fills every slot but those that only pay with vectors. */
 #include "kernels/kernels.h"
 
 lw_installer lw_install_activations_portable, lw_install_binary_portable, lw_install_registers_portable,
@@ -25,6 +25,8 @@ static void tune(lw_tuning *tuning)
     tuning->l1_bytes = 32 << 10;
     tuning->l2_bytes = 256 << 10;
     tuning->last_cache_bytes = 8 << 20;
+    tuning->narrow_pixel_bytes = 32;
+    tuning->sliding_pixel_bytes = 32;
     tuning->blend_cost = 4;
 }
 

@@ -24,6 +24,10 @@ static void tune(lw_tuning *tuning)
 {
     tuning->vector_bytes = lw_probe_vector_bytes();
     tuning->longest_scaled_row = 1024;
+    tuning->narrow_pixel_bytes = 64;
+    tuning->sliding_pixel_bytes = 96;
+    tuning->slides_along_rows = true;
+    tuning->has_2x2_loop = true;
 }
 
 const lw_tier lw_tier_rvv = {.name = "rvv", .parent = &lw_tier_portable, .install = install, .tune = tune};

@@ -11,4 +11,9 @@ static void install(lw_kernels *kernels)
     lw_install_pool_rvv_zvfh(kernels);
 }
 
-const lw_tier lw_tier_rvv_zvfh = {.name = "rvv_zvfh", .parent = &lw_tier_rvv_zvfhmin, .install = install};
+static void tune(lw_tuning *tuning)
+{
+    tuning->slides_float16_maxima = true;
+}
+
+const lw_tier lw_tier_rvv_zvfh = {.name = "rvv_zvfh", .parent = &lw_tier_rvv_zvfhmin, .install = install, .tune = tune};

@@ -96,11 +96,11 @@ static bool slid_both_ways(lw_windows w, int type, sweeper *sliding, __m256i rec
     return true;
 }
 
-LW_INLINE bool reduce_average(const lw_windows *w, int type)
+LW_INLINE bool reduce_average(const lw_windows *w, enum lw_type type)
 {
     static sweeper *const sweeps[] = {LW_AVERAGED_TYPES(AVERAGE_ENTRY)};
     sweeper *chosen = sweeps[type];
-    const bool is_plain = !w->divisors && !w->exact && !w->relu;
+    const bool is_plain = !w->divisors && !w->exact && !w->epilogue.clamps;
     sweeper *sliding = type == LW_F32 ? sliding_average_f32(w) : type == LW_F16 ? sliding_average_f16(w) : NULL;
     if (reduce_narrow_shape(w, type, SUM))
         return true;

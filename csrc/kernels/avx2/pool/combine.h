@@ -1,4 +1,4 @@
-/* How the taps of a window are combined. */
+/* How the taps of a window are combined, and the result clamped. */
 #pragma once
 #include "kernels/avx2/vector.h"
 
@@ -11,6 +11,14 @@ LW_INLINE vf combine(vf a, vf b, enum combination how)
         return _mm256_add_ps(a, b);
     return how == PLAIN_MAX ? _mm256_max_ps(b, a)
                             : _mm256_or_ps(_mm256_max_ps(b, a), _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+
+LW_INLINE void clamp_vectors(const lw_epilogue *epilogue, vf *x, size_t count)
+{
+    if (epilogue->clamps)
+        LW_EACH(j, count) x[j] = v_at_least(x[j], epilogue->low, LANES);
+    if (lw_clamps_above(epilogue))
+        LW_EACH(j, count) x[j] = v_at_most(x[j], epilogue->high, LANES);
 }
 
 LW_INLINE __m256i larger(__m256i a, __m256i b, int type)

@@ -1,4 +1,4 @@
-/* The last steps of a pooling: the quotient, relu and the store. */
+/* The last steps of a pooling: the quotient, the clamp and the store. */
 #pragma once
 #include "kernels/avx2/pool/sweep.h"
 
@@ -20,7 +20,7 @@ LW_INLINE void store_vectors(const lw_windows *w, group g, int type, const vf *x
         EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
 }
 
-LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf reciprocal, vf *x)
+LW_INLINE void finish_averages(const lw_windows *w, group g, enum lw_type type, vf reciprocal, vf *x)
 {
     if (w->divisors) {
         const float *divisors = w->divisors + g.along;
@@ -29,8 +29,7 @@ LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf recipr
     } else {
         EACH_VECTOR x[j] = quotient(x[j], _mm256_set1_ps(w->divisor), reciprocal, w->exact);
     }
-    if (w->relu)
-        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
+    clamp_vectors(&w->epilogue, x, g.vectors);
     if (w->dst_type == LW_F32) {
         store_vectors(w, g, LW_F32, x);
         return;
@@ -51,7 +50,7 @@ LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination h
         finish_averages(w, g, type, reciprocal, x);
         return;
     }
-    if (type == LW_F32 && w->relu)
-        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
+    if (type == LW_F32)
+        clamp_vectors(&w->epilogue, x, g.vectors);
     EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
 }

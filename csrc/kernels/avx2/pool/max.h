@@ -41,8 +41,8 @@ LW_INLINE void put(const lw_windows *w, maxima m, group g, int type, enum max_ki
 {
     if (kind == OF_HALVES)
         EACH_VECTOR m.best[j] = _mm256_blendv_epi8(m.best[j], m.lowest_bits[j], _mm256_srai_epi16(m.best[j], 15));
-    if (type == LW_F32 && w->relu)
-        EACH_VECTOR m.best[j] = (__m256i)v_at_least((vf)m.best[j], 0, g.vl);
+    if (type == LW_F32)
+        clamp_vectors(&w->epilogue, (vf *)m.best, g.vectors);
     EACH_VECTOR store_bytes(w->dst, AT, lw_type_shift(type), m.best[j], g.vl);
 }
 
@@ -89,11 +89,10 @@ REDUCTION(stack_of_halves, max_of_stack, OF_HALVES)
 LW_INLINE void max_keeping_nan(const lw_windows *w, group g, int type, __m256i *carried)
 {
     vf best[4];
-    (void)carried;
-    EACH_VECTOR best[j] = _mm256_set1_ps(type == LW_F32 && w->relu ? 0 : -__builtin_inff());
+    EACH_VECTOR best[j] = _mm256_set1_ps(w->epilogue.clamps ? w->epilogue.low : -__builtin_inff());
     for (size_t t = 0; t < w->tap_count; t++)
         EACH_VECTOR best[j] = max_or_nan(best[j], v_load(type, SOURCE(t), 0, g.vl));
-    EACH_VECTOR v_store(type, w->dst, AT, best[j], g.vl);
+    finish(w, g, type, MAX_OR_NAN, (vf)*carried, best);
 }
 
 HOT_SWEEPS(max_i8, max_without_nan, LW_I8, 32)

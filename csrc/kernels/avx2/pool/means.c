@@ -151,10 +151,7 @@ LW_INLINE void divide_rows(lw_means m, int type, int division)
     }
 }
 
-static void lw_means_avx2(const lw_means *means)
-{
-    LW_DIVISIONS(LW_DIVIDE_ROWS)
-}
+LW_MEANS_KERNEL(lw_means_avx2)
 
 void lw_install_pool_means_avx2(lw_kernels *kernels)
 {

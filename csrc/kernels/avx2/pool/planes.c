@@ -14,9 +14,7 @@ LW_INLINE vf reciprocals(const lw_planes *p, size_t y, size_t x)
 
 LW_INLINE void store_result(const lw_planes *p, int type, void *dst, size_t x, vf result)
 {
-    if (p->relu)
-        result = v_at_least(result, 0, LANES);
-    v_store(type, dst, x, result, LANES);
+    v_store(type, dst, x, p->epilogue.clamps ? v_clamp(result, &p->epilogue, LANES) : result, LANES);
 }
 
 /* Stride 2: along each row of results, with its source rows reduced first. */

@@ -19,11 +19,8 @@ LW_INLINE int shift_of(int accumulator)
 
 LW_INLINE lanes identity(strip f)
 {
-    const vf x = f.accumulator == LW_SCAN_MAX_F32   ? _mm256_set1_ps(-__builtin_inff())
-                 : f.accumulator == LW_SCAN_MAX_I32 ? (vf)_mm256_set1_epi32(INT32_MIN)
-                 : f.accumulator == LW_SCAN_SUM_F32 ? _mm256_set1_ps(-0.0F)
-                 : f.accumulator == LW_SCAN_SUM_F64 ? (vf)_mm256_set1_pd(-0.0)
-                                                    : _mm256_setzero_ps();
+    const int64_t bits = (int64_t)lw_accumulator_identity(f.accumulator);
+    const vf x = (vf)(shift_of(f.accumulator) == 3 ? _mm256_set1_epi64x(bits) : _mm256_set1_epi32((int32_t)bits));
     return (lanes){{x, x, x, x}};
 }
 

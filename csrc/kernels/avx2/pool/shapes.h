@@ -124,16 +124,19 @@ LW_INLINE void sweep_contiguous(lw_windows w, int type, enum combination how)
     }
 }
 
-/* The commonest of these loops, for float32 without an exact quotient, each in a function of its own. */
+/* The commonest of these loops, for float32 without an exact quotient, each in a function of its own, with a
+ * copy for each kind of clamp. */
 #define PLAIN_LOOP(name, ...)                                                                                          \
     static __attribute__((noinline)) void name(const lw_windows *windows)                                              \
     {                                                                                                                  \
         lw_windows w = *windows;                                                                                       \
         w.dst_type = LW_F32, w.exact = false;                                                                          \
-        if (w.relu)                                                                                                    \
-            w.relu = true, __VA_ARGS__;                                                                                \
+        if (lw_clamps_above(&w.epilogue))                                                                              \
+            w.epilogue.clamps = true, __VA_ARGS__;                                                                     \
+        else if (w.epilogue.clamps)                                                                                    \
+            w.epilogue.high = __builtin_inff(), __VA_ARGS__;                                                           \
         else                                                                                                           \
-            w.relu = false, __VA_ARGS__;                                                                               \
+            w.epilogue.clamps = false, __VA_ARGS__;                                                                    \
     }
 
 PLAIN_LOOP(average_squares, sweep_squares(w, LW_F32, SUM))

@@ -3,8 +3,20 @@
 #include "kernels/avx2/pool/runs.h"
 
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_avx2
-#define WITH_RUNS
 #include "kernels/shared/pool/slots.h"
+
+#define RUN_KERNEL(name, body, type)                                                                                   \
+    static double name(const char *src, size_t n)                                                                      \
+    {                                                                                                                  \
+        return body(src, n, type);                                                                                     \
+    }
+#define RUNS_OF(suffix, type)                                                                                          \
+    RUN_KERNEL(SLOT(run_max, suffix), max_of_run, type)                                                                \
+    RUN_KERNEL(SLOT(run_sum, suffix), sum_of_run, type)
+#define INSTALL_RUNS_OF(suffix, type)                                                                                  \
+    kernels->pool.run_max[type] = SLOT(run_max, suffix);                                                               \
+    kernels->pool.run_sum[type] = SLOT(run_sum, suffix);
+LW_AVERAGED_TYPES(RUNS_OF)
 
 /* Every other pixel of 64 bytes. */
 LW_INLINE __m256i even_pixels(const char *src, size_t size)
@@ -103,6 +115,7 @@ static uint64_t lw_highest_index_avx2(const int64_t *indices, size_t n)
 void lw_install_pool_avx2(lw_kernels *kernels)
 {
     install_pool_slots(&kernels->pool);
+    LW_AVERAGED_TYPES(INSTALL_RUNS_OF)
     kernels->pool.pick[0] = kernels->pool.pick[1] = kernels->pool.pick[2] = lw_pick_avx2;
     kernels->pool.indices = lw_indices_avx2;
     kernels->pool.highest_index = lw_highest_index_avx2;

@@ -30,63 +30,45 @@ LW_INLINE double rounded_mean(int64_t sum, double divisor)
     return (double)(even + (2 * rest > n) - (2 * rest < -n));
 }
 
-LW_INLINE void divide(double *means, const void *sums, const double *divisors, size_t n, int type, int division)
+LW_INLINE double mean_at(const void *sums, size_t i, double divisor, int type, int division)
 {
-    if (division == LW_BY_RECIPROCAL)
-        for (size_t i = 0; i < n; i++)
-            means[i] = (float)load_sum(type, sums, i) * (1 / (float)divisors[i]);
-    else if (division == LW_DIVIDE_IN_FLOAT32)
-        for (size_t i = 0; i < n; i++)
-            means[i] = (float)load_sum(type, sums, i) / (float)divisors[i];
-    else if (division == LW_DIVIDE_IN_FLOAT64)
-        for (size_t i = 0; i < n; i++)
-            means[i] = load_sum(type, sums, i) / divisors[i];
-    else
-        for (size_t i = 0; i < n; i++)
-            means[i] = type == LW_I64 ? rounded_mean(((const int64_t *)sums)[i], divisors[i])
-                                      : round_to_integer(load_sum(type, sums, i) / divisors[i]);
-}
-
-LW_INLINE void store_means(void *dst, const double *means, size_t n, int type)
-{
-    for (size_t i = 0; i < n; i++) {
-        if (type == LW_I32)
-            ((int32_t *)dst)[i] = (int32_t)means[i];
-        else
-            store_element(type, dst, i, (float)means[i]);
+    const double sum = load_sum(type, sums, i);
+    switch (division) {
+    case LW_BY_RECIPROCAL: return (float)sum * (1 / (float)divisor);
+    case LW_DIVIDE_IN_FLOAT32: return (float)sum / (float)divisor;
+    case LW_DIVIDE_IN_FLOAT64: return sum / divisor;
+    default:
+        return type == LW_I64 ? rounded_mean(((const int64_t *)sums)[i], divisor) : round_to_integer(sum / divisor);
     }
 }
 
-static void block_of_means(const lw_means *m, char *dst, const char *sums, const double *divisors, size_t n)
-{
-    double means[BLOCK];
-    switch (m->sum_type) {
-    case LW_F32: divide(means, sums, divisors, n, LW_F32, m->division); break;
-    case LW_F64: divide(means, sums, divisors, n, LW_F64, m->division); break;
-    case LW_I32: divide(means, sums, divisors, n, LW_I32, m->division); break;
-    case LW_U32: divide(means, sums, divisors, n, LW_U32, m->division); break;
-    default: divide(means, sums, divisors, n, LW_I64, m->division);
-    }
 #define STORE_AS(suffix, type)                                                                                         \
-    if (m->dst_type == (type))                                                                                         \
-        store_means(dst, means, n, type);
-    LW_POOLED_TYPES(STORE_AS)
+    for (size_t i = 0; i < n && dst_type == (type); i++)                                                               \
+        store_element(type, dst, at + i, (float)means[i]);
+
+static void store_means(int dst_type, void *dst, size_t at, const double *means, size_t n)
+{
+    LW_AVERAGED_TYPES(STORE_AS)
+    for (size_t i = 0; i < n && dst_type == LW_I32; i++) /* which float32 would not hold */
+        ((int32_t *)dst)[at + i] = (int32_t)means[i];
 }
 
-static void lw_means_portable(const lw_means *m)
+LW_INLINE void divide_rows(lw_means m, int type, int division)
 {
-    for (ptrdiff_t r = 0; r < (ptrdiff_t)m->rows; r++) {
-        for (size_t at = 0; at < m->n; at += BLOCK) {
-            const size_t n = lw_min(m->n - at, BLOCK);
-            double divisors[BLOCK];
-            for (size_t i = 0; i < n; i++)
-                divisors[i] =
-                    m->row_divisors[r] * (m->column_divisors ? m->column_divisors[at + i] : m->column_divisor);
-            block_of_means(m, m->dst + (r * m->dst_row) + (at << lw_type_shift(m->dst_type)),
-                           m->sums + (r * m->sum_row) + (at << lw_type_shift(m->sum_type)), divisors, n);
+    for (size_t r = 0; r < m.rows; r++, m.dst += m.dst_row, m.sums += m.sum_row) {
+        const double factor = lw_row_factor(&m, r);
+        for (size_t at = 0; at < m.n; at += BLOCK) {
+            const size_t n = lw_min(m.n - at, BLOCK);
+            double means[BLOCK];
+            for (size_t i = at; i < at + n; i++)
+                means[i - at] =
+                    mean_at(m.sums, i, m.column_divisors ? factor * m.column_divisors[i] : factor, type, division);
+            store_means(m.dst_type, m.dst, at, means, n);
         }
     }
 }
+
+LW_MEANS_KERNEL(lw_means_portable)
 
 void lw_install_pool_means_portable(lw_kernels *kernels)
 {

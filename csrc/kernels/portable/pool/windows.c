@@ -16,12 +16,14 @@ enum { BLOCK = 64 };
         Type *restrict best = (Type *)w->dst + AT;                                                                     \
         const Type *first = (const Type *)TAP(0);                                                                      \
         for (size_t j = 0; j < n; j++)                                                                                 \
-            best[j] = type == LW_F32 && w->relu ? (Type)v_at_least((float)first[j], 0, 1) : first[j];                  \
+            best[j] = type == LW_F32 && e.clamps ? (Type)v_at_least((float)first[j], e.low, 1) : first[j];             \
         for (size_t t = 1; t < w->tap_count; t++) {                                                                    \
             const Type *restrict tap = (const Type *)TAP(t);                                                           \
             for (size_t j = 0; j < n; j++)                                                                             \
                 best[j] = larger(best[j], tap[j]);                                                                     \
         }                                                                                                              \
+        for (size_t j = 0; j < n && clamps_above; j++)                                                                 \
+            best[j] = (Type)v_at_most((float)best[j], e.high, 1);                                                      \
     }                                                                                                                  \
     break;
 
@@ -38,6 +40,8 @@ LW_INLINE int16_t rank_of(uint16_t bits, int infinity)
 
 LW_INLINE bool reduce_max(const lw_windows *w, int type)
 {
+    const lw_epilogue e = w->epilogue;
+    const bool clamps_above = type == LW_F32 && lw_clamps_above(&e);
     switch (type) {
     case LW_F32: MAX_OF(float, max_or_nan)
     case LW_F16: MAX_OF(uint16_t, LARGER_F16)
@@ -76,7 +80,7 @@ LW_INLINE bool reduce_argmax(const lw_windows *w, int type)
     return true;
 }
 
-LW_INLINE bool reduce_average(const lw_windows *w, int type)
+LW_INLINE bool reduce_average(const lw_windows *w, enum lw_type type)
 {
     FOR_BLOCKS (w, type) {
         float sums[BLOCK];
@@ -89,8 +93,10 @@ LW_INLINE bool reduce_average(const lw_windows *w, int type)
         }
         for (size_t j = 0; j < n && (w->divisors || w->divisor != 1); j++)
             sums[j] /= w->divisors ? w->divisors[i + j] : w->divisor;
-        for (size_t j = 0; j < n && w->relu; j++)
-            sums[j] = v_at_least(sums[j], 0, 1);
+        for (size_t j = 0; j < n && w->epilogue.clamps; j++)
+            sums[j] = v_at_least(sums[j], w->epilogue.low, 1);
+        for (size_t j = 0; j < n && lw_clamps_above(&w->epilogue); j++)
+            sums[j] = v_at_most(sums[j], w->epilogue.high, 1);
         if (w->dst_type == LW_F32)
             memcpy((float *)w->dst + AT, sums, n * sizeof *sums);
         else
@@ -112,76 +118,22 @@ LW_INLINE void add_to_totals(void *totals, const char *src, size_t pixels, ptrdi
     }
 }
 
-LW_INLINE double sum_of_run(const char *src, size_t n, int type)
-{
-    double sum = 0;
-    for (size_t i = 0; i < n; i++)
-        sum += load_element(type, src, i);
-    return sum;
-}
-
-LW_INLINE double max_of_run(const char *src, size_t n, int type)
-{
-    float best = -INFINITY;
-    for (size_t i = 0; i < n; i++)
-        best = max_or_nan(best, load_element(type, src, i));
-    return best;
-}
-
-#define WITH_RUNS
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_portable
 #include "kernels/shared/pool/slots.h"
 
-LW_INLINE void pick(const lw_block *block, size_t size)
-{
-    const lw_block b = *block;
-    for (ptrdiff_t r = 0; r < (ptrdiff_t)b.rows; r++)
-        for (ptrdiff_t byte = 0; byte < b.dst_column; byte += size)
-            for (ptrdiff_t c = 0; c < (ptrdiff_t)b.columns; c++)
-                memcpy(b.dst + (r * b.dst_row) + (c * b.dst_column) + byte,
-                       b.src + (r * b.src_row) + (c * b.src_column) + byte, size);
-}
-
-static void lw_pick_8_portable(const lw_block *block)
-{
-    pick(block, 1);
-}
-static void lw_pick_16_portable(const lw_block *block)
-{
-    pick(block, 2);
-}
-static void lw_pick_32_portable(const lw_block *block)
-{
-    pick(block, 4);
-}
-
-LW_INLINE float plane_window(const lw_planes *p, int type, const char *plane, size_t y, size_t x)
-{
-    float result = p->row_divisors ? 0 : -INFINITY;
-    for (size_t t = 0; t < p->size * p->size; t++) {
-        const size_t row = (y * p->stride) + (t / p->size) - p->pad_top; /* padding wraps round */
-        const size_t column = (x * p->stride) + (t % p->size) - p->pad_left;
-        if (row >= p->height || column >= p->width)
-            continue;
-        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row), column);
-        result = p->row_divisors ? result + tap : max_or_nan(result, tap);
-    }
-    if (p->row_divisors)
-        result *= 1 / (p->row_divisors[y] * p->column_divisors[x]);
-    return p->relu ? v_at_least(result, 0, 1) : result;
-}
-
-#define PLANES(name, type)                                                                                             \
-    static void name(const lw_planes *p)                                                                               \
+#define PICK(name, size)                                                                                               \
+    static void name(const lw_block *block)                                                                            \
     {                                                                                                                  \
-        for (size_t i = 0; i < p->planes * p->rows * p->columns; i++) {                                                \
-            const char *plane = p->src + ((ptrdiff_t)(i / p->columns / p->rows) * p->src_plane);                       \
-            store_element(type, p->dst, i,                                                                             \
-                          plane_window(p, type, plane, p->top + (i / p->columns % p->rows), i % p->columns));          \
-        }                                                                                                              \
+        const lw_block b = *block;                                                                                     \
+        for (ptrdiff_t r = 0; r < (ptrdiff_t)b.rows; r++)                                                              \
+            for (ptrdiff_t byte = 0; byte < b.dst_column; byte += (size))                                              \
+                for (ptrdiff_t c = 0; c < (ptrdiff_t)b.columns; c++)                                                   \
+                    memcpy(b.dst + (r * b.dst_row) + (c * b.dst_column) + byte,                                        \
+                           b.src + (r * b.src_row) + (c * b.src_column) + byte, size);                                 \
     }
-PLANES(lw_planes_f32_portable, LW_F32)
-PLANES(lw_planes_f16_portable, LW_F16)
+PICK(lw_pick_8_portable, 1)
+PICK(lw_pick_16_portable, 2)
+PICK(lw_pick_32_portable, 4)
 
 static void lw_indices_portable(int64_t *dst, const int64_t *origins, const int32_t *winners, int64_t base, size_t n)
 {
@@ -205,8 +157,6 @@ static void lw_scatter_portable(const lw_scatter *scatter)
 void lw_install_pool_portable(lw_kernels *kernels)
 {
     install_pool_slots(&kernels->pool);
-    kernels->pool.planes[LW_F32] = lw_planes_f32_portable;
-    kernels->pool.planes[LW_F16] = lw_planes_f16_portable;
     kernels->pool.pick[0] = lw_pick_8_portable;
     kernels->pool.pick[1] = lw_pick_16_portable;
     kernels->pool.pick[2] = lw_pick_32_portable;

@@ -21,23 +21,12 @@ LW_INLINE vd load_as_double(int type, const void *sums, size_t vl)
     }
 }
 
-#define STORE_AS(suffix, type)                                                                                         \
-    case type: v_store(type, dst, 0, means, vl); break;
-
-LW_INLINE void store_floats(int type, void *dst, vf means, size_t vl)
-{
-    switch (type) {
-        LW_AVERAGED_TYPES(STORE_AS)
-    default: __builtin_unreachable();
-    }
-}
-
 LW_INLINE void store_integers(int type, void *dst, vi32 means, size_t vl)
 {
     if (type == LW_I32)
         __riscv_vse32_v_i32m2(dst, means, vl);
     else
-        store_floats(type, dst, __riscv_vfcvt_f(means, vl), vl);
+        v_store(type, dst, 0, __riscv_vfcvt_f(means, vl), vl);
 }
 
 /* The remainder of a product with the reciprocal is exact, and corrects it to the true quotient. */
@@ -79,9 +68,9 @@ LW_INLINE void divide_in_float32(const lw_means *m, size_t y, size_t end, size_t
         char *dst = m->dst + ((ptrdiff_t)y * m->dst_row) + (i << lw_type_shift(m->dst_type));
         const vf sum = load_as_float(type, sums, vl);
         if (division == LW_BY_RECIPROCAL)
-            store_floats(m->dst_type, dst, v_mul(sum, reciprocal, vl), vl);
+            v_store(m->dst_type, dst, 0, v_mul(sum, reciprocal, vl), vl);
         else if (division == LW_DIVIDE_IN_FLOAT32)
-            store_floats(m->dst_type, dst, quotient(sum, divisor, reciprocal, vl), vl);
+            v_store(m->dst_type, dst, 0, quotient(sum, divisor, reciprocal, vl), vl);
         else
             store_integers(m->dst_type, dst,
                            rounded_means(__riscv_vle32_v_i32m2(sums, vl), v_mul(sum, reciprocal, vl), divisor, vl), vl);
@@ -101,7 +90,7 @@ LW_INLINE void divide_in_float64(const lw_means *m, size_t y, size_t end, size_t
         char *dst = m->dst + ((ptrdiff_t)y * m->dst_row) + (i << lw_type_shift(m->dst_type));
         const vd sum = load_as_double(type, sums, vl);
         if (division == LW_DIVIDE_IN_FLOAT64) {
-            store_floats(m->dst_type, dst, __riscv_vfncvt_f(wide_quotient(sum, divisor, reciprocal, vl), vl), vl);
+            v_store(m->dst_type, dst, 0, __riscv_vfncvt_f(wide_quotient(sum, divisor, reciprocal, vl), vl), vl);
         } else {
             const vd estimate = __riscv_vfmul(sum, reciprocal, vl);
             const vint64m4_t means = rounded_wide_means(__riscv_vle64_v_i64m4(sums, vl), estimate, divisor, vl);

@@ -23,14 +23,9 @@ LW_INLINE bool is_wide(int accumulator)
 
 LW_INLINE lanes identity(strip f)
 {
-    switch (f.accumulator) {
-    case LW_SCAN_SUM_F32: return AS_LANES(v_splat(-0.0F, f.vl));
-    case LW_SCAN_SUM_F64: return F64_AS_LANES(__riscv_vfmv_v_f_f64m4(-0.0, f.vl));
-    case LW_SCAN_SUM_I32: return __riscv_vmv_v_x_i32m4(0, f.vl);
-    case LW_SCAN_SUM_I64: return AS_LANES(__riscv_vmv_v_x_i64m4(0, f.vl));
-    case LW_SCAN_MAX_F32: return AS_LANES(v_splat(-__builtin_inff(), f.vl));
-    default: return __riscv_vmv_v_x_i32m4(INT32_MIN, f.vl);
-    }
+    const int64_t bits = (int64_t)lw_accumulator_identity(f.accumulator);
+    return is_wide(f.accumulator) ? AS_LANES(__riscv_vmv_v_x_i64m4(bits, f.vl))
+                                  : __riscv_vmv_v_x_i32m4((int32_t)bits, f.vl);
 }
 
 LW_INLINE lanes load_i32(int type, const void *p, size_t vl)

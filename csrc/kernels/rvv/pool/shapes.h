@@ -3,7 +3,7 @@
 #include "kernels/rvv/pool/taps.h"
 
 /* Sliding windows: a strip of channels moves along the row, each column is reduced once, and the windows that it
- * belongs to wait in registers. Squares are unrolled; `rows` is 0 for any other height. */
+ * belongs to wait in registers. Square windows are unrolled; `rows` is 0 for any other height. */
 
 LW_INLINE bool is_sliding(const lw_windows *w)
 {
@@ -98,13 +98,22 @@ LW_INLINE bool slide_average(lw_windows w, size_t columns, size_t stride, size_t
 #define NEW_WITNESS(bits, group)                                                                                       \
     __auto_type witness = __riscv_vreinterpret_f##bits##group(__riscv_vmv_v_x_u##bits##group(0, vl))
 #define SAW_NAN (__riscv_vfirst(__riscv_vmfne(witness, witness, vl), vl) >= 0)
-/* Where there is a witness, `relu` is a constant: across a branch, Clang would keep every tap alive for it. */
+
+/* Where there is a witness, the sides to clamp are a constant: across a branch, Clang would keep every tap alive for
+ * it. The witness also covers the NaN that these instructions drop. */
+enum sides { NO_SIDE, LOW_SIDE, BOTH_SIDES };
 #define STORE_MAX(Element, bits, best)                                                                                 \
-    __riscv_vse##bits((Element *)w.dst + at, (bits) == 32 && relu ? __riscv_vfmax(best, (Element)0, vl) : (best), vl)
+    const __auto_type raised = sides == NO_SIDE ? (best) : __riscv_vfmax(best, (Element)w.epilogue.low, vl);           \
+    __riscv_vse##bits((Element *)w.dst + at,                                                                           \
+                      sides == BOTH_SIDES ? __riscv_vfmin(raised, (Element)w.epilogue.high, vl) : raised, vl)
+#define BY_SIDES(epilogue, function, ...)                                                                              \
+    (type != LW_F32 || !(epilogue).clamps ? function(__VA_ARGS__, NO_SIDE)                                             \
+     : lw_clamps_above(&(epilogue))       ? function(__VA_ARGS__, BOTH_SIDES)                                          \
+                                          : function(__VA_ARGS__, LOW_SIDE))
 
 #define SLIDE_MAX(name, Element, bits)                                                                                 \
     MAX_OF_TAPS(name##_column, Element, bits, m4)                                                                      \
-    LW_INLINE bool name(lw_windows w, size_t columns, size_t stride, size_t rows, int type, bool relu)                 \
+    LW_INLINE bool name(lw_windows w, size_t columns, size_t stride, size_t rows, int type, enum sides sides)          \
     {                                                                                                                  \
         STRIP_LENGTH(w, e##bits##m4);                                                                                  \
         NEW_WITNESS(bits, m4);                                                                                         \
@@ -128,7 +137,7 @@ LW_INLINE vf combine(vf a, vf b, size_t vl, bool is_max, bool has_no_nan)
 LW_INLINE void finish(const lw_windows *w, vf x, float reciprocal, size_t at, size_t vl, int type, bool is_max)
 {
     if (is_max)
-        v_store(type, w->dst, at, type == LW_F32 && w->relu ? v_at_least(x, 0, vl) : x, vl);
+        v_store(type, w->dst, at, type == LW_F32 && w->epilogue.clamps ? v_clamp(x, &w->epilogue, vl) : x, vl);
     else
         finish_in_any_way(w, x, reciprocal, 0, at, vl, type);
 }
@@ -241,7 +250,7 @@ LW_INLINE void reduce_squares(lw_windows w, bool is_max)
 /* Returns false, having done nothing, unless the windows are paired, square or contiguous. */
 LW_INLINE bool reduce_narrow_shape(const lw_windows *w, int type, bool is_max)
 {
-    const bool is_plain_f32 = type == LW_F32 && w->dst_type == LW_F32 && !w->relu && !w->exact;
+    const bool is_plain_f32 = type == LW_F32 && w->dst_type == LW_F32 && !w->epilogue.clamps && !w->exact;
     if (w->shape == LW_SQUARE_WINDOWS && is_plain_f32 && w->dst_pixel == w->run)
         reduce_squares(*w, is_max);
     else if (w->shape == LW_CONTIGUOUS_WINDOWS && w->rows == 1 && w->dst_pixel == 1)

@@ -84,7 +84,7 @@ LW_INLINE vf corrected(vf estimate, vf sum, vf divisor, vf reciprocal, size_t vl
 enum finish { AS_SUM, SCALED_TO_F32, SCALED_TO_F16, IN_ANY_WAY };
 
 LW_INLINE void finish_in_any_way(const lw_windows *w, vf sum, float reciprocal, size_t i, size_t at, size_t vl,
-                                 int type)
+                                 enum lw_type type)
 {
     vf x;
     if (w->divisors) {
@@ -97,17 +97,12 @@ LW_INLINE void finish_in_any_way(const lw_windows *w, vf sum, float reciprocal, 
         if (w->exact)
             x = corrected(x, sum, v_splat(w->divisor, vl), v_splat(reciprocal, vl), vl);
     }
-    if (w->relu)
-        x = v_at_least(x, 0, vl);
-    switch (type == LW_F32 || w->dst_type == LW_F32 ? w->dst_type : type) {
-    case LW_F32: v_store(LW_F32, w->dst, at, x, vl); break;
-    case LW_F16: v_store(LW_F16, w->dst, at, x, vl); break;
-    case LW_BF16: v_store(LW_BF16, w->dst, at, x, vl); break;
-    case LW_I8: v_store(LW_I8, w->dst, at, x, vl); break;
-    case LW_U8: v_store(LW_U8, w->dst, at, x, vl); break;
-    case LW_I16: v_store(LW_I16, w->dst, at, x, vl); break;
-    default: v_store(LW_U16, w->dst, at, x, vl);
-    }
+    if (w->epilogue.clamps)
+        x = v_clamp(x, &w->epilogue, vl);
+    if (w->dst_type == LW_F32)
+        v_store(LW_F32, w->dst, at, x, vl);
+    else
+        v_store(type == LW_F32 ? w->dst_type : type, w->dst, at, x, vl);
 }
 
 LW_INLINE void finish_average(const lw_windows *w, vf sum, float reciprocal, size_t i, size_t at, size_t vl, int type,

@@ -24,7 +24,7 @@
 
 #define FLOAT_MAX(name, Element, bits, lanes, group, unused)                                                           \
     MAX_OF_TAPS(name##_of_taps_##group, Element, bits, group)                                                          \
-    LW_INLINE bool name##_noting_##group(lw_windows w, size_t count, int type, bool noting, bool relu)                 \
+    LW_INLINE bool name##_noting_##group(lw_windows w, size_t count, int type, bool noting, enum sides sides)          \
     {                                                                                                                  \
         HOLD_TAPS(w, count);                                                                                           \
         STRIP_LENGTH(w, e##bits##group);                                                                               \
@@ -39,11 +39,8 @@
     }                                                                                                                  \
     LW_INLINE bool name##_##group(lw_windows w, size_t count, int type)                                                \
     {                                                                                                                  \
-        if (w.has_no_nan)                                                                                              \
-            return name##_noting_##group(w, count, type, false, w.relu);                                               \
-        if ((bits) == 32 && w.relu)                                                                                    \
-            return name##_noting_##group(w, count, type, true, true);                                                  \
-        return name##_noting_##group(w, count, type, true, false);                                                     \
+        return w.has_no_nan ? BY_SIDES(w.epilogue, name##_noting_##group, w, count, type, false)                       \
+                            : BY_SIDES(w.epilogue, name##_noting_##group, w, count, type, true);                       \
     }
 
 /* On the bits of 16-bit floats: the signed maximum is right if it is not negative, else the unsigned minimum is. A NaN
@@ -103,10 +100,10 @@ LW_INLINE void max_keeping_nan(lw_windows w)
     STRIP_LENGTH(w, e32m4);
     FOR_STRIPS (w) {
         AT_STRIP(w, LW_F32);
-        vf best = v_splat(w.relu ? 0 : -__builtin_inff(), vl);
+        vf best = v_splat(w.epilogue.clamps ? w.epilogue.low : -__builtin_inff(), vl);
         for (size_t t = 0; t < w.tap_count; t++)
             best = v_max_or_nan(best, v_load(LW_F32, src + w.taps[t], 0, vl), vl);
-        v_store(LW_F32, w.dst, at, best, vl);
+        v_store(LW_F32, w.dst, at, lw_clamps_above(&w.epilogue) ? v_at_most(best, w.epilogue.high, vl) : best, vl);
     }
 }
 
@@ -121,13 +118,11 @@ LW_INLINE bool reduce_max(const lw_windows *w, int type)
     case LW_U16: return max_u16(w, type);
     case LW_I32: return max_i32(w, type);
     case LW_F32:
-        return (is_sliding(w) ? (w->relu ? BY_SLIDING_SHAPE(slide_max_f32, type, true)
-                                         : BY_SLIDING_SHAPE(slide_max_f32, type, false))
-                              : max_f32(w, type)) &&
+        return (is_sliding(w) ? BY_SIDES(w->epilogue, BY_SLIDING_SHAPE, slide_max_f32, type) : max_f32(w, type)) &&
                (max_keeping_nan(*w), true);
 #ifdef __riscv_zvfh
     case LW_F16:
-        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f16, type, false) : max_f16(w, type)) &&
+        return (is_sliding(w) ? BY_SLIDING_SHAPE(slide_max_f16, type, NO_SIDE) : max_f16(w, type)) &&
                max_halves_m4(*w, 0, type);
 #endif
     default: return max_halves(w, type);
@@ -173,14 +168,14 @@ LW_INLINE bool average(lw_windows w, size_t count, int type, enum finish finish)
     return true;
 }
 
-LW_INLINE bool reduce_average(const lw_windows *w, int type)
+LW_INLINE bool reduce_average(const lw_windows *w, enum lw_type type)
 {
     const bool is_hot = type == LW_F32 || type == LW_F16;
     if (reduce_narrow_shape(w, type, false))
         return true;
     if (!is_hot && lw_type_shift(type))
         return average(*w, 0, type, IN_ANY_WAY);
-    const bool is_plain = !w->divisors && !w->exact && !w->relu;
+    const bool is_plain = !w->divisors && !w->exact && !w->epilogue.clamps;
     if (is_hot && is_sliding(w))
         return is_plain && w->dst_type == type
                    ? BY_SLIDING_SHAPE(slide_average, type, type == LW_F16 ? SCALED_TO_F16 : SCALED_TO_F32)

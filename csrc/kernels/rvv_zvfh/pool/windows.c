@@ -1,7 +1,10 @@
+#include "kernels/rvv/pool/windows.h"
+
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_rvv_zvfh
-#include "kernels/rvv/pool/float16.h"
+#define ONLY_FLOAT16
+#include "kernels/shared/pool/slots.h"
 
 void lw_install_pool_rvv_zvfh(lw_kernels *kernels)
 {
-    install_float16_pooling(&kernels->pool);
+    install_pool_slots(&kernels->pool);
 }

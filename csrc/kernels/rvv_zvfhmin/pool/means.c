@@ -1,9 +1,6 @@
 #include "kernels/rvv/pool/means.h"
 
-static void lw_means_rvv_zvfhmin(const lw_means *means)
-{
-    LW_DIVISIONS(LW_DIVIDE_ROWS)
-}
+LW_MEANS_KERNEL(lw_means_rvv_zvfhmin)
 
 void lw_install_pool_means_rvv_zvfhmin(lw_kernels *kernels)
 {

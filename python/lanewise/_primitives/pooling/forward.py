@@ -12,8 +12,8 @@ from lanewise._core.spec import Spec, dense_strides, memory_order
 from lanewise._core.tensor import Argument, tensor_of
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
-from lanewise._primitives.pooling.arrangement import Pooling
-from lanewise._primitives.pooling.lowering import IMPLEMENTATIONS
+from lanewise._primitives.pooling.implementations import IMPLEMENTATIONS
+from lanewise._primitives.pooling.problem import Pooling
 from lanewise._primitives.pooling.windows import Windows, adaptive_windows, fixed_windows
 
 

@@ -1,44 +1,31 @@
-"""The ways in which scans may cut an arrangement into tiles, and the scratch that each takes."""
+"""The ways in which scans may cut a geometry into tiles, and the scratch that each takes."""
 
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from lanewise._core import c
+from lanewise._core.c import ScanLanes, ScannedAxis
+from lanewise._core.integers import CACHE_LINE, ceil_div, round_up
 from lanewise._core.types import ITEMSIZES
-from lanewise._lowering.legacy import rounded_up
-from lanewise._native import lib
 from lanewise._primitives.pooling.accumulation import Accumulation
-from lanewise._primitives.pooling.arrangement import Arrangement
-from lanewise._primitives.pooling.windows import Windows, ceil_div
+from lanewise._primitives.pooling.geometry import PoolGeometry
+from lanewise._primitives.pooling.windows import Windows
 
 CACHED_BYTES = 768 << 10  # scratch up to this stays in the second-level cache
-_CHUNK_BYTES = 8 << 10  # of sums along the width, which stay in the first until they are results
-_PACKED_BYTES = 256 << 10
-_LANES = 32  # fill four AVX2 vectors, or one RVV group at VLEN 256
+_LANES = 32  # of a strip, where vectors have 256 bits
 _ROW_BLOCK = 16  # shorter blocks are mostly overhead
 _SEGMENTED_ELEMENTS = 4096  # in a tile of one row, unless the windows need more
 _LONGEST_TILE = 1 << 14  # that is worth trying, unless it is the whole axis or the windows need more
 
 
-class ScannedAxis(NamedTuple):
-    """`lw_scanned_axis`."""
+def _period(scanned: ScannedAxis) -> int:
+    """The windows after which every phase starts a block."""
+    return scanned.phases * scanned.block
 
-    phases: int
-    stride: int
-    block: int
-    slots: int
-    tile: int
-    strip: int
 
-    @property
-    def period(self) -> int:
-        """The windows after which every phase starts a block."""
-        return self.phases * self.block
-
-    @property
-    def strips(self) -> int:
-        """In a tile."""
-        return self.phases * ceil_div(self.tile, self.phases * self.strip)
+def strips_in_tile(scanned: ScannedAxis) -> int:
+    return scanned.phases * ceil_div(scanned.tile, scanned.phases * scanned.strip)
 
 
 def _plane_block(overlapping: int) -> int:
@@ -70,65 +57,53 @@ def _scanned(
     return ScannedAxis(phases, stride, block, slots, tile=along.count, strip=block)
 
 
-def _multiple(least: int, of: int) -> int:
-    return ceil_div(least, of) * of
-
-
 def _most_read(along: Windows, tile: int) -> int:
     """The source positions of the widest tile. Of two tiles, each has the padding at one end."""
     if tile < along.count <= 2 * tile:
         first = along.reach(tile) - along.before
         second = min(along.reach(along.count - tile), along.length + along.before - tile * along.stride)
         return min(max(first, second), along.length)
-    return min(along.reach(tile), along.length)
+    return along.read(tile)
 
 
 def _pitch(size: int) -> int:
     """An odd number of cache lines, so that a column of rows spreads over the cache's sets."""
-    return rounded_up(size) | 64
+    return round_up(size, CACHE_LINE) | CACHE_LINE
 
 
-class Tiling(NamedTuple):
-    arranged: Arrangement
+class ScanTiling(NamedTuple):
+    geometry: PoolGeometry
     accumulation: Accumulation
+    tuning: c.Tuning
     depth: ScannedAxis
     height: ScannedAxis
     width: ScannedAxis
-    lanes: int  # an `lw_scan_lanes`
+    lanes: ScanLanes
     lines: int
 
     @property
-    def windows(self) -> tuple[Windows, Windows, Windows]:
-        depth, height, width = self.arranged.axes
-        return depth.windows, height.windows, width.windows
-
-    @property
     def is_volume(self) -> bool:
-        return not self.windows[0].is_identity
+        return not self.geometry.windows[0].is_identity
 
     @property
     def source_rows(self) -> int:
         """That a tile reads."""
-        return _most_read(self.windows[1], self.height.tile)
+        return _most_read(self.geometry.windows[1], self.height.tile)
 
     @property
     def source_run(self) -> int:
         """The elements of each row that a tile reads."""
-        return _most_read(self.windows[2], self.width.tile) * self.arranged.channels
-
-    @property
-    def has_dense_rows(self) -> bool:
-        return self.arranged.axes[2].stride == self.arranged.pixel_bytes
+        return _most_read(self.geometry.width, self.width.tile) * self.geometry.channels
 
     @property
     def packs(self) -> bool:
         """Pixels that lie apart are scanned one at a time, which pays only if they are whole vectors."""
-        return not (self.arranged.is_in_place and (self.has_dense_rows or _are_wide(self.arranged.channels)))
+        return not (self.geometry.is_in_place and (self.geometry.has_dense_rows or _are_wide(self.geometry.channels)))
 
     @property
     def segment(self) -> int:
         """The windows in each segment of a row."""
-        return _multiple(ceil_div(self.width.tile, self.lines), self.width.period)
+        return round_up(ceil_div(self.width.tile, self.lines), _period(self.width))
 
     @property
     def chunk(self) -> int:
@@ -137,38 +112,38 @@ class Tiling(NamedTuple):
 
     @property
     def transposed_lanes(self) -> int:
-        return self.arranged.channels * _multiple(self.lines, lib.LW_LINE_MULTIPLE)
+        return self.geometry.channels * round_up(self.lines, c.LINE_MULTIPLE)
 
     @property
     def omitted_columns(self) -> int:
         """The table of divisors needs only as many windows without padding as are divided at a time."""
-        divided = self.chunk * (self.lines if self.lanes == lib.LW_LANES_OF_SEGMENTS else 1)
-        return max(len(self.windows[2].whole) - divided, 0)
+        divided = self.chunk * (self.lines if self.lanes == ScanLanes.SEGMENTS else 1)
+        return max(len(self.geometry.width.whole) - divided, 0)
 
     @property
     def scratch_bytes(self) -> int:
-        return sum(self.scratch().values())
+        return sum(self.scratch())
 
     @property
     def table_bytes(self) -> int:
-        width = self.windows[2]
-        if self.arranged.problem.algorithm == "max" or len(width.whole) == width.count:
+        width = self.geometry.width
+        if not (self.geometry.problem.is_average and width.has_padding):
             return 0
-        return 4 * (width.count - self.omitted_columns) * self.arranged.channels
+        return 4 * (width.count - self.omitted_columns) * self.geometry.channels
 
     @property
     def tiles(self) -> int:
-        _, height, width = self.windows
-        return self.arranged.planes * ceil_div(height.count, self.height.tile) * ceil_div(width.count, self.width.tile)
+        _, height, width = self.geometry.windows
+        return self.geometry.planes * ceil_div(height.count, self.height.tile) * ceil_div(width.count, self.width.tile)
 
     @property
     def outermost(self) -> tuple[Windows, ScannedAxis]:
         """The axis that is scanned from the source, a strip at a time."""
-        return (self.windows[0], self.depth) if self.is_volume else (self.windows[1], self.height)
+        return (self.geometry.windows[0], self.depth) if self.is_volume else (self.geometry.windows[1], self.height)
 
     @property
     def strips(self) -> int:
-        return self.tiles * self.outermost[1].strips
+        return self.tiles * strips_in_tile(self.outermost[1])
 
     @property
     def unit_strips(self) -> int:
@@ -187,51 +162,51 @@ class Tiling(NamedTuple):
         along, scanned = self.outermost
         positions = min(along.kernel + scanned.strip * scanned.stride, ceil_div(along.length, along.dilation))
         touched = min(positions, max(3 * scanned.strip * scanned.stride, positions // 4))  # by all but the first scan
-        pixels = _PACKED_BYTES // (touched * self.arranged.pixel_bytes) | 1  # odd, to spread over the cache's sets
-        if self.arranged.channels < _LANES and pixels >= 2 * _LANES:
+        pixels = self.tuning.l2_bytes // (touched * self.geometry.pixel_bytes) | 1  # odd, to spread over cache sets
+        if self.geometry.channels < _LANES and pixels >= 2 * _LANES:
             pixels = ((pixels // _LANES - 1) | 1) * _LANES  # whole strips of lanes
         whole = self.source_run * (self.source_rows if self.is_volume else 1)
-        return positions, min(pixels * self.arranged.channels, whole)
+        return positions, min(pixels * self.geometry.channels, whole)
 
     def pitches(self) -> tuple[int, int, int]:
         """Of the depth's planes, the height's rows, and the rows of whole sums."""
-        itemsize, pixel = self.accumulation.itemsize, self.arranged.channels * self.accumulation.itemsize
+        itemsize, pixel = self.accumulation.itemsize, self.geometry.channels * self.accumulation.itemsize
         row, columns = self.source_run * itemsize, self.chunk
         plane = row * self.source_rows
-        if self.lanes == lib.LW_LANES_OF_SEGMENTS:
+        if self.lanes == ScanLanes.SEGMENTS:
             columns = self.lines * self.segment
-            row = self.windows[2].reach(columns) * pixel
+            row = self.geometry.width.reach(columns) * pixel
         return _pitch(plane), _pitch(row), _pitch(columns * pixel)
 
     def transposed_pixels(self) -> tuple[int, int]:
         """Of each line, before and after the scan along the width."""
-        if self.lanes == lib.LW_LANES_OF_SEGMENTS:
-            return self.windows[2].reach(self.segment), self.segment
-        if self.lanes == lib.LW_LANES_OF_ROWS:
-            return self.source_run // self.arranged.channels, self.width.tile
+        if self.lanes == ScanLanes.SEGMENTS:
+            return self.geometry.width.reach(self.segment), self.segment
+        if self.lanes == ScanLanes.ROWS:
+            return self.source_run // self.geometry.channels, self.width.tile
         return 0, 0
 
-    def scratch(self) -> dict[str, int]:
+    def scratch(self) -> c.ScanScratch:
         """In bytes."""
-        channels, itemsize = self.arranged.channels, self.accumulation.itemsize
+        channels, itemsize = self.geometry.channels, self.accumulation.itemsize
         plane, row, sums = self.pitches()
         before, _ = self.transposed_pixels()
         lanes = self.transposed_lanes if before else channels
-        finished_rows = 1 if self.lanes == lib.LW_LANES_OF_SEGMENTS else self.lines
-        needs_rows = self.packs or not self.windows[1].is_identity or self.lanes == lib.LW_LANES_OF_SEGMENTS
-        return {
-            "packed": math.prod(self.packing()) * ITEMSIZES[self.arranged.problem.type],
-            "planes": self.depth.strip * plane if self.is_volume else 0,
-            "depth_state": self.depth.slots * plane if self.is_volume else 0,
-            "rows": min(self.height.strip, self.height.tile) * row if needs_rows else 0,
-            "height_state": self.height.slots * row if needs_rows else 0,
-            "transposed": before * lanes * itemsize,
-            "scanned": self.chunk * lanes * itemsize if before else 0,
-            "width_state": self.width.phases * self.width.slots * lanes * itemsize,
-            "sums": finished_rows * sums,
-            "values": finished_rows * self.width.tile * channels * ITEMSIZES[self.accumulation.produced],
-            "row_divisors": 8 * finished_rows,
-        }
+        finished_rows = 1 if self.lanes == ScanLanes.SEGMENTS else self.lines
+        needs_rows = self.packs or not self.geometry.windows[1].is_identity or self.lanes == ScanLanes.SEGMENTS
+        return c.ScanScratch(
+            packed=math.prod(self.packing()) * self.geometry.itemsize,
+            planes=self.depth.strip * plane if self.is_volume else 0,
+            depth_state=self.depth.slots * plane if self.is_volume else 0,
+            rows=min(self.height.strip, self.height.tile) * row if needs_rows else 0,
+            height_state=self.height.slots * row if needs_rows else 0,
+            transposed=before * lanes * itemsize,
+            scanned=self.chunk * lanes * itemsize if before else 0,
+            width_state=self.width.phases * self.width.slots * lanes * itemsize,
+            sums=finished_rows * sums,
+            values=finished_rows * self.width.tile * channels * ITEMSIZES[self.accumulation.produced],
+            row_divisors=8 * finished_rows,
+        )
 
 
 def _tile_lengths(along: Windows, scanned: ScannedAxis) -> Iterator[int]:
@@ -239,15 +214,15 @@ def _tile_lengths(along: Windows, scanned: ScannedAxis) -> Iterator[int]:
     overlapping = ceil_div(along.reach(1), along.stride)
     tile, pieces = along.count, max(2, along.count // max(_LONGEST_TILE, 4 * overlapping))
     yield tile
-    while tile > max(scanned.period, 32, overlapping // 4):
-        tile = _multiple(ceil_div(along.count, pieces), scanned.period)
+    while tile > max(_period(scanned), 32, overlapping // 4):
+        tile = round_up(ceil_div(along.count, pieces), _period(scanned))
         pieces *= 2
         yield tile
 
 
 def _segmented_tiles(along: Windows, scanned: ScannedAxis, lines: int, channels: int) -> set[int]:
     """Segments half a window long, or two. An odd number of periods keeps them out of each other's cache sets."""
-    overlapping, period = ceil_div(along.reach(1), along.stride), _multiple(_ROW_BLOCK, scanned.period)
+    overlapping, period = ceil_div(along.reach(1), along.stride), round_up(_ROW_BLOCK, _period(scanned))
     lengths = (max(_SEGMENTED_ELEMENTS // (lines * channels), least) for least in (overlapping // 2, 2 * overlapping))
     return {min(lines * (ceil_div(length, period) | 1) * period, along.count) for length in lengths}
 
@@ -257,56 +232,56 @@ def _are_wide(channels: int) -> bool:
     return channels % 8 == 0 or channels >= 2 * _LANES
 
 
-def _with_strips(tiling: Tiling) -> Tiling:
-    """Strips of as many rows as go along the width together, and chunks of the width that fill _CHUNK_BYTES."""
-    height, width, channels = tiling.height, tiling.width, tiling.arranged.channels
-    rows = 1 if tiling.lanes == lib.LW_LANES_OF_SEGMENTS else tiling.lines
-    if not tiling.windows[1].is_identity:
+def _with_strips(tiling: ScanTiling) -> ScanTiling:
+    """Strips of as many rows as go along the width together, and chunks whose sums stay in the first cache."""
+    height, width, channels = tiling.height, tiling.width, tiling.geometry.channels
+    rows = 1 if tiling.lanes == ScanLanes.SEGMENTS else tiling.lines
+    if not tiling.geometry.windows[1].is_identity:
         rows = max(rows, 8)  # over which a running sum stays in registers
-    is_transposed = tiling.lanes != lib.LW_LANES_OF_CHANNELS
+    is_transposed = tiling.lanes != ScanLanes.CHANNELS
     pixel = (tiling.transposed_lanes if is_transposed else channels) * tiling.accumulation.itemsize
     least = max(width.block, _ROW_BLOCK)
-    strip = max(_CHUNK_BYTES // (pixel * width.phases * least), 1) * least
-    whole = _multiple(ceil_div(width.tile, width.phases), width.block)
+    strip = max(tiling.tuning.l1_bytes // 4 // (pixel * width.phases * least), 1) * least
+    whole = round_up(ceil_div(width.tile, width.phases), width.block)
     is_ragged = channels > 8 and not _are_wide(channels)  # part of a vector is slow in a scan that resumes
     shares_state = tiling.lines > 1
     if 2 * whole <= 3 * strip or (not is_transposed and (is_ragged or shares_state)):
         strip = whole
     return tiling._replace(
-        height=height._replace(strip=_multiple(rows, height.block)), width=width._replace(strip=strip)
+        height=height._replace(strip=round_up(rows, height.block)), width=width._replace(strip=strip)
     )
 
 
-def _width_tilings(whole: Tiling) -> Iterator[Tiling]:
-    _, height, width = whole.windows
-    channels, accumulation = whole.arranged.channels, whole.accumulation
+def _width_tilings(whole: ScanTiling) -> Iterator[ScanTiling]:
+    _, height, width = whole.geometry.windows
+    channels, accumulation = whole.geometry.channels, whole.accumulation
     rows = ceil_div(height.count, whole.height.phases)
     has_wide_pixels = _are_wide(channels)
-    lines = max(_LANES // channels // lib.LW_LINE_MULTIPLE, 1) * lib.LW_LINE_MULTIPLE
+    lines = max(_LANES // channels // c.LINE_MULTIPLE, 1) * c.LINE_MULTIPLE
     for tile in _tile_lengths(width, whole.width):
         tiling = whole._replace(width=whole.width._replace(tile=tile))
         if channels >= 8:
-            short_rows = 2 * _CHUNK_BYTES // (tile * channels * accumulation.itemsize)
-            yield tiling._replace(lanes=lib.LW_LANES_OF_CHANNELS, lines=max(min(short_rows, rows), 1))
+            short_rows = whole.tuning.l1_bytes // 2 // (tile * channels * accumulation.itemsize)
+            yield tiling._replace(lanes=ScanLanes.CHANNELS, lines=max(min(short_rows, rows), 1))
         elif width.reach(1) > _LONGEST_TILE:  # a transposed window may not fit in scratch, and this needs none
             yield tiling
         if not has_wide_pixels:
-            yield tiling._replace(lanes=lib.LW_LANES_OF_ROWS, lines=min(lines, rows))
+            yield tiling._replace(lanes=ScanLanes.ROWS, lines=min(lines, rows))
     if not has_wide_pixels and (rows < lines or height.is_identity):
         padded = _scanned(width, accumulation, _row_block, is_padded=True)
-        for count in sorted({lines, lib.LW_LINE_MULTIPLE}):
+        for count in sorted({lines, c.LINE_MULTIPLE}):
             for tile in sorted(_segmented_tiles(width, padded, count, channels)):
-                yield whole._replace(lanes=lib.LW_LANES_OF_SEGMENTS, lines=count, width=padded._replace(tile=tile))
+                yield whole._replace(lanes=ScanLanes.SEGMENTS, lines=count, width=padded._replace(tile=tile))
 
 
-def tilings(arranged: Arrangement, accumulation: Accumulation) -> Iterator[Tiling]:
+def tilings(geometry: PoolGeometry, accumulation: Accumulation, tuning: c.Tuning) -> Iterator[ScanTiling]:
     """Only a volume is cut along the height, to bound its planes; elsewhere a tile's rows stream through."""
-    depth = _scanned(arranged.axes[0].windows, accumulation, _plane_block)
-    height = _scanned(arranged.axes[1].windows, accumulation, _row_block)
-    width = _scanned(arranged.axes[2].windows, accumulation, _row_block)
-    whole = Tiling(arranged, accumulation, depth, height, width, lanes=lib.LW_LANES_OF_CHANNELS, lines=1)
+    depth = _scanned(geometry.windows[0], accumulation, _plane_block)
+    height = _scanned(geometry.windows[1], accumulation, _row_block)
+    width = _scanned(geometry.windows[2], accumulation, _row_block)
+    whole = ScanTiling(geometry, accumulation, tuning, depth, height, width, lanes=ScanLanes.CHANNELS, lines=1)
     for tiling in map(_with_strips, _width_tilings(whole)):
-        for tile in _tile_lengths(whole.windows[1], height):
+        for tile in _tile_lengths(whole.geometry.windows[1], height):
             cut = tiling._replace(height=tiling.height._replace(tile=tile))
             yield cut
             if not cut.is_volume or cut.scratch_bytes <= CACHED_BYTES:

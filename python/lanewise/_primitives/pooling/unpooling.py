@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from lanewise._core import c
+from lanewise._core.integers import ceil_div
 from lanewise._core.spec import Spec
+from lanewise._core.target import Target
 from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
 from lanewise._dispatch.problem import Implementation, Result
-from lanewise._lowering import legacy
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.stage import Stage, chain_work
-from lanewise._native import lib
-from lanewise._primitives.pooling.arrangement import split
+from lanewise._primitives.pooling.geometry import split
 
 _MAX_SUMS = 1 << 20  # that a thread holds
-_CHUNK = lib.LW_UNPOOL_CHUNK
+_CHUNK = c.UNPOOL_CHUNK
 
 
 class Unpooling(NamedTuple):
@@ -35,18 +35,10 @@ class Unpooling(NamedTuple):
 
 def _check_stage(problem: Unpooling, chain: Chain, region: Region) -> Stage:
     region = in_memory_order(region, problem.indices)
-    parameters = {"indices": problem.indices.view(region), "positions": problem.positions, "count": region.size}
-    units = -(-region.size // _CHUNK)
-    return legacy.Stage(
-        "CHECK_INDICES",
-        "lw_unpool",
-        parameters,
-        units,
-        8 * region.size,
-        region,
-        chain,
-        8 * _CHUNK,
-        algorithm="check_indices",
+    check = c.IndexCheck(indices=problem.indices.view(region), count=region.size, positions=problem.positions)
+    units, work = ceil_div(region.size, _CHUNK), 8 * region.size
+    return Stage(
+        c.Driver.CHECK_INDICES, check, units, work, region, chain, scratch_bytes=8 * _CHUNK, algorithm="check_indices"
     )
 
 
@@ -56,22 +48,21 @@ def _scatter_stage(problem: Unpooling, chain: Chain, planes: Region, channels: D
 
     pooled, region = over(problem.counts), over(problem.result.sizes)
     range_ = min(problem.positions, _MAX_SUMS // channels.size)
-    parameters = {
-        "grad": problem.grad.view(pooled),
-        "indices": problem.indices.view(pooled),
-        "channels": channels.size,
-        "windows": math.prod(problem.counts.values()),
-        "positions": problem.positions,
-        "range": range_,
-    }
-    units = planes.size * -(-problem.positions // range_)
-    work = 32 * pooled.size + chain_work(chain, region)
-    return legacy.Stage(
-        "UNPOOL", "lw_unpool", parameters, units, work, region, chain, 12 * _CHUNK + 4 * range_ * channels.size
+    parameters = c.Unpool(
+        grad=problem.grad.view(pooled),
+        indices=problem.indices.view(pooled),
+        channels=channels.size,
+        windows=math.prod(problem.counts.values()),
+        positions=problem.positions,
+        range=range_,
     )
+    units = planes.size * ceil_div(problem.positions, range_)
+    work = 32 * pooled.size + chain_work(chain, region)
+    scratch_bytes = (8 + 4) * _CHUNK + 4 * range_ * channels.size  # a chunk's indices and gradients, then the sums
+    return Stage(c.Driver.UNPOOL, parameters, units, work, region, chain, scratch_bytes=scratch_bytes)
 
 
-def _lower(problem: Unpooling, tier: str) -> Iterator[Stage]:
+def _lower(problem: Unpooling, target: Target) -> Iterator[Stage]:
     result = problem.result
     tensors = (result.tensor, problem.grad, problem.indices, *result.operands)
     parts = list(regions(dict(result.sizes) | dict(problem.counts), tensors))

@@ -7,14 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise._core.arguments import choice, flag, frozen, integer, per_axis, shown
+from lanewise._core.integers import ceil_div
 from lanewise._core.limits import MAX_DILATION, MAX_POOLED_AXIS
 from lanewise._core.types import Array
 
 _positive = partial(integer, low=1, high=MAX_POOLED_AXIS)
-
-
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
 
 
 class Windows(NamedTuple):
@@ -30,8 +27,8 @@ class Windows(NamedTuple):
     def most_taps(self) -> int:
         """That hold input, in any one window."""
         if not self.kernel:
-            return min(self.length, -(-self.length // self.count) + 1)
-        return min(self.kernel, -(-self.length // self.dilation))
+            return min(self.length, ceil_div(self.length, self.count) + 1)
+        return min(self.kernel, ceil_div(self.length, self.dilation))
 
     @property
     def step(self) -> float:
@@ -43,8 +40,12 @@ class Windows(NamedTuple):
         if not self.kernel:
             return range(0)
         end = (self.before + self.length - self.reach(1)) // self.stride + 1
-        first = -(-self.before // self.stride)
+        first = ceil_div(self.before, self.stride)
         return range(first, max(first, min(end, self.count)))
+
+    @property
+    def has_padding(self) -> bool:
+        return len(self.whole) < self.count
 
     @property
     def is_identity(self) -> bool:
@@ -57,15 +58,19 @@ class Windows(NamedTuple):
     def reach(self, windows: int) -> int:
         """The most positions, padding included, that so many consecutive windows cover."""
         if not self.kernel:
-            return min(self.length, -(-windows * self.length // self.count) + 1)
+            return min(self.length, ceil_div(windows * self.length, self.count) + 1)
         return (windows - 1) * self.stride + (self.kernel - 1) * self.dilation + 1
+
+    def read(self, windows: int) -> int:
+        """The same without the padding."""
+        return min(self.reach(windows), self.length)
 
     def divisors(self, indices: Array, include_padding: bool) -> Array:
         """This axis's factor of the divisors of some fixed windows' averages."""
         starts = indices * self.stride - self.before
-        end = self.length + self.after if include_padding else self.length
-        counts: Array = np.minimum(-((starts - end) // self.dilation), self.kernel)
-        return counts if include_padding else counts - np.maximum(-(starts // self.dilation), 0)
+        last = self.length - 1 + (self.after if include_padding else 0)
+        counts: Array = np.minimum((last - starts) // self.dilation + 1, self.kernel)
+        return counts if include_padding else counts + np.minimum(starts // self.dilation, 0)
 
 
 def identity(length: int) -> Windows:
@@ -123,7 +128,7 @@ def _margins(value: Any, argument: str) -> tuple[int, int]:
 def _place(axis: str, windows: Windows, padding: str | tuple[int, int], rounds_up: bool) -> Windows:
     length, stride, span = windows.length, windows.stride, windows.reach(1)
     if isinstance(padding, str):
-        total = 0 if padding == "valid" else max(windows.reach(-(-length // stride)) - length, 0)
+        total = 0 if padding == "valid" else max(windows.reach(ceil_div(length, stride)) - length, 0)
         padding = (total // 2, total - total // 2) if padding == "same" else (total - total // 2, total // 2)
     before, after = padding
     count = (before + length + after - span + (stride - 1 if rounds_up else 0)) // stride + 1

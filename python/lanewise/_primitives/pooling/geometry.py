@@ -1,13 +1,15 @@
-"""A pooling problem, and its axes in the roles that the drivers know: planes, depth, height, width and channels."""
+"""A pooling's axes in the roles that the drivers know: planes, depth, height, width and channels."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from lanewise._core.spec import Spec
-from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
-from lanewise._core.types import CODES, CONVERTED, FLOATS, ITEMSIZES
-from lanewise._dispatch.problem import Result
+from lanewise._core import c
+from lanewise._core.integers import CACHE_LINE
+from lanewise._core.tensor import Dim, Region, in_memory_order, regions
+from lanewise._core.types import CODES, ITEMSIZES
+from lanewise._lowering.scratch import ScratchLayout
+from lanewise._primitives.pooling.problem import Pooling
 from lanewise._primitives.pooling.windows import Windows, identity
 
 _MAX_CHANNELS = 4096  # taken together, so that scratch is bounded
@@ -15,79 +17,81 @@ _GATHERED_PIXEL_BYTES = 128
 WIDE_PIXEL_BYTES = 1024
 
 
-class Pooling(NamedTuple):
-    result: Result
-    algorithm: str  # "max" or "average"
-    source: Tensor
-    windows: Mapping[str, Windows]  # in d, h, w order
-    include_padding: bool
-    indices: Tensor | None
-    aligned_sources: tuple[Tensor, ...] = ()
-    counts_bool: bool = False  # whether the kernels can sum bool as it is
-
-    @property
-    def factors(self) -> tuple[float, ...]:
-        return tuple(along.count / along.length for along in self.windows.values())
-
-    @property
-    def extra_results(self) -> tuple[Spec, ...]:
-        return (self.indices.argument.spec,) if self.indices else ()
-
-    @property
-    def type(self) -> str:
-        """What the kernels read the source as."""
-        if self.source.type in CONVERTED:
-            keeps_integers = self.source.type not in FLOATS and self.result.tensor.type not in FLOATS
-            return "int32" if keeps_integers else "float32"
-        if self.source.type == "bool":  # True may be any nonzero byte, which a maximum tolerates and a sum does not
-            return "uint8" if self.algorithm == "max" else "bool" if self.counts_bool else "float32"
-        return self.source.type
-
-    @property
-    def taps(self) -> int:
-        return math.prod(along.most_taps for along in self.windows.values())
-
-    @property
-    def has_windows_apart(self) -> bool:
-        """Whether they hardly overlap."""
-        return all(along.count == 1 or along.most_taps <= along.step + 2 for along in self.windows.values())
-
-
-class Axis(NamedTuple):
+class _PooledAxis(NamedTuple):
     windows: Windows
     stride: int | None  # of the source, unless it has no single one
     index_pitch: int = 0
 
+    def parameters(self) -> c.PoolAxis:
+        whole = self.windows.whole
+        return c.PoolAxis(
+            *self.windows,
+            whole_begin=whole.start,
+            whole_end=whole.stop,
+            index_pitch=self.index_pitch,
+            source_stride=self.stride or 0,
+        )
 
-class Arrangement(NamedTuple):
+
+class PoolGeometry(NamedTuple):
+    """The part of a problem that one stage does."""
+
     problem: Pooling
     region: Region  # of the result
     planes: int
-    axes: tuple[Axis, Axis, Axis]
+    axes: tuple[_PooledAxis, _PooledAxis, _PooledAxis]  # the depth, the height and the width
     channels: int
+    itemsize: int  # of the type that the source is read as
     is_in_place: bool  # whether kernels can read the source where it is
 
     @property
-    def pixel_bytes(self) -> int:
-        return self.channels * ITEMSIZES[self.problem.type]
+    def windows(self) -> tuple[Windows, Windows, Windows]:
+        return self.axes[0].windows, self.axes[1].windows, self.axes[2].windows
 
-    def fields(self) -> dict[str, Any]:
-        """`lw_pool`."""
+    @property
+    def width(self) -> Windows:
+        return self.axes[2].windows
+
+    @property
+    def window_rows(self) -> int:
+        """The most that one window has, in all its slices."""
+        return self.axes[0].windows.most_taps * self.axes[1].windows.most_taps
+
+    @property
+    def reduced_itemsize(self) -> int:
+        """Of a sum or a maximum of taps."""
+        return 4 if self.problem.is_average else self.itemsize
+
+    @property
+    def pixel_bytes(self) -> int:
+        return self.channels * self.itemsize
+
+    @property
+    def has_dense_rows(self) -> bool:
+        return self.axes[2].stride == self.pixel_bytes
+
+    def parameters(self) -> c.Pool:
         problem = self.problem
         lengths = {axis: along.length for axis, along in problem.windows.items() if not along.is_identity}
         unpooled = [dim._replace(size=lengths.get(dim.axis, dim.size)) for dim in self.region.dims]
-        fields = {
-            "operation": 0 if problem.algorithm == "average" else 2 if problem.indices else 1,
-            "type": CODES[problem.type],
-            "include_padding": problem.include_padding,
-            "channels": self.channels,
-            "source": problem.source.view(self.region.with_dims(unpooled)),
-            "indices": problem.indices.view(self.region) if problem.indices else {},
-        }
-        for role, (windows, stride, index_pitch) in zip(("depth", "height", "width"), self.axes, strict=True):
-            whole = windows.whole
-            fields[role] = (*windows, whole.start, whole.stop, index_pitch, stride or 0)
-        return fields
+        maximum = c.PoolOperation.ARGMAX if problem.indices else c.PoolOperation.MAX
+        return c.Pool(
+            operation=c.PoolOperation.AVERAGE if problem.is_average else maximum,
+            type=CODES[problem.type],
+            include_padding=problem.include_padding,
+            channels=self.channels,
+            depth=self.axes[0].parameters(),
+            height=self.axes[1].parameters(),
+            width=self.axes[2].parameters(),
+            source=problem.source.view(self.region.with_dims(unpooled)),
+            indices=problem.indices.view(self.region) if problem.indices else None,
+        )
+
+
+def lay_out(sizes: Iterable[int]) -> tuple[list[int], int]:
+    """Offsets into scratch, and its size. Each part has a cache line to spare, which `pick` may read."""
+    layout = ScratchLayout(slack=CACHE_LINE)
+    return [layout.reserve(size) for size in sizes], layout.size
 
 
 def _pooled_axes(problem: Pooling) -> list[str]:
@@ -108,9 +112,9 @@ def split(region: Region, dim: Dim, most: int) -> Iterator[tuple[Region, tuple[D
         yield Region(region.dims, {**region.starts, dim.axis: start}), (), Dim(dim.axis, rest, dim.step)
 
 
-def arrangements(
+def geometries(
     problem: Pooling, *, gather_planes: bool = False, most_channels: int = _MAX_CHANNELS
-) -> Iterator[Arrangement]:
+) -> Iterator[PoolGeometry]:
     """With gather_planes, planar data is transposed a few planes at a time, and pooled as channels."""
     result, source = problem.result, problem.source
     pooled = _pooled_axes(problem)
@@ -119,7 +123,7 @@ def arrangements(
     for whole in regions(result.sizes, tensors):
         region = in_memory_order(whole.with_dims(dim for dim in whole.dims if dim.axis not in pooled), source)
         if not region.dims or not (gather_planes or 0 < abs(source.stride(region.dims[-1])) < finest):
-            yield _arranged(problem, region, pooled, region.dims, ())
+            yield _geometry(problem, region, pooled, region.dims, ())
             continue
         if source.stride(region.dims[-1]) < 0 and not any(tensor.block for tensor in tensors):
             region = region.reversed(region.dims[-1])
@@ -133,40 +137,42 @@ def arrangements(
         most = _GATHERED_PIXEL_BYTES // ITEMSIZES[problem.type] if gather_planes else most_channels
         for part, pieces, piece in split(region, last, min(most, last.size)):
             pieces = tuple(dim for dim in pieces if dim.size > 1)
-            yield _arranged(problem, part, pooled, (*outer, *pieces), (*inner, piece))
+            yield _geometry(problem, part, pooled, (*outer, *pieces), (*inner, piece))
 
 
-def _arranged(
+def _join_global_axes(outer: _PooledAxis, inner: _PooledAxis) -> _PooledAxis:
+    length = inner.windows.length * outer.windows.length
+    stride = outer.stride if inner.windows.length == 1 else inner.stride
+    if min(inner.windows.length, outer.windows.length) > 1 and outer.stride != (stride or 0) * inner.windows.length:
+        stride = None
+    return _PooledAxis(Windows(length, count=1, kernel=length, stride=length), stride, inner.index_pitch)
+
+
+def _geometry(
     problem: Pooling, region: Region, pooled: list[str], planes: tuple[Dim, ...], channels: tuple[Dim, ...]
-) -> Arrangement:
-    source, windows = problem.source, problem.windows
+) -> PoolGeometry:
+    source, windows, type_ = problem.source, problem.windows, problem.type
     lengths = [along.length for along in windows.values()]
     pitches = {axis: math.prod(lengths[i + 1 :]) for i, axis in enumerate(windows)}
-    axes = [Axis(windows[axis], source.strides[axis], pitches[axis]) for axis in pooled]
+    axes = [_PooledAxis(windows[axis], source.strides[axis], pitches[axis]) for axis in pooled]
     count = math.prod(dim.size for dim in channels)
     # A small global window over wide pixels is best taken row by row; any other is one long row.
     joins = count * source.itemsize < WIDE_PIXEL_BYTES or problem.taps > 64
     while joins and len(axes) > 1 and axes[-1].windows.is_global and axes[-2].windows.is_global:
-        inner, outer = axes.pop(), axes.pop()
-        length = inner.windows.length * outer.windows.length
-        stride = outer.stride if inner.windows.length == 1 else inner.stride
-        if min(inner.windows.length, outer.windows.length) > 1 and outer.stride != (stride or 0) * inner.windows.length:
-            stride = None
-        axes.append(Axis(Windows(length, 1, length, length), stride, inner.index_pitch))
+        axes[-2:] = [_join_global_axes(*axes[-2:])]
     plane_count = math.prod(dim.size for dim in planes)
     if len(axes) == 1 and planes:  # rows of a tile, so that short planes share their calls
-        axes.insert(0, Axis(identity(planes[-1].size), source.stride(planes[-1])))
+        axes.insert(0, _PooledAxis(identity(planes[-1].size), source.stride(planes[-1])))
         plane_count //= planes[-1].size
-    depth, height, width = [Axis(identity(1), 0)] * (3 - len(axes)) + axes
+    depth, height, width = [_PooledAxis(identity(1), 0)] * (3 - len(axes)) + axes
 
     spec = source.argument.spec
-    in_place = (
-        spec._aligned
-        and spec.dtype.isnative
-        and (source.type == problem.type or (source.type, problem.type) == ("bool", "uint8"))
+    is_in_place = (
+        (spec._aligned and spec.dtype.isnative)
+        and (source.type == type_ or (source.type, type_) == ("bool", "uint8"))
         and (count == 1 or source.stride(channels[-1]) == source.itemsize)
         and width.stride is not None
         and (width.stride >= count * source.itemsize or width.windows.length == 1)
     )
-    dims = (*planes, *(Dim(axis, windows[axis].count) for axis in pooled), *channels)
-    return Arrangement(problem, region.with_dims(dims), plane_count, (depth, height, width), count, in_place)
+    region = region.with_dims((*planes, *(Dim(axis, windows[axis].count) for axis in pooled), *channels))
+    return PoolGeometry(problem, region, plane_count, (depth, height, width), count, ITEMSIZES[type_], is_in_place)
