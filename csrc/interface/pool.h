@@ -30,8 +30,8 @@ enum lw_pool_method {
     LW_POOL_PADDED     /* the same with padding in the buffer, so that narrow pixels need no border case */
 };
 
-/* What a kernel may be told of its windows beyond their taps, which are then rows of `columns` adjacent pixels. It is
- * only a hint: the general loop gives the same result, but for the order of a sum. */
+/* What a kernel may be told of its windows beyond their taps, which are then rows of `columns` pixels, adjacent unless
+ * they slide. It is only a hint: the general loop gives the same result, but for the order of a sum. */
 enum lw_window_shape {
     LW_ANY_WINDOWS,
     LW_SLIDING_WINDOWS,   /* 3 or more columns at stride 1, or 3 at stride 2: neighbours share columns */

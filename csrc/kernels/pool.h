@@ -4,7 +4,10 @@
 /* Pooling takes only the clamp of an epilogue. Kernels skip an open upper side, so that a ReLU is one operation. */
 LW_INLINE bool lw_clamps_above(const lw_epilogue *epilogue)
 {
-    return epilogue->clamps && epilogue->high < __builtin_inff();
+    const float high = epilogue->high;
+    uint32_t bits; /* whose test takes no vector port */
+    memcpy(&bits, &high, sizeof bits);
+    return epilogue->clamps && bits != 0x7F800000;
 }
 
 /* rows x pixels windows of one shape, each over `run` adjacent elements:
@@ -185,7 +188,8 @@ typedef struct {
     void (*means)(const lw_means *means);
 
     /* By log2 of the element size: copies pixels of dst_column bytes, at most 64, that lie src_column bytes apart,
-     * which is two or more pixels. May read up to 64 bytes, or one src_column, past the start of a row's last pixel. */
+     * a multiple of that and at least twice it. May read up to 64 bytes, or one src_column, past the start of a row's
+     * last pixel. */
     lw_move_kernel pick[3];
 
     /* dst[i] = base + origins[i] + winners[i]. */

@@ -20,7 +20,7 @@ LW_INLINE void challenge(double *best, int64_t *best_index, double value, int64_
     }
 }
 
-/* Long runs are taken eight at a time with the maxima so far as a ninth, which keeps the reads nearly in order. The
+/* Long groups are taken eight at a time with the maxima so far as a ninth, which keeps the reads nearly in order. The
  * maxima alternate between two buffers, since a result may overlap nothing; this returns the last. */
 static const void *max_in_order(const state *s, lw_windows w, ptrdiff_t step)
 {

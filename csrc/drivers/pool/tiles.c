@@ -15,7 +15,7 @@ typedef struct {
     size_t top, rows;
     size_t depth, height; /* in taps */
     enum lw_type type;
-    float divisor; /* so far */
+    float divisor; /* the depth's factor times the height's */
 } band;
 
 typedef struct {
@@ -87,7 +87,8 @@ static void exchange_rows_and_pixels(lw_windows *w)
     w->pixels = was.rows, w->src_pixel = was.src_row, w->dst_pixel = was.dst_row;
 }
 
-/* Calls the kernel with the longest runs, and the most pixels, that the windows can be described by. */
+/* Calls the kernel with the longest runs, and the most pixels, that the windows can be described by. Unless
+ * `sliding` is 0, they are that many rows high and slide down. Returns what the kernel does. */
 static bool launch(lw_window_kernel kernel, lw_windows *w, int shift, size_t sliding)
 {
     join_pixels(w, shift);

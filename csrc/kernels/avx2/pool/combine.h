@@ -15,8 +15,9 @@ LW_INLINE vf combine(vf a, vf b, enum combination how)
 
 LW_INLINE void clamp_vectors(const lw_epilogue *epilogue, vf *x, size_t count)
 {
-    if (epilogue->clamps)
-        LW_EACH(j, count) x[j] = v_at_least(x[j], epilogue->low, LANES);
+    if (!epilogue->clamps)
+        return;
+    LW_EACH(j, count) x[j] = v_at_least(x[j], epilogue->low, LANES);
     if (lw_clamps_above(epilogue))
         LW_EACH(j, count) x[j] = v_at_most(x[j], epilogue->high, LANES);
 }

@@ -12,12 +12,24 @@ LW_INLINE vf quotient(vf sum, vf divisor, vf reciprocal, bool exact)
     return v_select(v_ne(corrected, corrected, LANES), estimate, corrected, LANES);
 }
 
-LW_INLINE void store_vectors(const lw_windows *w, group g, int type, const vf *x)
+LW_INLINE void store_vectors(void *dst, group g, int type, const vf *x)
 {
     if (__builtin_constant_p(g.at_step) && g.at_step == LANES && g.vectors == 4)
-        v_store_four(type, w->dst, g.at, x);
+        v_store_four(type, dst, g.at, x);
     else
-        EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
+        EACH_VECTOR v_store(type, dst, AT, x[j], g.vl);
+}
+
+#define STORE_AS(suffix, type)                                                                                         \
+    case type: store_vectors(dst, g, type, x); break;
+
+/* As any type that has an average kernel, which need not be a constant. */
+LW_INLINE void store_averages(void *dst, group g, enum lw_type type, const vf *x)
+{
+    switch (type) {
+        LW_AVERAGED_TYPES(STORE_AS)
+    default: __builtin_unreachable();
+    }
 }
 
 LW_INLINE void finish_averages(const lw_windows *w, group g, enum lw_type type, vf reciprocal, vf *x)
@@ -30,18 +42,10 @@ LW_INLINE void finish_averages(const lw_windows *w, group g, enum lw_type type, 
         EACH_VECTOR x[j] = quotient(x[j], _mm256_set1_ps(w->divisor), reciprocal, w->exact);
     }
     clamp_vectors(&w->epilogue, x, g.vectors);
-    if (w->dst_type == LW_F32) {
-        store_vectors(w, g, LW_F32, x);
-        return;
-    }
-    switch (type == LW_F32 ? w->dst_type : type) {
-    case LW_F16: store_vectors(w, g, LW_F16, x); break;
-    case LW_BF16: store_vectors(w, g, LW_BF16, x); break;
-    case LW_I8: store_vectors(w, g, LW_I8, x); break;
-    case LW_U8: store_vectors(w, g, LW_U8, x); break;
-    case LW_I16: store_vectors(w, g, LW_I16, x); break;
-    default: store_vectors(w, g, LW_U16, x);
-    }
+    if (w->dst_type == LW_F32)
+        store_vectors(w->dst, g, LW_F32, x);
+    else
+        store_averages(w->dst, g, type == LW_F32 ? w->dst_type : type, x);
 }
 
 LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination how, vf reciprocal, vf *x)

@@ -1,5 +1,5 @@
 /* Sums to means. */
-#include "kernels/avx2/vector.h"
+#include "kernels/avx2/pool/finish.h"
 
 /* What is constant along a row. */
 typedef struct {
@@ -89,10 +89,10 @@ LW_INLINE __m128 means_in_float64(const row *r, size_t at, size_t vl, int type, 
                          : type == LW_I32 ? _mm256_cvtepi32_pd(_mm256_castsi256_si128(sums))
                          : type == LW_U32 ? low_half(_mm256_cvtepu32_epi64(_mm256_castsi256_si128(sums)))
                                           : _mm256_add_pd(high_half(sums), low_half(sums));
-    const __m256d quotient = _mm256_div_pd(wide, divisor);
+    const __m256d estimate = _mm256_div_pd(wide, divisor);
     if (division == LW_DIVIDE_IN_FLOAT64)
-        return _mm256_cvtpd_ps(quotient);
-    const __m256d means = rounded_wide_means(sums, quotient, divisor);
+        return _mm256_cvtpd_ps(estimate);
+    const __m256d means = rounded_wide_means(sums, estimate, divisor);
     return r->gives_int32 ? (__m128)_mm256_cvtpd_epi32(means) : _mm256_cvtpd_ps(means);
 }
 
@@ -104,25 +104,10 @@ LW_INLINE vf means_at(const row *r, size_t at, size_t vl, int type, int division
     return _mm256_set_m128(vl > 4 ? means_in_float64(r, at + 4, vl - 4, type, division) : low, low);
 }
 
-#define STORE_AS(suffix, type)                                                                                         \
-    case type:                                                                                                         \
-        if (vectors == 4)                                                                                              \
-            v_store_four(type, dst, at, x);                                                                            \
-        else                                                                                                           \
-            v_store(type, dst, at, x[0], vl);                                                                          \
-        break;
-
-LW_INLINE void store_means(int dst_type, char *dst, size_t at, const vf *x, size_t vectors, size_t vl)
-{
-    switch (dst_type == LW_I32 ? LW_F32 : dst_type) {
-        LW_AVERAGED_TYPES(STORE_AS)
-    default: __builtin_unreachable();
-    }
-}
-
 /* The result overlaps nothing, so a row's tail is one more whole vector, moved back. */
 LW_INLINE void divide_rows(lw_means m, int type, int division)
 {
+    const enum lw_type stored = m.dst_type == LW_I32 ? LW_F32 : m.dst_type;
     for (size_t y = 0; y < m.rows; y++, m.dst += m.dst_row, m.sums += m.sum_row) {
         const double wide_divisor = lw_row_factor(&m, y);
         const float divisor = (float)wide_divisor;
@@ -135,18 +120,18 @@ LW_INLINE void divide_rows(lw_means m, int type, int division)
         vf x[4];
         if (m.n < LANES) {
             x[0] = means_at(&r, 0, m.n, type, division);
-            store_means(m.dst_type, m.dst, 0, x, 1, m.n);
+            store_averages(m.dst, (group){.vectors = 1, .vl = m.n}, stored, x);
             continue;
         }
         size_t i = 0;
         for (; i + (4 * (size_t)LANES) <= m.n; i += 4 * (size_t)LANES) {
             LW_EACH(j, 4) x[j] = means_at(&r, i + (j * LANES), LANES, type, division);
-            store_means(m.dst_type, m.dst, i, x, 4, LANES);
+            store_averages(m.dst, (group){.at = i, .at_step = LANES, .vectors = 4, .vl = LANES}, stored, x);
         }
         for (; i < m.n; i += LANES) {
             const size_t at = lw_min(i, m.n - LANES);
             x[0] = means_at(&r, at, LANES, type, division);
-            store_means(m.dst_type, m.dst, at, x, 1, LANES);
+            store_averages(m.dst, (group){.at = at, .vectors = 1, .vl = LANES}, stored, x);
         }
     }
 }

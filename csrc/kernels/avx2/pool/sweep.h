@@ -76,7 +76,8 @@ LW_INLINE size_t spilling_pixels(const lw_windows *w, size_t lanes, size_t size)
     return (w->pixels - ((lanes - 1) / w->run)) & ~(size_t)3;
 }
 
-static __m256i sweep_best(const lw_windows *w, sweeper *const *sweeps, size_t lanes, size_t size, __m256i carried)
+static __attribute__((unused)) __m256i sweep_best(const lw_windows *w, sweeper *const *sweeps, size_t lanes,
+                                                  size_t size, __m256i carried)
 {
     if (w->run >= lanes) {
         /* The vectors that each loop would compute. Prefetchers follow one long run better than four far apart. */
@@ -144,7 +145,8 @@ LW_INLINE __m256i unrolled_sweep(lw_windows w, enum sweep_kind kind, reduction *
 #define HOT_SWEEPS(name, reduce, type, lanes) SWEEPS_BY(unrolled_sweep, name, reduce, type, lanes)
 
 /* Pairs of rows go to `pairs`, and an odd one to `single`. */
-static __m256i sweep_in_pairs(const lw_windows *w, sweeper *pairs, sweeper *single, __m256i carried)
+static __attribute__((unused)) __m256i sweep_in_pairs(const lw_windows *w, sweeper *pairs, sweeper *single,
+                                                      __m256i carried)
 {
     lw_windows part = *w;
     part.rows /= 2, part.src_row *= 2, part.dst_row *= 2;

@@ -1,5 +1,5 @@
-/* What all pooling kernels share. The usual tap counts are unrolled, with their offsets in scalar registers, so that a
- * tap costs one addition beside its vector work. */
+/* What the kernels of lw_windows share. The usual tap counts are unrolled, with their offsets in scalar registers, so
+ * that a tap costs one addition beside its vector work. */
 #pragma once
 #define LW_LMUL 4
 #include "kernels/rvv/vector.h"
@@ -101,8 +101,10 @@ LW_INLINE void finish_in_any_way(const lw_windows *w, vf sum, float reciprocal, 
         x = v_clamp(x, &w->epilogue, vl);
     if (w->dst_type == LW_F32)
         v_store(LW_F32, w->dst, at, x, vl);
-    else
+    else if (w->dst_type < LW_I32) /* always, which spares the store its other cases */
         v_store(type == LW_F32 ? w->dst_type : type, w->dst, at, x, vl);
+    else
+        __builtin_unreachable();
 }
 
 LW_INLINE void finish_average(const lw_windows *w, vf sum, float reciprocal, size_t i, size_t at, size_t vl, int type,

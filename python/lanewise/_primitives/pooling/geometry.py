@@ -25,7 +25,7 @@ class _PooledAxis(NamedTuple):
     def parameters(self) -> c.PoolAxis:
         whole = self.windows.whole
         return c.PoolAxis(
-            *self.windows,
+            **self.windows._asdict(),
             whole_begin=whole.start,
             whole_end=whole.stop,
             index_pitch=self.index_pitch,
@@ -69,6 +69,13 @@ class PoolGeometry(NamedTuple):
     @property
     def has_dense_rows(self) -> bool:
         return self.axes[2].stride == self.pixel_bytes
+
+    @property
+    def has_plane_windows(self) -> bool:
+        """Whether each window is a whole plane, as one row, whose result a float32 holds."""
+        depth, height, width = self.windows
+        is_plane = self.channels == 1 and depth.is_identity and height.is_identity and width.is_global
+        return is_plane and not (self.problem.indices or self.problem.type == "int32")
 
     def parameters(self) -> c.Pool:
         problem = self.problem

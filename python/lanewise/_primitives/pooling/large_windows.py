@@ -25,13 +25,8 @@ def _is_dense(geometry: PoolGeometry) -> bool:
 
 def _is_one_run(geometry: PoolGeometry) -> bool:
     """Whether each window is a whole plane that can be reduced where it lies."""
-    problem, (depth, height, width) = geometry.problem, geometry.windows
-    return (
-        (geometry.channels == 1 and _is_dense(geometry))
-        and (depth.is_identity and height.is_identity and width.is_global)
-        and width.length * geometry.itemsize >= c.LEAST_RUN
-        and not (problem.indices or problem.type == "int32")
-    )
+    is_long = geometry.width.length * geometry.itemsize >= c.LEAST_RUN
+    return geometry.has_plane_windows and is_long and _is_dense(geometry)
 
 
 def _has_runs_of_narrow_elements(problem: Pooling, target: Target) -> str | None:

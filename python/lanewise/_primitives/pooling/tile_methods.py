@@ -37,13 +37,8 @@ class TileMethod(NamedTuple):
 
 def is_contiguous(geometry: PoolGeometry) -> bool:
     """Whether each window is one short run of a plane, and there are enough of them to fill a vector of results."""
-    depth, height, width = geometry.windows
-    return (
-        (geometry.channels, depth.most_taps, width.count) == (1, 1, 1)
-        and (width.is_global and 8 <= width.length <= MAX_CONTIGUOUS_TAPS)
-        and (height.is_identity and height.count >= 8)
-        and not (geometry.problem.indices or geometry.problem.type == "int32")
-    )
+    _, height, width = geometry.windows
+    return geometry.has_plane_windows and 8 <= width.length <= MAX_CONTIGUOUS_TAPS and height.count >= 8
 
 
 def can_slide(problem: Pooling, along: Windows, tuning: c.Tuning) -> bool:
