@@ -14,8 +14,13 @@ typedef struct {
     size_t first, last; /* the source positions that they read lie within [first, last) */
 } span;
 
+LW_INLINE void *scratch_at(const lw_work *work, size_t offset)
+{
+    return work->scratch + offset;
+}
+
 /* `s` has the thread's `work`, and the `job` that is its parameters. */
-#define SCRATCH(s, field) ((void *)((s)->work->scratch + (s)->job->at.field))
+#define SCRATCH(s, field) scratch_at((s)->work, (s)->job->at.field)
 
 /* Sets n elements of `1 << shift` bytes to the one at `value`. */
 LW_INLINE void fill(const lw_work *work, void *dst, const void *value, size_t n, int shift)

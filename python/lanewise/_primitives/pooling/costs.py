@@ -108,7 +108,7 @@ def _source_time(tiling: ScanTiling) -> float:
     time = 0.016 * geometry.itemsize
     if tiling.packs:  # as it enters the windows and as it leaves them, unless one scan has them all
         _, outermost = tiling.outermost
-        is_once = tiling.geometry.windows[1].is_identity or outermost.strip >= outermost.tile
+        is_once = tiling.geometry.height.is_identity or outermost.strip >= outermost.tile
         time += _packing_time(geometry) * (1 if is_once else 2.5)
     pitch, pixel = abs(geometry.axes[2].stride or 0), geometry.channels * geometry.problem.source.itemsize
     if pitch > pixel:  # a few of the channels, which lie apart in the result too

@@ -39,23 +39,22 @@ class PoolGeometry(NamedTuple):
     problem: Pooling
     region: Region  # of the result
     planes: int
-    axes: tuple[_PooledAxis, _PooledAxis, _PooledAxis]  # the depth, the height and the width
+    depth: Windows
+    height: Windows
+    width: Windows
+    axes: tuple[_PooledAxis, ...]  # those three, with their strides
     channels: int
     itemsize: int  # of the type that the source is read as
     is_in_place: bool  # whether kernels can read the source where it is
 
     @property
     def windows(self) -> tuple[Windows, Windows, Windows]:
-        return self.axes[0].windows, self.axes[1].windows, self.axes[2].windows
-
-    @property
-    def width(self) -> Windows:
-        return self.axes[2].windows
+        return self.depth, self.height, self.width
 
     @property
     def window_rows(self) -> int:
         """The most that one window has, in all its slices."""
-        return self.axes[0].windows.most_taps * self.axes[1].windows.most_taps
+        return self.depth.most_taps * self.height.most_taps
 
     @property
     def reduced_itemsize(self) -> int:
@@ -171,15 +170,18 @@ def _geometry(
     if len(axes) == 1 and planes:  # rows of a tile, so that short planes share their calls
         axes.insert(0, _PooledAxis(identity(planes[-1].size), source.stride(planes[-1])))
         plane_count //= planes[-1].size
-    depth, height, width = [_PooledAxis(identity(1), 0)] * (3 - len(axes)) + axes
+    axes = [_PooledAxis(identity(1), 0)] * (3 - len(axes)) + axes
+    depth, height, width = (axis.windows for axis in axes)
 
-    spec = source.argument.spec
+    spec, pixel_stride = source.argument.spec, axes[2].stride
     is_in_place = (
         (spec._aligned and spec.dtype.isnative)
         and (source.type == type_ or (source.type, type_) == ("bool", "uint8"))
         and (count == 1 or source.stride(channels[-1]) == source.itemsize)
-        and width.stride is not None
-        and (width.stride >= count * source.itemsize or width.windows.length == 1)
+        and pixel_stride is not None
+        and (pixel_stride >= count * source.itemsize or width.length == 1)
     )
     region = region.with_dims((*planes, *(Dim(axis, windows[axis].count) for axis in pooled), *channels))
-    return PoolGeometry(problem, region, plane_count, (depth, height, width), count, ITEMSIZES[type_], is_in_place)
+    return PoolGeometry(
+        problem, region, plane_count, depth, height, width, tuple(axes), count, ITEMSIZES[type_], is_in_place
+    )

@@ -83,12 +83,12 @@ class ScanTiling(NamedTuple):
 
     @property
     def is_volume(self) -> bool:
-        return not self.geometry.windows[0].is_identity
+        return not self.geometry.depth.is_identity
 
     @property
     def source_rows(self) -> int:
         """That a tile reads."""
-        return _most_read(self.geometry.windows[1], self.height.tile)
+        return _most_read(self.geometry.height, self.height.tile)
 
     @property
     def source_run(self) -> int:
@@ -139,7 +139,7 @@ class ScanTiling(NamedTuple):
     @property
     def outermost(self) -> tuple[Windows, ScannedAxis]:
         """The axis that is scanned from the source, a strip at a time."""
-        return (self.geometry.windows[0], self.depth) if self.is_volume else (self.geometry.windows[1], self.height)
+        return (self.geometry.depth, self.depth) if self.is_volume else (self.geometry.height, self.height)
 
     @property
     def strips(self) -> int:
@@ -193,7 +193,7 @@ class ScanTiling(NamedTuple):
         before, _ = self.transposed_pixels()
         lanes = self.transposed_lanes if before else channels
         finished_rows = 1 if self.lanes == ScanLanes.SEGMENTS else self.lines
-        needs_rows = self.packs or not self.geometry.windows[1].is_identity or self.lanes == ScanLanes.SEGMENTS
+        needs_rows = self.packs or not self.geometry.height.is_identity or self.lanes == ScanLanes.SEGMENTS
         return c.ScanScratch(
             packed=math.prod(self.packing()) * self.geometry.itemsize,
             planes=self.depth.strip * plane if self.is_volume else 0,
@@ -236,7 +236,7 @@ def _with_strips(tiling: ScanTiling) -> ScanTiling:
     """Strips of as many rows as go along the width together, and chunks whose sums stay in the first cache."""
     height, width, channels = tiling.height, tiling.width, tiling.geometry.channels
     rows = 1 if tiling.lanes == ScanLanes.SEGMENTS else tiling.lines
-    if not tiling.geometry.windows[1].is_identity:
+    if not tiling.geometry.height.is_identity:
         rows = max(rows, 8)  # over which a running sum stays in registers
     is_transposed = tiling.lanes != ScanLanes.CHANNELS
     pixel = (tiling.transposed_lanes if is_transposed else channels) * tiling.accumulation.itemsize
@@ -276,12 +276,12 @@ def _width_tilings(whole: ScanTiling) -> Iterator[ScanTiling]:
 
 def tilings(geometry: PoolGeometry, accumulation: Accumulation, tuning: c.Tuning) -> Iterator[ScanTiling]:
     """Only a volume is cut along the height, to bound its planes; elsewhere a tile's rows stream through."""
-    depth = _scanned(geometry.windows[0], accumulation, _plane_block)
-    height = _scanned(geometry.windows[1], accumulation, _row_block)
-    width = _scanned(geometry.windows[2], accumulation, _row_block)
+    depth = _scanned(geometry.depth, accumulation, _plane_block)
+    height = _scanned(geometry.height, accumulation, _row_block)
+    width = _scanned(geometry.width, accumulation, _row_block)
     whole = ScanTiling(geometry, accumulation, tuning, depth, height, width, lanes=ScanLanes.CHANNELS, lines=1)
     for tiling in map(_with_strips, _width_tilings(whole)):
-        for tile in _tile_lengths(whole.geometry.windows[1], height):
+        for tile in _tile_lengths(whole.geometry.height, height):
             cut = tiling._replace(height=tiling.height._replace(tile=tile))
             yield cut
             if not cut.is_volume or cut.scratch_bytes <= CACHED_BYTES:

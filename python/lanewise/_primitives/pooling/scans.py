@@ -135,7 +135,7 @@ def _stage(tiling: ScanTiling) -> Stage:
         division=accumulation.division,
         lanes=tiling.lanes,
         is_volume=tiling.is_volume,
-        skips_height=geometry.windows[1].is_identity,
+        skips_height=geometry.height.is_identity,
         lines=tiling.lines,
         packed_run=packed_run,
         plane_pitch=plane_pitch,

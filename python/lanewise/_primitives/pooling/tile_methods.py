@@ -37,8 +37,8 @@ class TileMethod(NamedTuple):
 
 def is_contiguous(geometry: PoolGeometry) -> bool:
     """Whether each window is one short run of a plane, and there are enough of them to fill a vector of results."""
-    _, height, width = geometry.windows
-    return geometry.has_plane_windows and 8 <= width.length <= MAX_CONTIGUOUS_TAPS and height.count >= 8
+    is_short = 8 <= geometry.width.length <= MAX_CONTIGUOUS_TAPS
+    return geometry.has_plane_windows and is_short and geometry.height.count >= 8
 
 
 def can_slide(problem: Pooling, along: Windows, tuning: c.Tuning) -> bool:
@@ -56,7 +56,7 @@ def can_slide(problem: Pooling, along: Windows, tuning: c.Tuning) -> bool:
 
 def can_slide_down(geometry: PoolGeometry, tuning: c.Tuning) -> bool:
     """Down four rows, a loop that takes four windows at a time reads each row of the source from end to end."""
-    return tuning.slides_in_fours and can_slide(geometry.problem, geometry.windows[1], tuning)
+    return tuning.slides_in_fours and can_slide(geometry.problem, geometry.height, tuning)
 
 
 def _suits_2x2_loop(geometry: PoolGeometry, tuning: c.Tuning) -> bool:
