@@ -1,4 +1,4 @@
-/* The last steps of a pooling: the quotient, relu and the store. */
+/* The last steps of a pooling: the quotient, the clamp and the store. */
 #pragma once
 #include "kernels/avx2/pool/sweep.h"
 
@@ -12,15 +12,27 @@ LW_INLINE vf quotient(vf sum, vf divisor, vf reciprocal, bool exact)
     return v_select(v_ne(corrected, corrected, LANES), estimate, corrected, LANES);
 }
 
-LW_INLINE void store_vectors(const lw_windows *w, group g, int type, const vf *x)
+LW_INLINE void store_vectors(void *dst, group g, int type, const vf *x)
 {
     if (__builtin_constant_p(g.at_step) && g.at_step == LANES && g.vectors == 4)
-        v_store_four(type, w->dst, g.at, x);
+        v_store_four(type, dst, g.at, x);
     else
-        EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
+        EACH_VECTOR v_store(type, dst, AT, x[j], g.vl);
 }
 
-LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf reciprocal, vf *x)
+#define STORE_AS(suffix, type)                                                                                         \
+    case type: store_vectors(dst, g, type, x); break;
+
+/* As any type that has an average kernel, which need not be a constant. */
+LW_INLINE void store_averages(void *dst, group g, enum lw_type type, const vf *x)
+{
+    switch (type) {
+        LW_AVERAGED_TYPES(STORE_AS)
+    default: __builtin_unreachable();
+    }
+}
+
+LW_INLINE void finish_averages(const lw_windows *w, group g, enum lw_type type, vf reciprocal, vf *x)
 {
     if (w->divisors) {
         const float *divisors = w->divisors + g.along;
@@ -29,20 +41,11 @@ LW_INLINE void finish_averages(const lw_windows *w, group g, int type, vf recipr
     } else {
         EACH_VECTOR x[j] = quotient(x[j], _mm256_set1_ps(w->divisor), reciprocal, w->exact);
     }
-    if (w->relu)
-        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
-    if (w->dst_type == LW_F32) {
-        store_vectors(w, g, LW_F32, x);
-        return;
-    }
-    switch (type == LW_F32 ? w->dst_type : type) {
-    case LW_F16: store_vectors(w, g, LW_F16, x); break;
-    case LW_BF16: store_vectors(w, g, LW_BF16, x); break;
-    case LW_I8: store_vectors(w, g, LW_I8, x); break;
-    case LW_U8: store_vectors(w, g, LW_U8, x); break;
-    case LW_I16: store_vectors(w, g, LW_I16, x); break;
-    default: store_vectors(w, g, LW_U16, x);
-    }
+    clamp_vectors(&w->epilogue, x, g.vectors);
+    if (w->dst_type == LW_F32)
+        store_vectors(w->dst, g, LW_F32, x);
+    else
+        store_averages(w->dst, g, type == LW_F32 ? w->dst_type : type, x);
 }
 
 LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination how, vf reciprocal, vf *x)
@@ -51,7 +54,7 @@ LW_INLINE void finish(const lw_windows *w, group g, int type, enum combination h
         finish_averages(w, g, type, reciprocal, x);
         return;
     }
-    if (type == LW_F32 && w->relu)
-        EACH_VECTOR x[j] = v_at_least(x[j], 0, g.vl);
+    if (type == LW_F32)
+        clamp_vectors(&w->epilogue, x, g.vectors);
     EACH_VECTOR v_store(type, w->dst, AT, x[j], g.vl);
 }
