@@ -18,10 +18,10 @@ enum lw_blend_id {
     LW_BLEND_I8_F32,
     LW_BLEND_U8_F32,
     LW_BLEND_I16_F32,
-    LW_BLEND_MERGE_F32, /* from float32; adds the addend and applies relu, if asked */
+    LW_BLEND_MERGE_F32, /* from float32, with an epilogue's addend and clamp */
     LW_BLEND_MERGE_F16,
     LW_BLEND_STREAM_F32,     /* LW_BLEND_F32_F32 for a result that the caches cannot hold */
-    LW_BLEND_AFFINE_F32_F32, /* scale and shift the sums */
+    LW_BLEND_AFFINE_F32_F32, /* with an epilogue's scales and biases */
     LW_BLEND_AFFINE_F32_F16,
     LW_BLEND_AFFINE_I16_F32,
     LW_BLEND_AFFINE_I16_F16,
@@ -33,7 +33,7 @@ enum lw_blend_id {
     LW_BLEND_COUNT
 };
 
-/* Kernels that work along rows of small pixels; kernels/resize.h gives the tables of each. */
+/* Kernels for the horizontal pass; kernels/resize.h gives the tables of each. */
 enum lw_filter_id {
     LW_FILTER_GATHER_F32,
     LW_FILTER_GATHER_I8,
@@ -58,21 +58,15 @@ enum lw_filter_id {
     LW_FILTER_COUNT
 };
 
-/* Kernels that make rows of large pixels from one or two rows of their own type, in the order of lw_type. */
-enum lw_cells_id { LW_CELLS_F32, LW_CELLS_F16, LW_CELLS_I8, LW_CELLS_U8, LW_CELLS_COUNT };
-
-/* Kernels that make a row of colour pixels from two rows of uint8: as pixels of uint8, or as planes of floats. */
-enum lw_corners_id { LW_CORNERS_U8, LW_CORNERS_F32, LW_CORNERS_F16, LW_CORNERS_COUNT };
-
 /* Bits after the point: of fixed-point weights, and of the int16 rows that filters make of bytes. */
 enum { LW_WEIGHT_BITS = 14, LW_ROW_BITS = 6 };
 
 enum {
-    LW_CORNERS_BLOCK = 16, /* pixels */
-    LW_DEALT_BITS = 7,     /* after the point; the weights that make and read dealt rows have 15 */
-    LW_DEALT_BLOCK = 32,   /* elements */
-    LW_TURNED_ROWS = 16,   /* are filtered for the price of one */
-    LW_TURNED_SPAN = 768   /* elements: two blocks more than any eight neighbouring pixels read */
+    LW_COLOR_BLOCK = 16,     /* pixels */
+    LW_EVEN_ODD_BITS = 7,    /* after the point; the weights that make and read even/odd rows have 15 */
+    LW_EVEN_ODD_BLOCK = 32,  /* elements */
+    LW_TRANSPOSED_ROWS = 16, /* are filtered for the price of one */
+    LW_TRANSPOSED_SPAN = 768 /* elements: two blocks more than any eight neighbouring pixels read */
 };
 
 enum {
@@ -92,10 +86,10 @@ typedef struct {
     size_t size;      /* in the result */
     size_t step;      /* between neighbours in the source: in the view's elements, */
     ptrdiff_t stride; /* and in bytes */
-    lw_taps taps;     /* nearest has only the indices */
+    lw_taps taps;     /* nearest has only the indices; without those, the axis maps one to one */
 } lw_resize_axis;
 
-/* The tables of one strip for an lw_filter_id. */
+/* The tables of one strip, for an lw_filter or an lw_color. */
 typedef struct {
     size_t taps, tap_step, group;
     const int32_t *offsets;
@@ -103,72 +97,68 @@ typedef struct {
     const void *weights;
 } lw_filter_tables;
 
-/* Cells and corners do the pass across the rows too. */
-enum lw_along { LW_ALONG_NOTHING, LW_ALONG_BLEND, LW_ALONG_FILTER, LW_ALONG_CELLS, LW_ALONG_CORNERS };
-
-/* The pass along the row. */
 typedef struct {
-    int32_t method; /* an lw_along */
-    int32_t kernel;
-    int32_t comes_last;
-    size_t width, strip;      /* pixels of the result: in a row, and in each strip but the last */
-    size_t pixel;             /* elements */
-    size_t span;              /* each strip reads this many elements of a source row, */
-    const int64_t *begins;    /* from here */
-    lw_taps taps;             /* LW_ALONG_BLEND and _CELLS: indices count pixels from the strip's beginning */
-    lw_filter_tables windows; /* LW_ALONG_FILTER and _CORNERS: the first strip's, and how far apart they are */
-    size_t offset_count, pick_count, weight_bytes;
-} lw_resize_row;
+    lw_filter_tables first;
+    size_t offset_count, pick_count, weight_bytes; /* from one strip's tables to the next's */
+} lw_strip_tables;
+
+/* The strips of a row, and the horizontal pass. That has taps or tables, or neither if the columns map one to one. */
+typedef struct {
+    size_t width, strip;   /* pixels of the result: in a row, and in each strip but the last */
+    size_t pixel;          /* elements */
+    size_t span;           /* each strip reads this many elements of a source row, */
+    const int64_t *begins; /* from here */
+    lw_taps taps;          /* of whole pixels, which the indices count from the strip's beginning */
+    lw_strip_tables tables;
+} lw_resize_columns;
 
 /* Source rows that several rows of the result share are prepared once, and kept in a ring. The row taps then name
  * slots: rows[i] is kept in slot i % size, and row y of the result needs the i from lows[y] up to highs[y]. */
 typedef struct {
-    size_t size, pitch, row_count;
+    size_t size, pitch, row_count, at;
     const int32_t *rows, *lows, *highs;
 } lw_resize_ring;
 
-/* How a band leaves the last kernel. With planes, the stage numbers a pixel's elements outside the spatial axes.
- * Corners write planes themselves. */
-enum lw_outlet {
-    LW_OUTLET_RESULT,       /* it is written in place */
-    LW_OUTLET_CHAIN,        /* through a tile */
-    LW_OUTLET_PLANES,       /* through a tile, which is deinterleaved into the result */
-    LW_OUTLET_PLANES_CHAIN, /* through a tile, which is deinterleaved for the chain */
+typedef struct {
+    enum lw_filter_id pick; /* if the columns have tables */
+    bool is_staged;         /* rows are gathered into a buffer first */
+    size_t staged_at;
+} lw_resize_nearest;
+
+typedef struct {
+    enum lw_type row_type;  /* what the first pass reads */
+    bool is_staged;         /* rows are gathered into a buffer first, or summed into it along the outer axes */
+    bool joins_rows;        /* consecutive rows may be staged as one run */
+    bool sums_in_place;     /* `outer_blend` can read the source where it is */
+    bool ends_horizontally; /* the vertical pass comes first, or there is none */
+    enum lw_blend_id outer_blend, first_blend, last_blend;
+    enum lw_blend_id affine_blend; /* in place of the last, when the affine steps are folded */
+    enum lw_filter_id filter;      /* if the columns have tables */
+    lw_resize_ring ring;
+    lw_taps identity; /* for a last blend that only stores; as long as a band */
+    size_t blended_pitch, filtered_pitch;
+    size_t staged_at, blended_at, filtered_at, sums_at;
+} lw_resize_separable;
+
+enum lw_resize_algorithm {
+    LW_RESIZE_ONE_PASS_CHANNELS,
+    LW_RESIZE_ONE_PASS_COLOR,
+    LW_RESIZE_NEAREST,
+    LW_RESIZE_SEPARABLE
 };
 
+/* A name that ends in _at is an offset into the scratch. The epilogue's affine operands are views over one pixel. They
+ * stand for the whole chain, which runs only if they cannot be folded. */
 typedef struct {
-    int32_t kernel; /* the last blend, or the cells or corners */
-    int32_t type;   /* that it writes */
-    int32_t outlet;
-} lw_resize_ending;
-
-/* The post-ops, if they are all affine, and the ending that does without the chain where their operands allow. */
-typedef struct {
-    int32_t count;
-    const lw_affine_step *steps;
-    lw_resize_ending ending;
-} lw_resize_affine;
-
-typedef struct {
-    lw_view source, addend;
-    int32_t is_nearest;
-    int32_t is_dense;   /* a row's elements are native and adjacent */
-    int32_t is_staged;  /* rows are read through a buffer, as `row_type` */
-    int32_t joins_rows; /* consecutive rows may be read as one run */
-    int32_t has_addend, has_relu;
-    int32_t row_type;
-    int32_t outer_count;
-    /* Blends: of the source along the last outer axis, and of rows where the pass along them follows. */
-    int32_t outer_kernel, rows_kernel;
-    lw_resize_ending ending;
-    lw_resize_affine affine;
-    size_t plane_step, outer_size, band;
-    lw_resize_axis outer[LW_RESIZE_MAX_OUTER];
-    lw_resize_axis rows; /* without indices, they map one to one */
-    lw_resize_ring ring;
-    lw_resize_row along;
-    lw_taps identity; /* for the last blend, and as long as a band */
+    enum lw_resize_algorithm algorithm;
+    lw_view source;
+    size_t plane_step, outer_count, outer_size, band;
+    lw_resize_axis outer[LW_RESIZE_MAX_OUTER], rows;
+    lw_resize_columns columns;
+    bool is_planar; /* the result is: the stage numbers a pixel's elements outside the spatial axes */
+    bool is_direct; /* the kernels make the result's values, and the chain does not run */
     ptrdiff_t result_pitch, channel_pitch, addend_pitch;
-    size_t blended_pitch, filtered_pitch;
-    size_t staged_at, ring_at, blended_at, filtered_at, tile_at, planes_at, sums_at; /* in the scratch */
+    size_t tile_at, planes_at; /* a band on its way to the result: as pixels, and as planes */
+    lw_resize_nearest nearest;
+    lw_resize_separable separable;
 } lw_resize;

@@ -21,6 +21,7 @@ void check_pooling_scans(void);
 void check_resize(void);
 void check_resize_one_pass(void);
 void check_resize_shrink(void);
+void install_resize_references(lw_kernels *kernels); /* in the slots that are NULL */
 
 /* Counts a slot as covered, and tells whether to run it: not if an earlier tier on the command line has the same. */
 #define CHECKS(slot) claim_slot(&tested->slot)

@@ -43,8 +43,11 @@ static size_t report_unclaimed(const char *name, const lw_kernels *portable)
 static lw_kernels *table_of(const char *name)
 {
     const lw_tier *tier = lw_find_tier(name);
-    if (tier)
-        return lw_new_kernels(tier);
+    if (tier) {
+        lw_kernels *table = lw_new_kernels(tier);
+        install_resize_references(table);
+        return table;
+    }
     printf("this build has no tier %s\n", name);
     _Exit(2);
 }

@@ -1,4 +1,4 @@
-/* The slots that blend runs, and that filter or pick along rows. Tables are drawn to reach both ends of a row. */
+/* The slots that blend runs, and that filter or pick horizontally. Tables are drawn to reach both ends of a row. */
 #include "resize_draws.h"
 
 typedef enum { FLOATS, MERGE, AFFINE, FIXED } blend_kind;
@@ -51,20 +51,22 @@ static void check_blend(int id, size_t n)
     {
         const size_t run = kind == FIXED && from == LW_I16 ? lw_max(n, 32) : n;
         const size_t pitch = n + (4 * draw(2));
-        lw_affine_table affine;
+        float scales[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
+        float biases[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
         for (size_t i = 0; i < LW_AFFINE_PERIOD + LW_AFFINE_RUN; i++) {
-            affine.scales[i] = 1.0F / (float)(2 << (i % 3));
-            affine.shifts[i] = (float)(i % 4);
+            scales[i] = 1.0F / (float)(2 << (i % 3));
+            biases[i] = (float)(i % 4);
         }
-        lw_blend blend = {.outputs = OUTPUTS, .n = n, .affine = &affine};
+        lw_blend blend = {.outputs = OUTPUTS, .n = n, .epilogue = {.scales = scales, .biases = biases}};
         blend.taps = draw_taps(kind);
         blend.src = draw_source(from, RUNS * run);
         blend.dst = result_buffer(to, ((OUTPUTS - 1) * pitch) + n);
         blend.src_pitch = (ptrdiff_t)(run << lw_type_shift(from));
-        blend.dst_pitch = blend.addend_pitch = (ptrdiff_t)(pitch << lw_type_shift(to));
+        blend.dst_pitch = (ptrdiff_t)(pitch << lw_type_shift(to));
         if (kind == MERGE) {
-            blend.relu = draw(2);
-            blend.addend = draw(2) ? draw_source(to, ((OUTPUTS - 1) * pitch) + n) : draw(2) ? blend.dst : NULL;
+            blend.epilogue = draw_clamp();
+            blend.epilogue.addend_pitch = blend.dst_pitch;
+            blend.epilogue.addend = draw(2) ? draw_source(to, ((OUTPUTS - 1) * pitch) + n) : draw(2) ? blend.dst : NULL;
         }
         kernels->resize.blend[id](&blend);
     }

@@ -1,4 +1,4 @@
-/* The slots that make rows of a resize straight from the source: cells and corners. */
+/* The slots that make rows of a resize straight from the source. */
 #include "resize_draws.h"
 
 enum { SOURCE_PIXELS = 4, MOST_PIXELS = 6 };
@@ -30,37 +30,40 @@ static lw_taps draw_neighbours(size_t pixels, bool are_shares)
     return (lw_taps){starts, indices, weights};
 }
 
-static void check_cells(int id, size_t n)
+static void check_channels(int type, size_t n)
 {
-    const int type = LW_F32 + id;
     const bool are_bytes = !lw_type_shift(type);
-    CASE(kernels, "cells[%d], n = %zu", id, n)
+    CASE(kernels, "channels[%d], n = %zu", type, n)
     {
-        lw_cells cells = {.n = n};
-        cells.rows = 1 + draw(2);
-        cells.source_rows = 1 + draw(2);
-        cells.pixels = 1 + draw(MOST_PIXELS);
-        cells.relu = !are_bytes && draw(2);
-        cells.taps = draw_neighbours(cells.pixels, are_bytes);
-        for (size_t s = 0; s < cells.source_rows; s++)
-            cells.src[s] = draw_source(type, SOURCE_PIXELS * n);
-        const size_t addend = are_bytes ? 0 : draw(3);
-        for (size_t r = 0; r < cells.rows; r++) {
-            const size_t lighter = draw(cells.source_rows);
-            cells.row_weights[r][lighter] = draw(2) ? 0.25F : -0.5F; /* so that ratios are exact */
-            cells.row_weights[r][!lighter] = (float)between(1, 4) / 4;
+        lw_channels rows = {.n = n};
+        rows.rows = 1 + draw(2);
+        rows.source_rows = 1 + draw(2);
+        rows.pixels = 1 + draw(MOST_PIXELS);
+        rows.epilogue = are_bytes ? (lw_epilogue){0} : draw_clamp();
+        rows.taps = draw_neighbours(rows.pixels, are_bytes);
+        for (size_t s = 0; s < rows.source_rows; s++)
+            rows.src[s] = draw_source(type, SOURCE_PIXELS * n);
+        const size_t pitch = (rows.pixels * n) + draw(3);
+        const size_t elements = ((rows.rows - 1) * pitch) + (rows.pixels * n);
+        char *dst = result_buffer(type, elements);
+        rows.epilogue.addend_pitch = (ptrdiff_t)(pitch << lw_type_shift(type));
+        if (!are_bytes && draw(3))
+            rows.epilogue.addend = draw(2) ? dst : draw_source(type, elements);
+        for (size_t r = 0; r < rows.rows; r++) {
+            const size_t lighter = draw(rows.source_rows);
+            rows.row_weights[r][lighter] = draw(2) ? 0.25F : -0.5F; /* so that ratios are exact */
+            rows.row_weights[r][!lighter] = (float)between(1, 4) / 4;
             if (are_bytes)
-                draw_shares(cells.row_weights[r], cells.source_rows);
-            cells.dst[r] = result_buffer(type, cells.pixels * n);
-            cells.addend[r] = !addend ? NULL : addend == 1 ? cells.dst[r] : draw_source(type, cells.pixels * n);
+                draw_shares(rows.row_weights[r], rows.source_rows);
+            rows.dst[r] = dst + ((ptrdiff_t)r * rows.epilogue.addend_pitch);
         }
-        kernels->resize.cells[id](&cells);
+        kernels->resize.channels[type](&rows);
     }
 }
 
-static lw_filter_tables draw_corner_tables(size_t pixels, size_t row)
+static lw_filter_tables draw_color_tables(size_t pixels, size_t row)
 {
-    const size_t lanes = (pixels + LW_CORNERS_BLOCK - 1) / LW_CORNERS_BLOCK * LW_CORNERS_BLOCK;
+    const size_t lanes = (pixels + LW_COLOR_BLOCK - 1) / LW_COLOR_BLOCK * LW_COLOR_BLOCK;
     const size_t group = 1 + draw(2);
     const size_t last = row - (8 * group);
     int32_t *offsets = buffer(LW_I32, lanes / group, PLAIN);
@@ -80,25 +83,27 @@ static lw_filter_tables draw_corner_tables(size_t pixels, size_t row)
     return (lw_filter_tables){.group = group, .offsets = offsets, .picks = picks, .weights = weights};
 }
 
-static void check_corners(int id, size_t pixels)
+static void check_color(int type, size_t pixels)
 {
-    const int type = id == LW_CORNERS_U8 ? LW_U8 : id == LW_CORNERS_F32 ? LW_F32 : LW_F16;
-    CASE(kernels, "corners[%d], %zu pixels", id, pixels)
+    CASE(kernels, "color[%d], %zu pixels", type, pixels)
     {
         const size_t row = 16 + draw(40);
         const size_t pitch = pixels + (type == LW_U8 ? 0 : draw(3));
-        lw_corners corners = {.pixels = pixels, .plane_pitch = (ptrdiff_t)(pitch << lw_type_shift(type))};
-        corners.channels = 3 + draw(2);
-        corners.lower_weight = (int16_t)between(0, INT16_MAX);
-        corners.tables = draw_corner_tables(pixels, row);
-        for (size_t c = 0; c < corners.channels; c++) {
-            corners.scales[c] = draw_weight() / 64;
-            corners.shifts[c] = draw_weight();
+        lw_color color = {.pixels = pixels, .plane_pitch = (ptrdiff_t)(pitch << lw_type_shift(type))};
+        color.channels = 3 + draw(2);
+        color.lower_weight = (int16_t)between(0, INT16_MAX);
+        color.tables = draw_color_tables(pixels, row);
+        float *scales = buffer(LW_F32, color.channels, PLAIN);
+        float *biases = buffer(LW_F32, color.channels, PLAIN);
+        color.epilogue = (lw_epilogue){.scales = scales, .biases = biases};
+        for (size_t c = 0; c < color.channels; c++) {
+            scales[c] = draw_weight() / 64;
+            biases[c] = draw_weight();
         }
         for (size_t r = 0; r < 2; r++)
-            corners.rows[r] = buffer(LW_U8, row, ANY);
-        corners.dst = result_buffer(type, ((corners.channels - 1) * pitch) + pixels);
-        kernels->resize.corners[id](&corners);
+            color.rows[r] = buffer(LW_U8, row, ANY);
+        color.dst = result_buffer(type, ((color.channels - 1) * pitch) + pixels);
+        kernels->resize.color[type](&color);
     }
 }
 
@@ -106,12 +111,12 @@ void check_resize_one_pass(void)
 {
     for (const size_t *n = LENGTHS; *n && *n < 300; n++) {
         for (int again = 0; again < 12; again++) {
-            for (int id = 0; id < LW_CELLS_COUNT; id++)
-                if (CHECKS(resize.cells[id]) && *n >= (id < LW_CELLS_I8 ? 8 : 32))
-                    check_cells(id, *n);
-            for (int id = 0; id < LW_CORNERS_COUNT; id++)
-                if (CHECKS(resize.corners[id]))
-                    check_corners(id, *n);
+            for (int type = 0; type <= LW_U8; type++)
+                if (CHECKS(resize.channels[type]) && *n >= (lw_type_shift(type) ? 8 : 32))
+                    check_channels(type, *n);
+            for (int type = 0; type <= LW_U8; type++)
+                if (type != LW_I8 && CHECKS(resize.color[type]))
+                    check_color(type, *n);
         }
     }
 }

@@ -1,17 +1,17 @@
-/* The slots that make and read dealt rows. */
+/* The slots that make and read even/odd rows. */
 #include "resize_draws.h"
 
-enum { RUNS = 5, OUTPUTS = 2, MOST_ROWS = LW_TURNED_ROWS + 3, OVERSHOOT = 16 };
+enum { RUNS = 5, OUTPUTS = 2, MOST_ROWS = LW_TRANSPOSED_ROWS + 3, OVERSHOOT = 16 };
 
 static size_t in_whole_blocks(size_t n)
 {
-    return (n + LW_DEALT_BLOCK - 1) / LW_DEALT_BLOCK * LW_DEALT_BLOCK;
+    return (n + LW_EVEN_ODD_BLOCK - 1) / LW_EVEN_ODD_BLOCK * LW_EVEN_ODD_BLOCK;
 }
 
-static void check_dealt(size_t n)
+static void check_even_odd(size_t n)
 {
     const size_t count = 1 + draw(draw(4) ? 9 : LW_SUM_BLOCK);
-    CASE(kernels, "dealt rows of %zu taps, n = %zu", count, n)
+    CASE(kernels, "even/odd rows of %zu taps, n = %zu", count, n)
     {
         const int32_t starts[] = {0, (int32_t)count, (int32_t)(OUTPUTS * count)};
         int32_t *indices = buffer(LW_I32, OUTPUTS * count, PLAIN);
@@ -49,9 +49,9 @@ static lw_filter_tables draw_windows(size_t pixels)
     return w;
 }
 
-static void check_turned(size_t pixels)
+static void check_transposed(size_t pixels)
 {
-    CASE(kernels, "turned rows, %zu pixels", pixels)
+    CASE(kernels, "transposed rows, %zu pixels", pixels)
     {
         const lw_filter_tables w = draw_windows(pixels);
         const size_t n = pixels * w.group;
@@ -74,9 +74,9 @@ void check_resize_shrink(void)
     for (const size_t *n = LENGTHS; *n && *n < 300; n++) {
         for (int again = 0; again < 4; again++) {
             if (CHECKS(resize.blend[LW_BLEND_EVEN_ODD_U8]))
-                check_dealt(*n);
+                check_even_odd(*n);
             if (CHECKS(resize.filter[LW_FILTER_TRANSPOSED]))
-                check_turned(*n);
+                check_transposed(*n);
         }
     }
 }

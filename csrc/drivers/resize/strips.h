@@ -6,8 +6,8 @@
 typedef struct {
     const lw_work *work;
     const lw_resize *job;
-    lw_resize_ending ending;
-    const lw_affine_table *affine;
+    enum lw_type type; /* that the last kernel writes */
+    bool is_direct;    /* the job's, or true if the affine steps are folded */
     size_t outer[LW_RESIZE_MAX_OUTER];
     size_t x, pixels, span;
     size_t origin; /* the index in the source of the first element that it reads in row 0 */
@@ -15,11 +15,21 @@ typedef struct {
     size_t prepared; /* the ring has been given the rows before this one */
 } lw_strip;
 
-/* Returns false, for the chain to run instead, if an operand is zero, huge, tiny or not finite. */
-bool lw_resize_fold(const lw_work *work, const lw_resize *job, lw_affine_table *table);
+/* Rows [y, y + rows) of a strip, and where the last kernel writes them. */
+typedef struct {
+    size_t y, rows;
+    char *dst;
+    ptrdiff_t pitch, plane_pitch;
+    lw_epilogue epilogue;
+} lw_band;
 
-/* Each writes rows [y, y + to->outputs) of the strip. `to` has all its fields but the source's and the taps. */
-void lw_resize_filter_band(lw_strip *strip, size_t y, const lw_blend *to);
-void lw_resize_cells_band(const lw_strip *strip, size_t y, const lw_blend *to);
-void lw_resize_corners_band(const lw_strip *strip, size_t y, const lw_blend *to);
-void lw_resize_nearest_band(const lw_strip *strip, size_t y, const lw_blend *to);
+typedef struct {
+    _Alignas(32) float scales[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
+    float biases[LW_AFFINE_PERIOD + LW_AFFINE_RUN];
+} lw_affine_table;
+
+/* For at most 4 channels. Returns false, for the chain to run instead, if an operand is extreme or a factor is 0. */
+bool lw_resize_fold(const lw_work *work, size_t channels, lw_affine_table *table);
+
+typedef void lw_band_maker(lw_strip *strip, const lw_band *band);
+lw_band_maker lw_resize_channels_band, lw_resize_color_band, lw_resize_nearest_band, lw_resize_separable_band;

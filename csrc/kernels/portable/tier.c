@@ -3,7 +3,7 @@
 
 lw_installer lw_install_activations_portable, lw_install_binary_portable, lw_install_registers_portable,
     lw_install_wide_portable, lw_install_move_portable, lw_install_pool_means_portable, lw_install_pool_scans_portable,
-    lw_install_pool_portable, lw_install_resize_one_pass_portable, lw_install_resize_portable;
+    lw_install_pool_portable, lw_install_resize_portable;
 
 static void install(lw_kernels *kernels)
 {
@@ -15,7 +15,6 @@ static void install(lw_kernels *kernels)
     lw_install_pool_means_portable(kernels);
     lw_install_pool_scans_portable(kernels);
     lw_install_pool_portable(kernels);
-    lw_install_resize_one_pass_portable(kernels);
     lw_install_resize_portable(kernels);
 }
 

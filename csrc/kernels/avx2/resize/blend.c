@@ -3,18 +3,18 @@
 #include "kernels/avx2/vector.h"
 
 enum { ANY_TAPS = 0, VECTORS = 4, BLOCK = VECTORS * LANES };
-enum ending { PLAIN, MERGE, AFFINE, STREAM };
+enum kind { PLAIN, MERGE, MERGE_BOUNDED, AFFINE, STREAM }; /* only MERGE_BOUNDED applies an upper bound */
 
 /* What one output needs. */
 typedef struct {
     char *dst;
     const char *src, *addend, *rows[2];
-    const lw_affine_table *affine;
+    const float *scales, *biases;
     ptrdiff_t pitch;
     const int32_t *indices;
     const float *weights;
     size_t taps;
-    float first, second, floor;
+    float first, second, low, high;
     bool is_cold;
 } output;
 
@@ -47,25 +47,27 @@ LW_INLINE void weigh(const output *o, int from, size_t taps, size_t at, size_t v
     }
 }
 
-LW_INLINE void compute(const output *o, int from, int to, enum ending ending, size_t taps, size_t at, size_t vectors,
+LW_INLINE void compute(const output *o, int from, int to, enum kind kind, size_t taps, size_t at, size_t vectors,
                        size_t vl, vf *x)
 {
     weigh(o, from, taps, at, vectors, vl, false, x);
-    if (ending == AFFINE) {
+    if (kind == AFFINE) {
         const size_t phase = at % LW_AFFINE_PERIOD;
-        EACH x[v] = _mm256_fmadd_ps(x[v], _mm256_loadu_ps(o->affine->scales + phase + (v * LANES)),
-                                    _mm256_loadu_ps(o->affine->shifts + phase + (v * LANES)));
+        EACH x[v] = _mm256_fmadd_ps(x[v], _mm256_loadu_ps(o->scales + phase + (v * LANES)),
+                                    _mm256_loadu_ps(o->biases + phase + (v * LANES)));
     }
-    if (ending != MERGE)
+    if (kind != MERGE && kind != MERGE_BOUNDED)
         return;
     if (o->addend)
         EACH x[v] = _mm256_add_ps(x[v], v_load(to, o->addend, at + (v * LANES), vl));
-    EACH x[v] = v_at_least(x[v], o->floor, vl);
+    EACH x[v] = v_at_least(x[v], o->low, vl);
+    if (kind == MERGE_BOUNDED)
+        EACH x[v] = v_at_most(x[v], o->high, vl);
 }
 
-LW_INLINE void store(const output *o, int to, enum ending ending, size_t at, size_t vectors, const vf *x)
+LW_INLINE void store(const output *o, int to, enum kind kind, size_t at, size_t vectors, const vf *x)
 {
-    if (ending == STREAM) {
+    if (kind == STREAM) {
         EACH
         {
             _mm_stream_ps((float *)o->dst + at + (v * LANES), _mm256_castps256_ps128(x[v]));
@@ -78,109 +80,123 @@ LW_INLINE void store(const output *o, int to, enum ending ending, size_t at, siz
     }
 }
 
-LW_INLINE void blend_run(const output *o, int from, int to, enum ending ending, size_t taps, size_t n)
+LW_INLINE void blend_run(const output *o, int from, int to, enum kind kind, size_t taps, size_t n)
 {
     /* The last vector is computed first, since the addend under the overlap may be dst. */
     vf last = _mm256_setzero_ps();
     vf x[VECTORS];
     if (n % LANES)
-        compute(o, from, to, ending, taps, n - LANES, 1, LANES, &last);
+        compute(o, from, to, kind, taps, n - LANES, 1, LANES, &last);
     size_t at = 0;
     for (; at + BLOCK <= n; at += BLOCK) {
         for (size_t k = 0; k < taps && o->is_cold; k++)
             prefetch(o->rows[k] + (at << lw_type_shift(from)), BLOCK << lw_type_shift(from));
-        if (taps != ANY_TAPS && ending != STREAM)
+        if (taps != ANY_TAPS && kind != STREAM)
             prefetch(o->dst + (at << lw_type_shift(to)), BLOCK << lw_type_shift(to));
-        compute(o, from, to, ending, taps, at, VECTORS, LANES, x);
-        store(o, to, ending, at, VECTORS, x);
+        compute(o, from, to, kind, taps, at, VECTORS, LANES, x);
+        store(o, to, kind, at, VECTORS, x);
     }
     for (; at + LANES <= n; at += LANES) {
-        compute(o, from, to, ending, taps, at, 1, LANES, x);
-        store(o, to, ending, at, 1, x);
+        compute(o, from, to, kind, taps, at, 1, LANES, x);
+        store(o, to, kind, at, 1, x);
     }
     if (n % LANES)
-        store(o, to, ending, n - LANES, 1, &last);
+        store(o, to, kind, n - LANES, 1, &last);
 }
 
-LW_INLINE output output_of(const lw_blend *b, enum ending ending, size_t j)
+LW_INLINE output output_of(const lw_blend *b, size_t j)
 {
     const int32_t start = b->taps.starts[j];
     return (output){
         .dst = b->dst + ((ptrdiff_t)j * b->dst_pitch),
         .src = b->src,
-        .addend = ending == MERGE && b->addend ? b->addend + ((ptrdiff_t)j * b->addend_pitch) : NULL,
+        .addend = b->epilogue.addend ? b->epilogue.addend + ((ptrdiff_t)j * b->epilogue.addend_pitch) : NULL,
         .pitch = b->src_pitch,
-        .affine = b->affine,
+        .scales = b->epilogue.scales,
+        .biases = b->epilogue.biases,
         .is_cold = b->is_cold,
         .indices = b->taps.indices + start,
         .weights = (const float *)b->taps.weights + start,
         .taps = (size_t)(b->taps.starts[j + 1] - start),
-        .floor = b->relu ? 0 : -__builtin_inff(),
+        .low = b->epilogue.clamps ? b->epilogue.low : -__builtin_inff(),
+        .high = b->epilogue.high,
     };
 }
 
-LW_INLINE void blend_short(const lw_blend *b, int from, int to, enum ending ending)
+LW_INLINE void blend_short(const lw_blend *b, int from, int to, enum kind kind)
 {
     for (size_t j = 0; j < b->outputs; j++) {
-        const output o = output_of(b, ending, j);
+        const output o = output_of(b, j);
         vf x;
-        if (from == LW_F32 && to == LW_F32 && ending != MERGE && ending != AFFINE && b->n >= 4) {
+        if (from == LW_F32 && to == LW_F32 && (kind == PLAIN || kind == STREAM) && b->n >= 4) {
             weigh(&o, from, ANY_TAPS, 0, 1, b->n, true, &x);
             store_halves(o.dst, o.dst + (4 * (b->n - 4)), _mm256_castps_si256(x));
         } else {
-            compute(&o, from, to, ending, ANY_TAPS, 0, 1, b->n, &x);
+            compute(&o, from, to, kind, ANY_TAPS, 0, 1, b->n, &x);
             v_store(to, o.dst, 0, x, b->n);
         }
     }
 }
 
-LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending ending)
+LW_INLINE void blend_outputs(const lw_blend *arguments, int from, int to, enum kind kind)
 {
     const lw_blend b = *arguments;
     if (b.n < LANES) {
-        blend_short(&b, from, to, ending);
+        blend_short(&b, from, to, kind);
         return;
     }
     for (size_t j = 0; j < b.outputs; j++) {
-        output o = output_of(&b, ending, j);
+        output o = output_of(&b, j);
         if (o.taps != 1 && o.taps != 2) {
-            blend_run(&o, from, to, ending, ANY_TAPS, b.n);
+            blend_run(&o, from, to, kind, ANY_TAPS, b.n);
             continue;
         }
         o.rows[0] = o.src + (o.indices[0] * o.pitch);
         o.first = o.weights[0];
         if (o.taps == 1) {
-            blend_run(&o, from, to, ending, 1, b.n);
+            blend_run(&o, from, to, kind, 1, b.n);
             continue;
         }
         o.rows[1] = o.src + (o.indices[1] * o.pitch);
         o.second = o.weights[1];
-        blend_run(&o, from, to, ending, 2, b.n);
+        blend_run(&o, from, to, kind, 2, b.n);
     }
 }
 
-#define BLEND(name, from, to, ending)                                                                                  \
+LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
+{
+    if (kind == MERGE && LW_HAS_UPPER_BOUND(b->epilogue))
+        blend_outputs(b, from, to, MERGE_BOUNDED);
+    else
+        blend_outputs(b, from, to, kind);
+}
+
+/* Each row: the kernel, its slot, and the arguments of `blend`. */
+#define BLENDS(X)                                                                                                      \
+    X(lw_blend_f32_f32_avx2, LW_BLEND_F32_F32, LW_F32, LW_F32, PLAIN)                                                  \
+    X(lw_blend_f32_f16_avx2, LW_BLEND_F32_F16, LW_F32, LW_F16, PLAIN)                                                  \
+    X(lw_blend_f32_bf16_avx2, LW_BLEND_F32_BF16, LW_F32, LW_BF16, PLAIN)                                               \
+    X(lw_blend_f32_i8_avx2, LW_BLEND_F32_I8, LW_F32, LW_I8, PLAIN)                                                     \
+    X(lw_blend_f32_u8_avx2, LW_BLEND_F32_U8, LW_F32, LW_U8, PLAIN)                                                     \
+    X(lw_blend_f16_f32_avx2, LW_BLEND_F16_F32, LW_F16, LW_F32, PLAIN)                                                  \
+    X(lw_blend_f16_f16_avx2, LW_BLEND_F16_F16, LW_F16, LW_F16, PLAIN)                                                  \
+    X(lw_blend_bf16_f32_avx2, LW_BLEND_BF16_F32, LW_BF16, LW_F32, PLAIN)                                               \
+    X(lw_blend_i8_f32_avx2, LW_BLEND_I8_F32, LW_I8, LW_F32, PLAIN)                                                     \
+    X(lw_blend_u8_f32_avx2, LW_BLEND_U8_F32, LW_U8, LW_F32, PLAIN)                                                     \
+    X(lw_blend_i16_f32_avx2, LW_BLEND_I16_F32, LW_I16, LW_F32, PLAIN)                                                  \
+    X(lw_blend_merge_f32_avx2, LW_BLEND_MERGE_F32, LW_F32, LW_F32, MERGE)                                              \
+    X(lw_blend_merge_f16_avx2, LW_BLEND_MERGE_F16, LW_F32, LW_F16, MERGE)                                              \
+    X(lw_blend_affine_f32_f32_avx2, LW_BLEND_AFFINE_F32_F32, LW_F32, LW_F32, AFFINE)                                   \
+    X(lw_blend_affine_f32_f16_avx2, LW_BLEND_AFFINE_F32_F16, LW_F32, LW_F16, AFFINE)                                   \
+    X(lw_blend_affine_i16_f32_avx2, LW_BLEND_AFFINE_I16_F32, LW_I16, LW_F32, AFFINE)                                   \
+    X(lw_blend_affine_i16_f16_avx2, LW_BLEND_AFFINE_I16_F16, LW_I16, LW_F16, AFFINE)
+#define DEFINE(name, slot, ...)                                                                                        \
     static void name(const lw_blend *b)                                                                                \
     {                                                                                                                  \
-        blend(b, from, to, ending);                                                                                    \
+        blend(b, __VA_ARGS__);                                                                                         \
     }
-BLEND(lw_blend_f32_f32_avx2, LW_F32, LW_F32, PLAIN)
-BLEND(lw_blend_f32_f16_avx2, LW_F32, LW_F16, PLAIN)
-BLEND(lw_blend_f32_bf16_avx2, LW_F32, LW_BF16, PLAIN)
-BLEND(lw_blend_f32_i8_avx2, LW_F32, LW_I8, PLAIN)
-BLEND(lw_blend_f32_u8_avx2, LW_F32, LW_U8, PLAIN)
-BLEND(lw_blend_f16_f32_avx2, LW_F16, LW_F32, PLAIN)
-BLEND(lw_blend_f16_f16_avx2, LW_F16, LW_F16, PLAIN)
-BLEND(lw_blend_bf16_f32_avx2, LW_BF16, LW_F32, PLAIN)
-BLEND(lw_blend_i8_f32_avx2, LW_I8, LW_F32, PLAIN)
-BLEND(lw_blend_u8_f32_avx2, LW_U8, LW_F32, PLAIN)
-BLEND(lw_blend_i16_f32_avx2, LW_I16, LW_F32, PLAIN)
-BLEND(lw_blend_merge_f32_avx2, LW_F32, LW_F32, MERGE)
-BLEND(lw_blend_merge_f16_avx2, LW_F32, LW_F16, MERGE)
-BLEND(lw_blend_affine_f32_f32_avx2, LW_F32, LW_F32, AFFINE)
-BLEND(lw_blend_affine_f32_f16_avx2, LW_F32, LW_F16, AFFINE)
-BLEND(lw_blend_affine_i16_f32_avx2, LW_I16, LW_F32, AFFINE)
-BLEND(lw_blend_affine_i16_f16_avx2, LW_I16, LW_F16, AFFINE)
+#define INSTALL(name, slot, ...) kernels->resize.blend[slot] = name;
+BLENDS(DEFINE)
 
 /* Streams half vectors, since NumPy aligns large arrays to 16 bytes only. */
 static void lw_blend_stream_f32_avx2(const lw_blend *b)
@@ -340,24 +356,8 @@ static void lw_blend_fixed_i16_u8_avx2(const lw_blend *b)
 
 void lw_install_resize_blend_avx2(lw_kernels *kernels)
 {
-    kernels->resize.blend[LW_BLEND_F32_F32] = lw_blend_f32_f32_avx2;
-    kernels->resize.blend[LW_BLEND_F32_F16] = lw_blend_f32_f16_avx2;
-    kernels->resize.blend[LW_BLEND_F32_BF16] = lw_blend_f32_bf16_avx2;
-    kernels->resize.blend[LW_BLEND_F32_I8] = lw_blend_f32_i8_avx2;
-    kernels->resize.blend[LW_BLEND_F32_U8] = lw_blend_f32_u8_avx2;
-    kernels->resize.blend[LW_BLEND_F16_F32] = lw_blend_f16_f32_avx2;
-    kernels->resize.blend[LW_BLEND_F16_F16] = lw_blend_f16_f16_avx2;
-    kernels->resize.blend[LW_BLEND_BF16_F32] = lw_blend_bf16_f32_avx2;
-    kernels->resize.blend[LW_BLEND_I8_F32] = lw_blend_i8_f32_avx2;
-    kernels->resize.blend[LW_BLEND_U8_F32] = lw_blend_u8_f32_avx2;
-    kernels->resize.blend[LW_BLEND_I16_F32] = lw_blend_i16_f32_avx2;
-    kernels->resize.blend[LW_BLEND_MERGE_F32] = lw_blend_merge_f32_avx2;
-    kernels->resize.blend[LW_BLEND_MERGE_F16] = lw_blend_merge_f16_avx2;
+    BLENDS(INSTALL)
     kernels->resize.blend[LW_BLEND_STREAM_F32] = lw_blend_stream_f32_avx2;
-    kernels->resize.blend[LW_BLEND_AFFINE_F32_F32] = lw_blend_affine_f32_f32_avx2;
-    kernels->resize.blend[LW_BLEND_AFFINE_F32_F16] = lw_blend_affine_f32_f16_avx2;
-    kernels->resize.blend[LW_BLEND_AFFINE_I16_F32] = lw_blend_affine_i16_f32_avx2;
-    kernels->resize.blend[LW_BLEND_AFFINE_I16_F16] = lw_blend_affine_i16_f16_avx2;
     kernels->resize.blend[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_avx2;
     kernels->resize.blend[LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_avx2;
     kernels->resize.blend[LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_avx2;

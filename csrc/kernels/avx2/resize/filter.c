@@ -1,4 +1,4 @@
-/* Passes along rows of small pixels, on shuffles of loaded windows. Their tables are as large as their data, so most
+/* Horizontal passes over small pixels, on shuffles of loaded windows. Their tables are as large as their data, so most
  * take two rows at a time. */
 #include "kernels/avx2/bytes.h"
 
@@ -38,17 +38,18 @@ LW_INLINE __m256 add_weighted(__m256 sum, __m256 weights, __m256 x)
     return _mm256_fmadd_ps(weights, _mm256_andnot_ps(_mm256_castsi256_ps(is_zero), x), sum);
 }
 
-LW_INLINE __m256 load_window(const char *src, const int32_t *offsets, size_t skip, __m256i picks, bool is_quads)
+/* One window of eight floats, permuted; or one of four in each half, whose sums are permuted instead. */
+LW_INLINE __m256 load_window(const char *src, const int32_t *offsets, size_t skip, __m256i picks, bool in_halves)
 {
     const float *p = (const float *)src + skip;
-    return is_quads ? _mm256_castsi256_ps(load_halves(p + offsets[0], p + offsets[1]))
-                    : _mm256_permutevar8x32_ps(_mm256_loadu_ps(p + offsets[0]), picks);
+    return in_halves ? _mm256_castsi256_ps(load_halves(p + offsets[0], p + offsets[1]))
+                     : _mm256_permutevar8x32_ps(_mm256_loadu_ps(p + offsets[0]), picks);
 }
 
-LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool is_quads)
+LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool in_halves)
 {
     const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
-    const size_t windows = is_quads ? 2 : 1;
+    const size_t windows = in_halves ? 2 : 1;
     const float *weights = w.weights;
     for (size_t i = 0; i < n; i += windows * w.group, w.offsets += windows, w.picks += 8, weights += 8 * taps) {
         const __m256i picks = _mm256_cvtepu8_epi32(load_8(w.picks));
@@ -61,14 +62,14 @@ LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_
             for (const size_t end = lw_min(taps, k + LW_SUM_BLOCK); k < end; k++) {
                 const __m256 weight = _mm256_loadu_ps(weights + (8 * k));
                 EACH_ROW sum[r] =
-                    add_weighted(sum[r], weight, load_window(io.src[r], offsets, k * w.tap_step, picks, is_quads));
+                    add_weighted(sum[r], weight, load_window(io.src[r], offsets, k * w.tap_step, picks, in_halves));
             }
             EACH_ROW total[r] = is_first ? sum[r] : _mm256_add_ps(total[r], sum[r]);
         }
         EACH_ROW
         {
             float *out = (float *)io.dst[r] + i;
-            if (is_quads)
+            if (in_halves)
                 store_halves(out, out + w.group, _mm256_castps_si256(_mm256_permutevar_ps(total[r], picks)));
             else
                 _mm256_storeu_ps(out, total[r]);
@@ -76,7 +77,7 @@ LW_INLINE void filter_floats(lw_filter_tables w, row_pair io, size_t rows, size_
     }
 }
 
-static void lw_filter_octets_avx2(const lw_filter *f)
+static void lw_filter_permute_8_avx2(const lw_filter *f)
 {
     if (f->windows.taps == 2)
         BY_PAIRS(filter_floats, 2, false);
@@ -86,7 +87,7 @@ static void lw_filter_octets_avx2(const lw_filter *f)
         BY_PAIRS(filter_floats, ANY_TAPS, false);
 }
 
-static void lw_filter_quads_avx2(const lw_filter *f)
+static void lw_filter_permute_4_avx2(const lw_filter *f)
 {
     if (f->windows.taps == 2)
         BY_PAIRS(filter_floats, 2, true);
@@ -353,8 +354,8 @@ static void lw_pick_shuffle_avx2(const lw_filter *arguments)
 void lw_install_resize_filter_avx2(lw_kernels *kernels)
 {
     kernels->resize.filter[LW_FILTER_DOTS] = lw_filter_dots_avx2;
-    kernels->resize.filter[LW_FILTER_PERMUTE_8] = lw_filter_octets_avx2;
-    kernels->resize.filter[LW_FILTER_PERMUTE_4] = lw_filter_quads_avx2;
+    kernels->resize.filter[LW_FILTER_PERMUTE_8] = lw_filter_permute_8_avx2;
+    kernels->resize.filter[LW_FILTER_PERMUTE_4] = lw_filter_permute_4_avx2;
     kernels->resize.filter[LW_FILTER_SHUFFLE_I8] = lw_filter_shuffle_i8_avx2;
     kernels->resize.filter[LW_FILTER_SHUFFLE_U8] = lw_filter_shuffle_u8_avx2;
     kernels->resize.filter[LW_FILTER_COARSE_I8] = lw_filter_coarse_i8_avx2;

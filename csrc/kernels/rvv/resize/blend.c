@@ -59,7 +59,6 @@ static void lw_blend_fixed_i16_u8_rvv(const lw_blend *b)
 void lw_install_resize_blend_rvv(lw_kernels *kernels)
 {
     ALL_BLENDS(INSTALL)
-    kernels->resize.blend[LW_BLEND_STREAM_F32] = kernels->resize.blend[LW_BLEND_F32_F32];
     kernels->resize.blend[LW_BLEND_FIXED_U8_F32] = lw_blend_fixed_u8_f32_rvv;
     kernels->resize.blend[LW_BLEND_FIXED_I16_I8] = lw_blend_fixed_i16_i8_rvv;
     kernels->resize.blend[LW_BLEND_FIXED_I16_U8] = lw_blend_fixed_i16_u8_rvv;

@@ -1,4 +1,4 @@
-/* Weighted sums of whole runs, compiled for each way of converting float16 and at two register groupings: time goes
+/* Weighted sums of whole runs, compiled with and without Zvfhmin, and at two register groupings: time goes
  * with LMUL, not with the length, so short runs take LMUL 2 and long ones LMUL 8. */
 #pragma once
 #include "kernels/rvv/vector.h"
@@ -6,8 +6,9 @@
 void lw_blend_short_rvv(const lw_blend *b, int id);
 void lw_blend_short_rvv_zvfhmin(const lw_blend *b, int id);
 
-/* MERGE asks at each vector which post-ops there are; ADD_RELU is the usual answer, compiled in. */
-enum ending { PLAIN, MERGE, ADD_RELU, AFFINE };
+/* MERGE asks at each vector whether there is an addend and a lower bound; ADD_LOW is the usual answer, compiled in.
+ * Only BOUNDED, which asks for the addend, applies an upper bound. */
+enum kind { PLAIN, AFFINE, MERGE, ADD_LOW, BOUNDED };
 enum { ANY_TAPS = 0 };
 
 /* Where one output has got to. Scalar instructions cost an in-order core as much as lanes do, so these pointers move
@@ -36,20 +37,27 @@ LW_INLINE vf sum_taps(const lw_blend *b, int from, int32_t start, int32_t end, s
     return x;
 }
 
-/* Stores x, and moves on. */
-LW_INLINE void finish(const lw_blend *b, int from, int to, enum ending ending, cursor *c, vf x, size_t vl)
+LW_INLINE bool adds(enum kind kind, const cursor *c)
 {
-    if (ending == AFFINE) {
+    return kind == ADD_LOW || ((kind == MERGE || kind == BOUNDED) && c->addend);
+}
+
+/* Stores x, and moves on. */
+LW_INLINE void finish(const lw_blend *b, int from, int to, enum kind kind, cursor *c, vf x, size_t vl)
+{
+    if (kind == AFFINE) {
         const size_t phase = c->at % LW_AFFINE_PERIOD;
-        const vf scales = v_load(LW_F32, b->affine->scales, phase, vl);
-        x = __riscv_vfmadd(x, scales, v_load(LW_F32, b->affine->shifts, phase, vl), vl);
+        const vf scales = v_load(LW_F32, b->epilogue.scales, phase, vl);
+        x = __riscv_vfmadd(x, scales, v_load(LW_F32, b->epilogue.biases, phase, vl), vl);
     }
-    if (ending == ADD_RELU || (ending == MERGE && c->addend)) {
+    if (adds(kind, c)) {
         x = v_add(x, v_load(to, c->addend, 0, vl), vl);
         c->addend += vl << lw_type_shift(to);
     }
-    if (ending == ADD_RELU || (ending == MERGE && b->relu))
-        x = v_at_least(x, 0, vl);
+    if (kind == ADD_LOW || kind == BOUNDED || (kind == MERGE && b->epilogue.clamps))
+        x = v_at_least(x, b->epilogue.low, vl);
+    if (kind == BOUNDED)
+        x = v_at_most(x, b->epilogue.high, vl);
     v_store(to, c->dst, 0, x, vl);
     c->dst += vl << lw_type_shift(to);
     c->rows[0] += vl << lw_type_shift(from);
@@ -58,8 +66,7 @@ LW_INLINE void finish(const lw_blend *b, int from, int to, enum ending ending, c
 }
 
 /* A single tap must have the weight 1. */
-LW_INLINE void blend_run(const lw_blend *b, int from, int to, enum ending ending, cursor c, int taps,
-                         const int32_t *starts)
+LW_INLINE void blend_run(const lw_blend *b, int from, int to, enum kind kind, cursor c, int taps, const int32_t *starts)
 {
     const float *weights = (const float *)b->taps.weights + starts[0];
     const float first = taps == 2 ? weights[0] : 1;
@@ -68,40 +75,42 @@ LW_INLINE void blend_run(const lw_blend *b, int from, int to, enum ending ending
         c.rows[k] += b->taps.indices[starts[0] + k] * b->src_pitch;
     size_t left = b->n;
     do {
-        const size_t vl = v_length(ending == AFFINE ? lw_min(left, LW_AFFINE_RUN) : left);
+        const size_t vl = v_length(kind == AFFINE ? lw_min(left, LW_AFFINE_RUN) : left);
         vf x = taps == ANY_TAPS ? sum_taps(b, from, starts[0], starts[1], c.at, vl) : v_load(from, c.rows[0], 0, vl);
         if (taps == 2)
             x = v_add_scaled(v_mul(x, first, vl), second, v_load(from, c.rows[1], 0, vl), vl);
-        finish(b, from, to, ending, &c, x, vl);
+        finish(b, from, to, kind, &c, x, vl);
         left -= vl;
     } while (left);
 }
 
-LW_INLINE void blend_outputs(const lw_blend *b, int from, int to, enum ending ending)
+LW_INLINE void blend_outputs(const lw_blend *b, int from, int to, enum kind kind)
 {
-    cursor c = {b->dst, b->addend, {b->src, b->src}, 0};
+    cursor c = {b->dst, b->epilogue.addend, {b->src, b->src}, 0};
     for (const int32_t *starts = b->taps.starts; starts < b->taps.starts + b->outputs; starts++) {
         const int32_t taps = starts[1] - starts[0];
         if (taps == 2)
-            blend_run(b, from, to, ending, c, 2, starts);
+            blend_run(b, from, to, kind, c, 2, starts);
         else if (taps == 1 && ((const float *)b->taps.weights)[starts[0]] == 1)
-            blend_run(b, from, to, ending, c, 1, starts);
+            blend_run(b, from, to, kind, c, 1, starts);
         else
-            blend_run(b, from, to, ending, c, ANY_TAPS, starts);
+            blend_run(b, from, to, kind, c, ANY_TAPS, starts);
         c.dst += b->dst_pitch;
-        if (ending == ADD_RELU || (ending == MERGE && c.addend))
-            c.addend += b->addend_pitch;
+        if (adds(kind, &c))
+            c.addend += b->epilogue.addend_pitch;
     }
 }
 
-LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum ending ending)
+LW_INLINE void blend(const lw_blend *arguments, int from, int to, enum kind kind)
 {
     const lw_blend b = *arguments;
     assert(b.n > 0);
-    if (ending == MERGE && b.addend && b.relu)
-        blend_outputs(&b, from, to, ADD_RELU);
+    if (kind == MERGE && LW_HAS_UPPER_BOUND(b.epilogue))
+        blend_outputs(&b, from, to, BOUNDED);
+    else if (kind == MERGE && b.epilogue.addend && b.epilogue.clamps)
+        blend_outputs(&b, from, to, ADD_LOW);
     else
-        blend_outputs(&b, from, to, ending);
+        blend_outputs(&b, from, to, kind);
 }
 
 /* Each row: the kernel's name without its tier, its slot, and the arguments of `blend`. */

@@ -1,4 +1,4 @@
-/* Passes along rows of small pixels. Their tables hold nothing that depends on VLEN. */
+/* Horizontal passes over small pixels. Their tables hold nothing that depends on VLEN. */
 #include "kernels/kernels.h"
 
 #include <riscv_vector.h>

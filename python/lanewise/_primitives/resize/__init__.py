@@ -1,1 +1,4 @@
-"""Resizing: options become geometry, geometry one table for each axis, and the tables a stage."""
+"""Resizing: options become geometry, geometry one table for each axis, the tables pictures, and each picture a stage.
+
+`lowering.py` lists the algorithms. csrc/interface/resize.h says how the driver goes through a picture.
+"""

@@ -1,118 +1,124 @@
-"""What every `lw_resize` has: the rows in a band, the scratch and the place of the result."""
+"""What the stages of all algorithms share: the rows in a band, its tile, and the place of the result."""
 
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from lanewise._core import c
+from lanewise._core.tensor import Dim
 from lanewise._core.types import ITEMSIZES
-from lanewise._lowering import legacy
 from lanewise._lowering.chain import Chain, Produced
+from lanewise._lowering.epilogue import Epilogue
 from lanewise._lowering.labels import those_that_hold
-from lanewise._lowering.legacy import rounded_up
+from lanewise._lowering.scratch import ScratchLayout
 from lanewise._lowering.stage import Stage, chain_work
-from lanewise._native import ffi, lib
-from lanewise._primitives.resize.along import Along
-from lanewise._primitives.resize.arrangement import Arrangement, count
-from lanewise._primitives.resize.endings import (
-    Ending,
-)
-from lanewise._primitives.resize.problem import Resize
+from lanewise._primitives.resize.filter_tables import Horizontal
+from lanewise._primitives.resize.output import Output
+from lanewise._primitives.resize.picture import Picture, count
 
 # In elements. A few rows of a strip share the first-level cache; so does a band that goes through a tile.
 STRIP = 4096
 BAND = 4096
 LARGEST_TILE = 1 << 16
-SLACK = 32  # that a kernel may touch past a row of the scratch
-MAX_ROWS: int = lib.LW_RESIZE_MAX_ROWS
+SLACK_BYTES = 128  # that a kernel may touch past a part of the scratch
 _PLANAR_RUN = 256  # pixels of each channel for one run of the chain
 _WORK_PER_CYCLE = 16
 
 
-def tile_elements(plan: Arrangement, usual: int) -> int:
-    return min(max(usual, _PLANAR_RUN * plan.pixels.size), LARGEST_TILE) if plan.is_planar else usual
+def tile_elements(picture: Picture, usual: int) -> int:
+    return min(max(usual, _PLANAR_RUN * picture.pixels.size), LARGEST_TILE) if picture.is_planar else usual
 
 
-def band_rows(plan: Arrangement, ending: Ending, written: int, buffered: int) -> int:
-    """For rows of which this many elements are written, and this many are kept in buffers on the way."""
-    rows = LARGEST_TILE // written if ending.outlet == "RESULT" else tile_elements(plan, BAND) // written
-    return max(min(rows, tile_elements(plan, BAND) // max(buffered, 1), MAX_ROWS, plan.rows.size), 1)
+def writes_in_place(picture: Picture, output: Output) -> bool:
+    """Whether a band needs no tile."""
+    return output.is_direct and not picture.is_planar
 
 
-def resize_stage(
-    problem: Resize,
-    plan: Arrangement,
-    along: Along,
-    ending: Ending,
-    fields: dict[str, Any],
-    cycles: float,
-    **buffers: int,
-) -> Stage:
-    """Adds what every resize has to `fields`. `cycles` is for one plane, and `buffers` are bytes of scratch."""
-    target, strips = problem.result.tensor, along.strips
-    chain = Chain(target, Produced(ending.type)).finish(() if ending.merge else problem.result.steps)
-    tile = (ending.outlet != "RESULT") * fields["band"] * strips.size * plan.pixels.size * ITEMSIZES[ending.type]
-    end = 0
-    for name, size in (buffers | {"tile_at": tile, "planes_at": tile * plan.is_planar}).items():
-        fields[name] = end
-        end += rounded_up(size + 4 * SLACK)
-    top = plan.outer[0] if plan.outer else plan.rows
-    is_joined = plan.strides[plan.rows] == plan.pixels.row * problem.source.itemsize or not plan.is_dense
-    fields |= {
-        "source": plan.source,
-        "joins_rows": is_joined and strips.span >= plan.pixels.row,
-        "ending": ending.fields(),
-        "outer_count": len(plan.outer),
-        "plane_step": plan.axis_fields(top)["step"] * plan.length(top),
-        "outer_size": count(plan.outer),
-        "result_pitch": target.stride(plan.rows),
-        "channel_pitch": target.stride(plan.pixel[0]) if plan.pixel else 0,
-    }
-    if ending.merge:
-        fields["has_relu"] = ending.merge.has_relu
-        if addend := ending.merge.addend:
-            fields |= {"has_addend": True, "addend": addend.view(plan.region), "addend_pitch": addend.stride(plan.rows)}
-    planes = count(plan.planes) * count(plan.outer)
-    work = planes * cycles * _WORK_PER_CYCLE + chain_work(chain, plan.region)
-    units = planes * len(strips.begins) * plan.rows.size
-    algorithm = {"CELLS": "one_pass_channels", "CORNERS": "one_pass_color"}.get(along.method, "separable")
-    kernel = list(those_that_hold(outer_axes=plan.outer, staged=fields.get("is_staged")))
-    folds = bool(fields.get("affine", {}).get("count"))
-    if fields.get("is_nearest"):
-        algorithm = "nearest"
-        kernel += [along.kernel.lower()] if along.kernel else []
-    elif algorithm == "separable":
-        blends = ffi.typeof("enum lw_blend_id").elements
-        if fields["along"]["comes_last"] and "taps" in fields["rows"]:
-            kernel += ["vertical " + blends[fields["rows_kernel"]].removeprefix("LW_BLEND_").lower()]
-        if along.method != "NOTHING":
-            kernel += ["horizontal " + (along.kernel.removeprefix("FILTER_").lower() or "blend")]
-        kernel += ["ring"] if fields["ring"]["size"] else []
-        kernel += [
-            "last "
-            + (
-                blends[fields["affine"]["ending"]["kernel"]].removeprefix("LW_BLEND_") if folds else ending.kernel
-            ).lower()
-        ]
-    else:
-        kernel += [f"to {target.type if folds else ending.type}"]
-    kernel += ["planes"] if plan.is_planar else []
-    codes = {step["code"] for step in fields.get("affine", {}).get("steps", ())}
-    epilogue = those_that_hold(
-        scale=codes & {lib.LW_OP_MUL, lib.LW_OP_DIV},
-        bias=folds and codes & {lib.LW_OP_ADD, lib.LW_OP_SUB},
-        addend=ending.merge and ending.merge.addend,
-        clamp=ending.merge and ending.merge.has_relu,
+def band_rows(picture: Picture, output: Output, written: int, buffered: int = 0) -> int:
+    """For rows of which this many elements are written, and this many are kept in buffers before that."""
+    tile = tile_elements(picture, BAND)
+    rows = (LARGEST_TILE if writes_in_place(picture, output) else tile) // written
+    return max(min(rows, tile // max(buffered, 1), c.RESIZE_MAX_ROWS, picture.rows.size), 1)
+
+
+class Bands(NamedTuple):
+    """How an algorithm makes a picture."""
+
+    algorithm: c.ResizeAlgorithm
+    horizontal: Horizontal
+    taps: Mapping[str, c.Taps]  # of the outer axes and the rows
+    output: Output
+    rows: int  # in a band
+    cycles: float  # for one plane
+    kernel: Sequence[str]  # for the label
+    nearest: c.ResizeNearest | None = None
+    separable: c.ResizeSeparable | None = None
+
+
+def _parameters(picture: Picture, bands: Bands, scratch: ScratchLayout) -> c.Resize:
+    result, output, strips = picture.result.tensor, bands.output, bands.horizontal.strips
+    dims, addend = (*picture.outer, picture.rows), output.epilogue and output.epilogue.addend
+    tile_bytes = 0 if writes_in_place(picture, output) else bands.rows * strips.written * ITEMSIZES[output.type]
+
+    def elements(inner: Sequence[Dim]) -> int:
+        return math.prod(map(picture.length, inner)) * picture.pixels.row
+
+    *outer, rows = (
+        c.ResizeAxis(
+            size=dim.size, step=elements(dims[i + 1 :]), stride=picture.strides[dim], taps=bands.taps.get(dim.axis)
+        )
+        for i, dim in enumerate(dims)
     )
-    return legacy.Stage(
-        "RESIZE",
-        "lw_resize",
-        fields,
-        units,
-        work,
-        plan.region,
-        chain,
-        end,
-        0,
-        algorithm,
-        tuple(kernel),
-        epilogue,
-        folds,
+    columns = c.ResizeColumns(
+        width=picture.width,
+        strip=strips.size,
+        pixel=picture.pixels.size,
+        span=strips.read,
+        begins=strips.begins,
+        taps=bands.horizontal.taps,
+        tables=bands.horizontal.tables,
+    )
+    return c.Resize(
+        algorithm=bands.algorithm,
+        source=picture.view,
+        plane_step=elements(dims),
+        outer_count=len(outer),
+        outer_size=count(picture.outer),
+        band=bands.rows,
+        outer=outer,
+        rows=rows,
+        columns=columns,
+        is_planar=picture.is_planar,
+        is_direct=output.is_direct,
+        result_pitch=result.stride(picture.rows),
+        channel_pitch=result.stride(picture.pixel[0]) if picture.pixel else 0,
+        addend_pitch=addend.stride(picture.rows) if addend else 0,
+        tile_at=scratch.reserve(tile_bytes),
+        planes_at=scratch.reserve(tile_bytes if picture.is_planar else 0),
+        nearest=bands.nearest,
+        separable=bands.separable,
+    )
+
+
+def band_stage(picture: Picture, bands: Bands, scratch: ScratchLayout | None = None) -> Stage:
+    """`scratch` holds the algorithm's own buffers, if it has any."""
+    scratch, output = scratch or ScratchLayout(SLACK_BYTES), bands.output
+    parameters = _parameters(picture, bands, scratch)
+    steps = () if output.is_direct else picture.result.steps
+    chain = Chain(picture.result.tensor, Produced(output.type)).finish(steps)
+    epilogue, pixel = output.epilogue or Epilogue(), picture.region.with_dims(picture.pixel)
+    planes = count(picture.planes) * count(picture.outer)
+    return Stage(
+        c.Driver.RESIZE,
+        parameters,
+        units=planes * len(bands.horizontal.strips.begins) * picture.rows.size,
+        work=planes * bands.cycles * _WORK_PER_CYCLE + chain_work(chain, picture.region),
+        region=picture.region,
+        chain=chain,
+        epilogue=output.epilogue and epilogue.operands(picture.region, lambda operand: operand.view(pixel)),
+        scratch_bytes=scratch.size,
+        temporary_bytes=picture.temporary_bytes,
+        algorithm=bands.algorithm.name.lower(),
+        kernel=(*those_that_hold(outer_axes=picture.outer), *bands.kernel, *those_that_hold(planes=picture.is_planar)),
+        chain_stands_by=bool(epilogue.affine),
     )

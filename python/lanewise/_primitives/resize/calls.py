@@ -12,9 +12,9 @@ from lanewise._core.tensor import Argument, Tensor, tensor_of
 from lanewise._core.types import common_type
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Result, Signature, check_convertible, describe_result
-from lanewise._primitives.resize.geometry import Axis, cropped_as_tensorflow, parse_axes, parse_pairs
+from lanewise._primitives.resize.geometry import Placement, cropped_as_tensorflow, parse_axes, parse_pairs
 from lanewise._primitives.resize.like import check_like
-from lanewise._primitives.resize.lowering import IMPLEMENTATIONS
+from lanewise._primitives.resize.lowering import IMPLEMENTATIONS, PLAIN_NEAREST
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.sampling import Sampling, parse_sampling
 from lanewise._primitives.resize.tables import rows_in_reach, tap_count
@@ -142,7 +142,7 @@ def resize_geometry(input_size: Any, size: Any, *, fit: str = "stretch", roi: An
     return Geometry(tuple(float(a.scale) for a in axes), tuple(float(a.before - a.start * a.scale) for a in axes))
 
 
-def _check_tables(axes: Mapping[str, Axis], sampling: Sampling, *, is_backward: bool) -> None:
+def _check_tables(axes: Mapping[str, Placement], sampling: Sampling, *, is_backward: bool) -> None:
     check_like(sampling, len(axes))
     for name, axis in axes.items():
         has_own_spacing = sampling.like and sampling.coordinates == "align_corners"
@@ -221,5 +221,5 @@ def _describe_backward(signature: Signature) -> Resize:
     return Resize(result, tensor_of(grad, grad_layout), axes, sampling, is_backward=True)
 
 
-RESIZE = Primitive(resize, ("x",), _describe_forward, IMPLEMENTATIONS, constant_name="fill")
-RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS[1:])
+RESIZE = Primitive(resize, ("x",), _describe_forward, (PLAIN_NEAREST, *IMPLEMENTATIONS), constant_name="fill")
+RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS)

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from lanewise._core.types import Array
-from lanewise._primitives.resize.geometry import Axis
+from lanewise._primitives.resize.geometry import Placement
 from lanewise._primitives.resize.sampling import Sampling
 
 _SAMPLE_COUNTS = (4, 8, 12, 16)
 
 
-def support(axis: Axis, sampling: Sampling) -> tuple[float, float]:
+def support(axis: Placement, sampling: Sampling) -> tuple[float, float]:
     """The filter's radius, and how far it is stretched."""
     footprint = float(1 / axis.scale)
     if sampling.mode == "area":
@@ -20,7 +20,7 @@ def support(axis: Axis, sampling: Sampling) -> tuple[float, float]:
     return radius, max(footprint, 1) if sampling.antialias else 1
 
 
-def filter_width(axis: Axis, sampling: Sampling) -> int:
+def filter_width(axis: Placement, sampling: Sampling) -> int:
     """In taps, wherever they fall."""
     return 2 * math.ceil(math.prod(support(axis, sampling)))
 

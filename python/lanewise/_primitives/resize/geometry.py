@@ -14,7 +14,7 @@ FITS = ("stretch", "pad", "crop")
 HALF = Fraction(1, 2)
 
 
-class Axis(NamedTuple):
+class Placement(NamedTuple):
     """`extent` pixels from `start` of a source `length` long become `drawn` pixels from `before` of a result."""
 
     length: int
@@ -27,7 +27,7 @@ class Axis(NamedTuple):
     line: tuple[Fraction, Fraction] | None = None  # in place of what `sample_line` would work out
 
 
-def sample_line(axis: Axis, coordinates: str) -> tuple[Fraction, Fraction]:
+def sample_line(axis: Placement, coordinates: str) -> tuple[Fraction, Fraction]:
     """Pixel i of the picture samples the source at first + i * step, where source pixel j is centred on j."""
     if axis.line:
         return axis.line
@@ -87,7 +87,7 @@ def _sized_by_scale(extent: Fraction, scale: float, like: str | None) -> tuple[i
     return math.floor(extent * Fraction(scale)), Fraction(scale)
 
 
-def _fitted(axes: list[Axis], fit: str) -> list[Axis]:
+def _fitted(axes: list[Placement], fit: str) -> list[Placement]:
     if fit == "pad":
         ratio = min(axis.scale for axis in axes)
         lengths = [max(1, round(axis.extent * ratio)) for axis in axes]
@@ -106,7 +106,7 @@ def _fitted(axes: list[Axis], fit: str) -> list[Axis]:
 
 def parse_axes(
     lengths: Mapping[str, int], argument: str, size: Any, scale: Any, roi: Any, fit: Any, like: str | None = None
-) -> dict[str, Axis]:
+) -> dict[str, Placement]:
     """`lengths` are the source's, in d, h, w order; `argument` is what gave them."""
     names = list(lengths)
     for name, length in lengths.items():
@@ -133,11 +133,11 @@ def parse_axes(
                 f"scale must make axis {name} from 1 to {MAX_RESIZE_TABLE} long; {factor} times {float(extent):g} "
                 f"gives {drawn}"
             )
-        axes.append(Axis(lengths[name], start, extent, ratio or drawn / extent, drawn, drawn))
+        axes.append(Placement(lengths[name], start, extent, ratio or drawn / extent, drawn, drawn))
     return dict(zip(names, _fitted(axes, fit), strict=True))
 
 
-def cropped_as_tensorflow(axis: Axis, start: Fraction, stop: Fraction) -> Axis:
+def cropped_as_tensorflow(axis: Placement, start: Fraction, stop: Fraction) -> Placement:
     """ONNX's tf_crop_and_resize: 0 and 1 are the first and last pixels' centres, and nothing is drawn beyond them."""
     last = axis.length - 1
     if axis.size > 1:
@@ -148,5 +148,6 @@ def cropped_as_tensorflow(axis: Axis, start: Fraction, stop: Fraction) -> Axis:
         low, high = sorted((-first / step, (last - first) / step))
         before, end = (min(max(i, 0), axis.size) for i in (math.ceil(low), math.floor(high) + 1))
     else:
-        before, end = 0, axis.size * (0 <= first <= last)
-    return axis._replace(before=before, drawn=end - before, line=(first + before * step, step * (end - before > 1)))
+        before, end = 0, axis.size if 0 <= first <= last else 0
+    line = first + before * step, step if end - before > 1 else Fraction(0)
+    return axis._replace(before=before, drawn=end - before, line=line)

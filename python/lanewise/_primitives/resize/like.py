@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from lanewise._core.types import Array
-from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
+from lanewise._primitives.resize.geometry import HALF, Placement, sample_line
 from lanewise._primitives.resize.sampling import Sampling
 from lanewise._primitives.resize.tables import Table, picking, table_of, weighing
 
@@ -14,19 +14,19 @@ _ASYMMETRIC = ("asymmetric", "floor")
 _CENTRED = ("half_pixel", "round_prefer_ceil")
 
 
-def _is_whole(axis: Axis) -> bool:
+def _is_whole(axis: Placement) -> bool:
     return axis.extent == axis.length
 
 
-def _keeps_size(axis: Axis) -> bool:
+def _keeps_size(axis: Placement) -> bool:
     return _is_whole(axis) and axis.drawn == axis.length
 
 
-def _as_if_sized(axis: Axis) -> Axis:
+def _as_if_sized(axis: Placement) -> Placement:
     return axis._replace(scale=axis.drawn / axis.extent)
 
 
-def _boxes(axis: Axis, bounds: Callable[[Array], tuple[Array, Array]]) -> Table:
+def _boxes(axis: Placement, bounds: Callable[[Array], tuple[Array, Array]]) -> Table:
     """The plain mean of the source from each low up to each high."""
     lows, highs = (bound.clip(0, axis.length).astype(np.int64) for bound in bounds(np.arange(axis.drawn)))
     size = max(int(np.searchsorted(lows, axis.length)), 1)  # the others lie past the source
@@ -39,21 +39,21 @@ def _boxes(axis: Axis, bounds: Callable[[Array], tuple[Array, Array]]) -> Table:
     return weighing(weigh, size, axis.length, width, excludes_outside=True)
 
 
-def _by_running_sum(axis: Axis, start: float, step: float) -> Table:
+def _by_running_sum(axis: Placement, start: float, step: float) -> Table:
     """Nearest, with each centre found by adding a step to the one before."""
     steps = np.full(axis.drawn, step)
     steps[0] = start + step / 2
     return picking(np.floor(np.cumsum(steps)), axis.length)
 
 
-def _torch_nearest(axis: Axis, *, is_centred: bool) -> Table:
+def _torch_nearest(axis: Placement, *, is_centred: bool) -> Table:
     if not is_centred and _is_whole(axis) and axis.drawn in (axis.length, 2 * axis.length):
         axis = _as_if_sized(axis)
-    indices = np.arange(axis.drawn, dtype=np.float32) + np.float32(0.5 * is_centred)
+    indices = np.arange(axis.drawn, dtype=np.float32) + np.float32(0.5 if is_centred else 0)
     return picking(np.floor(indices * np.float32(float(1 / axis.scale)) + float(axis.start)), axis.length)
 
 
-def _torch(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+def _torch(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
     rule = sampling.coordinates, sampling.rounding
     if sampling.mode == "nearest" and rule in (_ASYMMETRIC, _CENTRED):
         return _torch_nearest(axis, is_centred=rule == _CENTRED)
@@ -74,7 +74,7 @@ def _torch(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     return table_of(axis, sampling)
 
 
-def _opencv(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+def _opencv(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
     if all(map(_keeps_size, axes.values())):
         return table_of(_as_if_sized(axis), sampling)
     indices, start, scale = np.arange(axis.drawn), float(axis.start), float(axis.scale)
@@ -93,7 +93,7 @@ def _opencv(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     return table_of(axis, sampling)
 
 
-def _pillow(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+def _pillow(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
     start, stop = np.float32(float(axis.start)), np.float32(float(axis.start + axis.drawn / axis.scale))
     step = float(stop - start) / axis.drawn
     if sampling.mode == "nearest" and (sampling.coordinates, sampling.rounding) == _CENTRED:
@@ -117,7 +117,7 @@ def _pillow(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
     return table_of(axis, sampling)
 
 
-def _onnx(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+def _onnx(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
     if sampling.coordinates == "align_corners":  # with the rounded length, though a scale still stretches the filter
         axis = axis._replace(line=sample_line(_as_if_sized(axis), sampling.coordinates))
     return table_of(axis, sampling)
@@ -128,7 +128,7 @@ def check_like(sampling: Sampling, rank: int) -> None:
         raise ValueError(f"like={sampling.like!r} cannot be honoured for a volume; use like='torch' or 'onnx', or none")
 
 
-def table_like(axis: Axis, sampling: Sampling, axes: Mapping[str, Axis]) -> Table:
+def table_like(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
     """The table of one of `axes`."""
     library = {"torch": _torch, "opencv": _opencv, "pillow": _pillow, "onnx": _onnx}.get(sampling.like or "")
     return library(axis, sampling, axes) if library else table_of(axis, sampling)

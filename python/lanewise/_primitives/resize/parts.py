@@ -17,6 +17,7 @@ class Part(NamedTuple):
     start: int
     size: int
     table: Table | None  # None if it is all zeros
+    source_start: int = 0  # where the table's source begins
 
 
 def forward_parts(table: Table, size: int) -> list[Part]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise._core.integers import round_up
 from lanewise._core.types import Array
 from lanewise._primitives.resize.filters import filter_at, filter_width, sum_of_taps, support
-from lanewise._primitives.resize.geometry import HALF, Axis, sample_line
+from lanewise._primitives.resize.geometry import HALF, Placement, sample_line
 from lanewise._primitives.resize.sampling import Sampling
 
 _CHUNK = 1 << 16  # weights that are worked on at a time, in float64
@@ -36,6 +37,11 @@ class Table(NamedTuple):
     @property
     def taps(self) -> int:
         return int(self.weights.shape[1])
+
+    @property
+    def travel(self) -> int:
+        """From the first window to the last, in source pixels."""
+        return abs(int(self.first[-1] - self.first[0]))
 
     @property
     def only_moves(self) -> bool:
@@ -72,7 +78,7 @@ class Table(NamedTuple):
 
     def widened(self, multiple: int) -> "Table":
         """With a multiple of this many taps. Windows pass the source's end only if they are longer than it is."""
-        taps = -(-self.taps // multiple) * multiple
+        taps = round_up(self.taps, multiple)
         return self if taps == self.taps else self.moved(np.minimum(self.first, max(self.length - taps, 0)), taps)
 
     def trimmed(self) -> "Table":
@@ -104,6 +110,10 @@ class Table(NamedTuple):
 def picking(indices: Array, length: int) -> Table:
     first = indices.clip(0, length - 1).astype(np.int64)
     return Table(first, np.broadcast_to(np.float32(1), (len(first), 1)), length)
+
+
+def unchanged(length: int) -> Table:
+    return picking(np.arange(length), length)
 
 
 def weighing(weigh: Weigher, size: int, length: int, width: int, *, excludes_outside: bool) -> Table:
@@ -146,19 +156,19 @@ def floors(first: Fraction, step: Fraction, part: slice) -> tuple[Array, Array]:
     return whole, positions - whole
 
 
-def _nearest(axis: Axis, sampling: Sampling) -> Table:
+def _nearest(axis: Placement, sampling: Sampling) -> Table:
     first, step = sample_line(axis, sampling.coordinates)
     sign = 1 if sampling.rounding in ("floor", "round_prefer_ceil") else -1  # a ceiling is a floor in the mirror
     shift = HALF if sampling.rounding.startswith("round") else 0
     return picking(sign * floors(sign * first + shift, sign * step, slice(0, axis.drawn))[0], axis.length)
 
 
-def tap_count(axis: Axis, sampling: Sampling) -> int:
+def tap_count(axis: Placement, sampling: Sampling) -> int:
     """The most that a row of the table has."""
     return 1 if sampling.mode == "nearest" else min(filter_width(axis, sampling), axis.length)
 
 
-def rows_in_reach(axis: Axis, sampling: Sampling) -> range:
+def rows_in_reach(axis: Placement, sampling: Sampling) -> range:
     """The pixels of the picture whose windows may hold any of the source; at least one."""
     first, step = sample_line(axis, sampling.coordinates)
     if sampling.mode == "nearest" or step <= 0 or not axis.drawn:
@@ -168,7 +178,7 @@ def rows_in_reach(axis: Axis, sampling: Sampling) -> range:
     return range(start, min(max(math.ceil((axis.length + reach - first) / step), start + 1), axis.drawn))
 
 
-def _filtering(axis: Axis, sampling: Sampling, first: Fraction, step: Fraction, size: int) -> Table:
+def _filtering(axis: Placement, sampling: Sampling, first: Fraction, step: Fraction, size: int) -> Table:
     radius, stretch = support(axis, sampling)
     width, length = filter_width(axis, sampling), axis.length
     excludes_outside = sampling.exclude_outside or sampling.mode == "area"
@@ -196,7 +206,7 @@ def _filtering(axis: Axis, sampling: Sampling, first: Fraction, step: Fraction, 
     return weighing(weigh, size, length, width, excludes_outside=excludes_outside)
 
 
-def table_of(axis: Axis, sampling: Sampling) -> Table:
+def table_of(axis: Placement, sampling: Sampling) -> Table:
     if sampling.mode == "nearest":
         return _nearest(axis, sampling)
     first, step = sample_line(axis, sampling.coordinates)

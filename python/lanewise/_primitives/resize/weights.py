@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from lanewise._core import c
 from lanewise._core.types import Array
-from lanewise._native import lib
 from lanewise._primitives.resize.tables import Table
 
 HIGH_BITS = 15  # after the point, in weights of which a product's high half is taken
 
 
-def fixed_point(weights: Array, bits: int = lib.LW_WEIGHT_BITS) -> Array:
+def fixed_point(weights: Array, bits: int = c.WEIGHT_BITS) -> Array:
     """Rounds the running sums, so that the total is kept and a flat picture stays flat."""
     sums = np.rint(np.cumsum(weights, 1, dtype=np.float64) * (1 << bits))
     whole: Array = sums.astype(np.int32).astype(np.int16)  # a sum may wrap, since its differences do not
@@ -17,28 +17,28 @@ def fixed_point(weights: Array, bits: int = lib.LW_WEIGHT_BITS) -> Array:
     return whole
 
 
-def fixed_point_error(table: Table, bits: int = lib.LW_WEIGHT_BITS) -> float:
+def fixed_point_error(table: Table, bits: int = c.WEIGHT_BITS) -> float:
     """The most, in levels of a byte, that fixed-point weights change a result by."""
     if table.gain >= 1.99 or (table.weights.max() * (1 << bits) + 1 >= 1 << 15):
         return np.inf
     return 128 * float(np.abs(fixed_point(table.weights, bits) / (1 << bits) - table.weights).sum(1).max())
 
 
-def sparse_taps(table: Table, first: Array, weights: Array | None = None) -> dict[str, Array]:
-    """`lw_taps`, for windows that begin at `first`."""
+def sparse_taps(table: Table, first: Array, weights: Array | None = None) -> c.Taps:
+    """For windows that begin at `first`."""
     counts = table.weights != 0
-    return {
-        "starts": np.concatenate([[0], np.cumsum(counts.sum(1))]).astype(np.int32),
-        "indices": (first[:, None] + np.arange(table.taps))[counts].astype(np.int32),
-        "weights": (table.weights if weights is None else weights)[counts],
-    }
+    return c.Taps(
+        starts=np.concatenate([[0], np.cumsum(counts.sum(1))]).astype(np.int32),
+        indices=(first[:, None] + np.arange(table.taps))[counts].astype(np.int32),
+        weights=(table.weights if weights is None else weights)[counts],
+    )
 
 
 def split_weights(table: Table) -> Array:
     """For each pair of taps, the two high bytes and then the two low ones."""
-    whole = fixed_point(table.weights, 2 * lib.LW_ROW_BITS)
-    high = (whole + (1 << lib.LW_ROW_BITS - 1)) >> lib.LW_ROW_BITS
-    parts = [high, whole - (high << lib.LW_ROW_BITS)]
+    whole = fixed_point(table.weights, 2 * c.ROW_BITS)
+    high = (whole + (1 << c.ROW_BITS - 1)) >> c.ROW_BITS
+    parts = [high, whole - (high << c.ROW_BITS)]
     return np.stack([part.reshape(len(part), -1, 2) for part in parts], 2).reshape(len(whole), -1).astype(np.int8)
 
 

@@ -1,8 +1,8 @@
 /* Shrinks bytes with long windows, on the high halves of 16-bit products. Rows are summed without widening them. The
- * pass along them then turns sixteen rows on their side, so that each tap is one whole vector, whatever the pixel. */
+ * horizontal pass then transposes sixteen rows, so that each tap is one whole vector, whatever the pixel. */
 #include "kernels/avx2/bytes.h"
 
-enum { BLOCK = LW_DEALT_BLOCK, ROWS = LW_TURNED_ROWS, MIDDLE = 128 << LW_DEALT_BITS };
+enum { BLOCK = LW_EVEN_ODD_BLOCK, ROWS = LW_TRANSPOSED_ROWS, MIDDLE = 128 << LW_EVEN_ODD_BITS };
 
 typedef struct {
     size_t count;
@@ -30,7 +30,7 @@ LW_INLINE void add_taps(const tap_list *taps, bool subtracts, size_t at, size_t 
     }
 }
 
-LW_INLINE void deal(const tap_list *taps, size_t at, size_t blocks, size_t n, int16_t *dst)
+LW_INLINE void sum_blocks(const tap_list *taps, size_t at, size_t blocks, size_t n, int16_t *dst)
 {
     const int16_t start = (int16_t)((((int)taps[0].count - (int)taps[1].count) / 2) - MIDDLE);
     __m256i sums[4][2];
@@ -48,7 +48,7 @@ LW_INLINE void deal(const tap_list *taps, size_t at, size_t blocks, size_t n, in
     }
 }
 
-static void lw_blend_dealt_u8_avx2(const lw_blend *arguments)
+static void lw_blend_even_odd_u8_avx2(const lw_blend *arguments)
 {
     const lw_blend b = *arguments;
     for (size_t j = 0; j < b.outputs; j++) {
@@ -65,16 +65,16 @@ static void lw_blend_dealt_u8_avx2(const lw_blend *arguments)
         int16_t *dst = (int16_t *)(b.dst + ((ptrdiff_t)j * b.dst_pitch));
         size_t at = 0;
         for (; at + (4 * (size_t)BLOCK) <= b.n; at += 4 * (size_t)BLOCK)
-            deal(taps, at, 4, BLOCK, dst);
+            sum_blocks(taps, at, 4, BLOCK, dst);
         for (; at + BLOCK <= b.n; at += BLOCK)
-            deal(taps, at, 1, BLOCK, dst);
+            sum_blocks(taps, at, 1, BLOCK, dst);
         if (at < b.n)
-            deal(taps, at, 1, b.n - at, dst);
+            sum_blocks(taps, at, 1, b.n - at, dst);
     }
 }
 
 /* Transposes the square of 16-bit lanes in each half of eight vectors. */
-LW_INLINE void turn(__m256i *x)
+LW_INLINE void transpose(__m256i *x)
 {
     LW_UNROLL for (size_t round = 0; round < 3; round++)
     {
@@ -85,15 +85,15 @@ LW_INLINE void turn(__m256i *x)
     }
 }
 
-/* Gives each element of a dealt block a vector, with one lane for each row. */
-LW_INLINE void turn_block(const char *const *rows, size_t first, __m256i *columns)
+/* Gives each element of an even/odd block a vector, with one lane for each row. */
+LW_INLINE void transpose_block(const char *const *rows, size_t first, __m256i *columns)
 {
     LW_UNROLL for (size_t part = 0; part < 4; part++)
     {
         const size_t at = (2 * first) + (16 * part);
         __m256i x[8];
         LW_UNROLL for (size_t r = 0; r < 8; r++) x[r] = load_halves(rows[r] + at, rows[r + 8] + at);
-        turn(x);
+        transpose(x);
         LW_UNROLL for (size_t i = 0; i < 8; i++) columns[(part % 2 * 16) + (2 * i) + (part / 2)] = x[i];
     }
 }
@@ -106,7 +106,7 @@ LW_INLINE void weigh(const lw_filter_tables *w, const __m256i *window, const int
     const __m256i *columns[4];
     LW_UNROLL for (size_t c = 0; c < count; c++)
     {
-        x[c] = _mm256_set1_epi16(1); /* rounds the bit that `turn_back` drops */
+        x[c] = _mm256_set1_epi16(1); /* rounds the bit that `transpose_back` drops */
         columns[c] = window + picks[c];
     }
     for (size_t k = 0, at = 0; k < w->taps; k += 2, at += 2 * w->tap_step) {
@@ -119,20 +119,20 @@ LW_INLINE void weigh(const lw_filter_tables *w, const __m256i *window, const int
     LW_UNROLL for (size_t c = 0; c < count; c++) sums[c] = x[c];
 }
 
-LW_INLINE void turn_back(const __m256i *sums, char *const *rows, size_t at)
+LW_INLINE void transpose_back(const __m256i *sums, char *const *rows, size_t at)
 {
     __m256i x[8];
     LW_UNROLL for (size_t i = 0; i < 8; i++) x[i] = _mm256_add_epi16(
-        _mm256_srai_epi16(sums[i], LW_DEALT_BITS - LW_ROW_BITS), _mm256_set1_epi16(128 << LW_ROW_BITS));
-    turn(x);
+        _mm256_srai_epi16(sums[i], LW_EVEN_ODD_BITS - LW_ROW_BITS), _mm256_set1_epi16(128 << LW_ROW_BITS));
+    transpose(x);
     LW_UNROLL for (size_t r = 0; r < 8; r++) store_halves(rows[r] + (2 * at), rows[r + 8] + (2 * at), x[r]);
 }
 
-LW_INLINE void filter_turned(const lw_filter_tables *tables, const char *const *src, char *const *dst, size_t n,
-                             size_t channels)
+LW_INLINE void filter_transposed(const lw_filter_tables *tables, const char *const *src, char *const *dst, size_t n,
+                                 size_t channels)
 {
     const lw_filter_tables w = *tables;
-    __m256i columns[LW_TURNED_SPAN];
+    __m256i columns[LW_TRANSPOSED_SPAN];
     __m256i sums[8 * 4];
     const size_t reach = ((w.taps - 1) * w.tap_step) + lw_max(w.picks[0], w.picks[channels - 1]) + 1;
     size_t first = 0; /* `columns` holds the elements from this one up to `end` */
@@ -141,22 +141,22 @@ LW_INLINE void filter_turned(const lw_filter_tables *tables, const char *const *
         const size_t count = lw_min(pixels - pixel, 8);
         const size_t low = (size_t)lw_min(w.offsets[pixel], w.offsets[pixel + count - 1]);
         const size_t high = (size_t)lw_max(w.offsets[pixel], w.offsets[pixel + count - 1]) + reach;
-        if (low < first || high + BLOCK > first + LW_TURNED_SPAN)
+        if (low < first || high + BLOCK > first + LW_TRANSPOSED_SPAN)
             first = end = low - (low % BLOCK);
-        assert(high + BLOCK <= first + LW_TURNED_SPAN);
+        assert(high + BLOCK <= first + LW_TRANSPOSED_SPAN);
         for (; end < high; end += BLOCK)
-            turn_block(src, end, columns + (end - first));
+            transpose_block(src, end, columns + (end - first));
         for (size_t i = 0; i < 8; i++) {
             const size_t at = pixel + lw_min(i, count - 1);
             weigh(&w, columns + (w.offsets[at] - first), (const int32_t *)w.weights + (at * w.taps), w.picks, channels,
                   sums + (i * channels));
         }
         for (size_t i = 0; i < count * channels; i += 8)
-            turn_back(sums + i, dst, (pixel * channels) + i);
+            transpose_back(sums + i, dst, (pixel * channels) + i);
     }
 }
 
-static void lw_filter_turned_avx2(const lw_filter *f)
+static void lw_filter_transposed_avx2(const lw_filter *f)
 {
     for (size_t top = 0; top < f->rows; top += ROWS) {
         const char *src[ROWS];
@@ -166,16 +166,16 @@ static void lw_filter_turned_avx2(const lw_filter *f)
             dst[r] = f->dst[lw_min(top + r, f->rows - 1)];
         }
         switch (f->windows.group) {
-        case 1: filter_turned(&f->windows, src, dst, f->n, 1); break;
-        case 2: filter_turned(&f->windows, src, dst, f->n, 2); break;
-        case 3: filter_turned(&f->windows, src, dst, f->n, 3); break;
-        default: filter_turned(&f->windows, src, dst, f->n, 4);
+        case 1: filter_transposed(&f->windows, src, dst, f->n, 1); break;
+        case 2: filter_transposed(&f->windows, src, dst, f->n, 2); break;
+        case 3: filter_transposed(&f->windows, src, dst, f->n, 3); break;
+        default: filter_transposed(&f->windows, src, dst, f->n, 4);
         }
     }
 }
 
-void lw_install_resize_shrink_avx2(lw_kernels *kernels)
+void lw_install_resize_transposed_avx2(lw_kernels *kernels)
 {
-    kernels->resize.blend[LW_BLEND_EVEN_ODD_U8] = lw_blend_dealt_u8_avx2;
-    kernels->resize.filter[LW_FILTER_TRANSPOSED] = lw_filter_turned_avx2;
+    kernels->resize.blend[LW_BLEND_EVEN_ODD_U8] = lw_blend_even_odd_u8_avx2;
+    kernels->resize.filter[LW_FILTER_TRANSPOSED] = lw_filter_transposed_avx2;
 }

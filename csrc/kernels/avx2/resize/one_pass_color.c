@@ -1,8 +1,8 @@
-/* Both passes of a linear resize of colour pixels at once. Sixteen pixels are dealt into one vector for each channel,
+/* Both passes of a linear resize of color pixels at once. Sixteen pixels are split into one vector for each channel,
  * so the channels share their weights and are ready to be stored as planes. */
 #include "kernels/avx2/vector.h"
 
-enum { PIXELS = LW_CORNERS_BLOCK };
+enum { PIXELS = LW_COLOR_BLOCK };
 
 #define EACH_CHANNEL LW_UNROLL for (size_t c = 0; c < channels; c++)
 
@@ -14,10 +14,10 @@ LW_INLINE __m256i load_eights(const char *row, ptrdiff_t a, ptrdiff_t b, ptrdiff
 }
 
 /* One block's values with LW_ROW_BITS, in the order of the tables' lanes. */
-LW_INLINE void interpolate(const lw_corners *k, size_t block, size_t channels, bool is_far, __m256i *x)
+LW_INLINE void interpolate(const lw_color *k, size_t block, size_t channels, bool is_far, __m256i *x)
 {
     const int32_t *offsets = k->tables.offsets + (block * (is_far ? PIXELS : PIXELS / 2));
-    __m256i quads[2][4];
+    __m256i picked[2][4];
     LW_UNROLL for (size_t v = 0; v < 4; v++)
     {
         __m256i picks = load_32(k->tables.picks + (128 * block) + (32 * v));
@@ -26,7 +26,7 @@ LW_INLINE void interpolate(const lw_corners *k, size_t block, size_t channels, b
         LW_UNROLL for (size_t r = 0; r < 2; r++)
         {
             const char *row = k->rows[r];
-            quads[r][v] = _mm256_shuffle_epi8(
+            picked[r][v] = _mm256_shuffle_epi8(
                 is_far ? load_eights(row, o[0], o[1], o[8], o[9]) : load_halves(row + o[0], row + o[4]), picks);
         }
     }
@@ -39,7 +39,7 @@ LW_INLINE void interpolate(const lw_corners *k, size_t block, size_t channels, b
         __m256i sums[2];
         LW_UNROLL for (size_t r = 0; r < 2; r++)
         {
-            const __m256i *q = quads[r];
+            const __m256i *q = picked[r];
             const __m256i left = c < 2 ? _mm256_unpacklo_epi32(q[0], q[1]) : _mm256_unpackhi_epi32(q[0], q[1]);
             const __m256i right = c < 2 ? _mm256_unpacklo_epi32(q[2], q[3]) : _mm256_unpackhi_epi32(q[2], q[3]);
             const __m256i pairs = c % 2 ? _mm256_unpackhi_epi64(left, right) : _mm256_unpacklo_epi64(left, right);
@@ -69,8 +69,7 @@ LW_INLINE void store_pixels(char *dst, size_t channels, __m256i *x)
     }
 }
 
-LW_INLINE void store_planes(const lw_corners *k, char *dst, ptrdiff_t pitch, int type, size_t channels,
-                            const __m256i *x)
+LW_INLINE void store_planes(const lw_color *k, char *dst, ptrdiff_t pitch, int type, size_t channels, const __m256i *x)
 {
     const __m256i zero = _mm256_setzero_si256();
     EACH_CHANNEL
@@ -80,12 +79,12 @@ LW_INLINE void store_planes(const lw_corners *k, char *dst, ptrdiff_t pitch, int
             const vf value =
                 _mm256_cvtepi32_ps(half ? _mm256_unpackhi_epi16(x[c], zero) : _mm256_unpacklo_epi16(x[c], zero));
             v_store(type, dst + ((ptrdiff_t)c * pitch), half * LANES,
-                    v_add_scaled(v_scalar(k->shifts[c]), k->scales[c], value, LANES), LANES);
+                    v_add_scaled(v_scalar(k->epilogue.biases[c]), k->epilogue.scales[c], value, LANES), LANES);
         }
     }
 }
 
-LW_INLINE void make_block(const lw_corners *k, size_t block, char *dst, ptrdiff_t pitch, int type, size_t channels,
+LW_INLINE void make_block(const lw_color *k, size_t block, char *dst, ptrdiff_t pitch, int type, size_t channels,
                           bool is_far)
 {
     __m256i x[4];
@@ -96,9 +95,15 @@ LW_INLINE void make_block(const lw_corners *k, size_t block, char *dst, ptrdiff_
         store_planes(k, dst, pitch, type, channels, x);
 }
 
-LW_INLINE void corners(const lw_corners *arguments, int type, size_t channels, bool is_far)
+LW_INLINE void make_row(const lw_color *arguments, int type, size_t channels, bool is_far)
 {
-    const lw_corners k = *arguments;
+    lw_color k = *arguments;
+    float scales[4]; /* copies, which no store to the result can change */
+    float biases[4];
+    if (type != LW_U8) {
+        EACH_CHANNEL scales[c] = k.epilogue.scales[c], biases[c] = k.epilogue.biases[c];
+        k.epilogue = (lw_epilogue){.scales = scales, .biases = biases};
+    }
     const size_t pixel = type == LW_U8 ? channels : (size_t)1 << lw_type_shift(type);
     const size_t spilled = type == LW_U8 && channels == 3 ? 2 : 0;
     size_t block = 0;
@@ -113,21 +118,21 @@ LW_INLINE void corners(const lw_corners *arguments, int type, size_t channels, b
     }
 }
 
-#define CORNERS(name, type)                                                                                            \
-    static void name(const lw_corners *k)                                                                              \
+#define COLOR(name, type)                                                                                              \
+    static void name(const lw_color *k)                                                                                \
     {                                                                                                                  \
         if (k->tables.group == 1)                                                                                      \
-            k->channels == 3 ? corners(k, type, 3, true) : corners(k, type, 4, true);                                  \
+            k->channels == 3 ? make_row(k, type, 3, true) : make_row(k, type, 4, true);                                \
         else                                                                                                           \
-            k->channels == 3 ? corners(k, type, 3, false) : corners(k, type, 4, false);                                \
+            k->channels == 3 ? make_row(k, type, 3, false) : make_row(k, type, 4, false);                              \
     }
-CORNERS(lw_corners_u8_avx2, LW_U8)
-CORNERS(lw_corners_f32_avx2, LW_F32)
-CORNERS(lw_corners_f16_avx2, LW_F16)
+COLOR(lw_color_u8_avx2, LW_U8)
+COLOR(lw_color_f32_avx2, LW_F32)
+COLOR(lw_color_f16_avx2, LW_F16)
 
-void lw_install_resize_corners_avx2(lw_kernels *kernels)
+void lw_install_resize_color_avx2(lw_kernels *kernels)
 {
-    kernels->resize.corners[LW_CORNERS_U8] = lw_corners_u8_avx2;
-    kernels->resize.corners[LW_CORNERS_F32] = lw_corners_f32_avx2;
-    kernels->resize.corners[LW_CORNERS_F16] = lw_corners_f16_avx2;
+    kernels->resize.color[LW_U8] = lw_color_u8_avx2;
+    kernels->resize.color[LW_F32] = lw_color_f32_avx2;
+    kernels->resize.color[LW_F16] = lw_color_f16_avx2;
 }
