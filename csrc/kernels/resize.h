@@ -12,6 +12,13 @@ enum { LW_AFFINE_PERIOD = 96, LW_AFFINE_RUN = 128 };
 /* Kernels have loops of their own for such a clamp, so that a ReLU does not pay for its open side. */
 #define LW_HAS_UPPER_BOUND(epilogue) ((epilogue).clamps && (epilogue).high < __builtin_inff())
 
+/* Defines a kernel as one call of a body that several share. The call has the kernel's `arguments`. */
+#define LW_RESIZE_KERNEL(name, Arguments, ...)                                                                         \
+    static void name(const Arguments *arguments)                                                                       \
+    {                                                                                                                  \
+        __VA_ARGS__;                                                                                                   \
+    }
+
 /* For each output j and i < n, where n > 0: dst[j][i] = the sum over j's taps of weight * src[index][i], or 0 without
  * taps. Runs are a pitch apart, and dst overlaps no source.
  *
@@ -83,8 +90,7 @@ typedef struct {
 } lw_channels;
 
 /* One row of pixels of 3 or 4 channels, each from two taps in each of two rows of uint8. It is written as pixels of
- * uint8, or as planes of floats. Those need the epilogue's scales and biases, one for each channel, and apply them to
- * the int16 value, which has LW_ROW_BITS.
+ * uint8, or as planes of floats. Those take the epilogue's scales and biases, which the channel indexes.
  *
  * Tables come in blocks of 16 lanes, which hold the block's quarters of pixels in the order 0, 2, 1, 3. Two lanes share
  * a window of 16 bytes: from one offset if `group` is 2, and 8 from each of two offsets if it is 1. A block has

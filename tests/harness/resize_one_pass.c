@@ -95,9 +95,10 @@ static void check_color(int type, size_t pixels)
         color.tables = draw_color_tables(pixels, row);
         float *scales = buffer(LW_F32, color.channels, PLAIN);
         float *biases = buffer(LW_F32, color.channels, PLAIN);
-        color.epilogue = (lw_epilogue){.scales = scales, .biases = biases};
+        color.epilogue = (lw_epilogue){.scales = draw(4) ? scales : NULL};
+        color.epilogue.biases = draw(4) ? biases : NULL;
         for (size_t c = 0; c < color.channels; c++) {
-            scales[c] = draw_weight() / 64;
+            scales[c] = draw_weight();
             biases[c] = draw_weight();
         }
         for (size_t r = 0; r < 2; r++)

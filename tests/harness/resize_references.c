@@ -210,11 +210,13 @@ LW_INLINE void color(const lw_color *k, int type)
             const int upper = between_columns(&k->tables, k->rows[0], i, c);
             const int lower = between_columns(&k->tables, k->rows[1], i, c);
             const int value = upper + ((((lower - upper) * k->lower_weight) + (1 << 14)) >> 15);
+            const float scale = k->epilogue.scales ? k->epilogue.scales[c] : 1;
+            const float bias = k->epilogue.biases ? k->epilogue.biases[c] : 0;
             if (type == LW_U8)
                 k->dst[(i * k->channels) + c] = (char)((value + (1 << (LW_ROW_BITS - 1))) >> LW_ROW_BITS);
             else
                 store_element(type, k->dst + ((ptrdiff_t)c * k->plane_pitch), i,
-                              ((float)value * k->epilogue.scales[c]) + k->epilogue.biases[c]);
+                              ((float)value * scale / (1 << LW_ROW_BITS)) + bias);
         }
     }
 }

@@ -1,16 +1,26 @@
 """`resize`: inputs that take a path of their own, or that must keep off one."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
+from lanewise._core import c
+from lanewise._dispatch.cpu import current_target, in_force
 from support.arrays import INF, NAN, assert_same
+from support.labels import labels_of
 
 
 def noise(shape, dtype):
     return np.random.default_rng(0).integers(0, 256, shape).astype(dtype)
+
+
+def label_of(*args, **options):
+    (label,) = labels_of(lw.resize, *args, **options)
+    return label
 
 
 def assert_resizes(x, size, **options):
@@ -27,6 +37,8 @@ def test_channels_and_flips_of_a_frame_with_alpha(tier, view, dtype):
         frame[..., 3] = NAN
     for mode, size in ("linear", (5, 33)), ("linear", (4, 70)), ("cubic", (12, 99)), ("nearest", (13, 41)):
         assert_resizes(frame[view], size, layout="hwc", mode=mode)
+        if dtype == np.float32 or mode == "nearest":  # bytes may be staged as floats
+            assert "staged" not in label_of(frame[view], size, layout="hwc", mode=mode)
 
 
 @pytest.mark.parametrize("operand", [0, 1e-30, 1e30, INF, NAN])
@@ -39,12 +51,15 @@ def test_affine_steps_are_not_folded_where_that_would_change_them(tier, operand,
     options = {"layout": "hwc", "out_layout": out_layout}
     plain = lw.resize(frame, (4, 20), **options, dtype=np.float32)
     want = lw.eltwise(plain, chain, layout=out_layout)
+    assert label_of(frame, (4, 20), **options, post_ops=chain, dtype=np.float32).endswith("epilogue [scale, bias]")
     np.testing.assert_allclose(lw.resize(frame, (4, 20), **options, post_ops=chain, dtype=np.float32), want, 1e-6)
 
 
 def test_folded_operands_are_read_at_each_call(tier):
     frame, mean = np.full((8, 40, 3), 100, np.uint8), np.zeros(3, np.float32)
     plan = lw.plan(lw.resize, frame, 5, layout="hwc", post_ops=[ops.sub(mean, axis="c")], dtype=np.float16)
+    label = label_of(frame, 5, layout="hwc", post_ops=[ops.sub(mean, axis="c")], dtype=np.float16)
+    assert label.endswith("epilogue [bias]")
     for values in [1, 2, 3], [50, 0, INF]:
         mean[:] = values
         assert_same(plan(frame), np.broadcast_to(100 - mean, (5, 5, 3)).astype(np.float16))
@@ -57,25 +72,37 @@ def test_folded_operands_are_read_at_each_call(tier):
 def test_merging_into_the_addend(tier, mode, channels, dtype):
     top, lateral = noise((3, 5, channels), dtype), -noise((6, 10, channels), dtype)
     want = np.maximum(ref.resize(top, scale=2, layout="hwc", mode=mode) + lateral, 0).astype(dtype)
-    lw.resize(top, scale=2, layout="hwc", mode=mode, post_ops=[ops.add(lateral), ops.relu()], out=lateral)
+    options = {"scale": 2, "layout": "hwc", "mode": mode, "post_ops": [ops.add(lateral), ops.relu()], "out": lateral}
+    picks = mode == "nearest" and channels == 3
+    assert label_of(top, **options).endswith("chain [registers]" if picks else "epilogue [addend, clamp]")
+    lw.resize(top, **options)
     assert_same(lateral, want)
 
 
 @pytest.mark.parametrize(("shape", "size"), [((3, 50_000, 1), (2, 1)), ((2, 3, 40_000), (3, 5)), ((40, 900, 64), 1)])
 @pytest.mark.parametrize("dtype", [np.uint8, ">f4"])
 def test_windows_too_large_for_a_strip(tier, shape, size, dtype):
-    assert_resizes(noise(shape, dtype), size, layout="hwc", antialias=True)
+    x = noise(shape, dtype)
+    assert_resizes(x, size, layout="hwc", antialias=True)
+    assert any("outer_axes" in label for label in labels_of(lw.resize, x, size, layout="hwc", antialias=True))
 
 
-def test_a_result_too_large_for_the_caches(tier):
+@pytest.mark.parametrize("gains_by_streaming", [False, True])
+def test_a_result_too_large_for_the_caches(tier, gains_by_streaming):
+    tuning = current_target().tuning._replace(gains_by_streaming=gains_by_streaming)
+    target = dataclasses.replace(current_target(), tuning=tuning)
+    streams = gains_by_streaming and target.has(c.SLOTS.resize.blend[c.Blend.STREAM_F32])
+    assert streams == (gains_by_streaming and tier == "avx2")
     x = noise((1, 9, 64), np.float32)
-    want = lw.resize(x, (2050, 64), layout="chw")
+    want = ref.resize(x, (2050, 2048), layout="chw")
     store = np.empty(2050 * 2048 + 4, np.float32)
     for offset in 0, 1:  # only one of them is aligned for streaming
         out = store[offset : offset + 2050 * 2048].reshape(1, 2050, 2048)
-        lw.resize(x, (2050, 2048), layout="chw", out=out)
-        np.testing.assert_allclose(out[..., :16], want[..., :1].repeat(16, 2), rtol=1e-6)
-        np.testing.assert_allclose(out[0, [0, -1]], ref.resize(x[0, [0, -1]], 2048, layout="cw"), rtol=0, atol=1e-3)
+        out[:] = NAN
+        with in_force(target):
+            assert ("stream_f32" in label_of(x, (2050, 2048), layout="chw", out=out)) == streams
+            lw.resize(x, (2050, 2048), layout="chw", out=out)
+        np.testing.assert_allclose(out, want, rtol=0, atol=1e-3)
 
 
 def test_backward_takes_the_gradient_in_the_forward_results_layout(tier):
@@ -106,6 +133,10 @@ def test_linear_colour_frames_to_pixels_and_planes(tier, view, channels, size):
         (np.float32, [ops.sub(128), ops.abs()], lambda y: abs(y - 128)),
     ):
         got = lw.resize(frame, size, layout="hwc", out_layout="chw", post_ops=chain, dtype=dtype)
+        label = label_of(frame, size, layout="hwc", out_layout="chw", post_ops=chain, dtype=dtype)
+        assert label.startswith("one_pass_color") == (
+            tier == "avx2" and size[1] > 1 and frame.shape[1] * channels >= 16
+        )
         np.testing.assert_allclose(got, function(want).transpose(2, 0, 1), rtol=0, atol=0.1)
 
 
@@ -120,6 +151,15 @@ def test_shrinking_frames_with_long_windows(tier, view, mode, size):
     assert_resizes(frame, size, **options)
 
 
+@pytest.mark.parametrize("view", [*FRAME_VIEWS[:4], np.s_[..., 1:3]], ids=str)
+def test_long_windows_are_filtered_in_transposed_rows(tier, view):
+    frame, options = stripes((27, 130, 4)).repeat(4, 0).repeat(4, 1)[view], {"layout": "hwc", "antialias": True}
+    assert ("even_odd_u8, horizontal transposed" in label_of(frame, (32, 101), **options)) == (tier == "avx2")
+    np.testing.assert_allclose(
+        lw.resize(frame, (32, 101), **options), ref.resize(frame, (32, 101), **options), rtol=0, atol=0.7
+    )
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 @pytest.mark.parametrize("size", [(10, 12), (17, 19), (3, 4)], ids=str)
 def test_large_pixels_at_the_limits_of_their_type(tier, dtype, size):
@@ -127,6 +167,7 @@ def test_large_pixels_at_the_limits_of_their_type(tier, dtype, size):
         37, dtype=dtype
     )
     x[2, 2, 5], x[3, 4, 6] = INF, NAN
+    assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == (tier == "avx2")
     got, want = lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc")
     np.testing.assert_allclose(got, want, rtol=4 * np.finfo(dtype).eps)
 
@@ -139,6 +180,8 @@ def test_large_pixels_of_bytes(tier, dtype, channels, size):
         (stripes((5, 6, channels)) + np.iinfo(dtype).min * np.int16(1)).astype(dtype),
         noise((5, 6, channels), dtype),
     ):
+        is_one_pass = tier == "avx2" and size[0] != x.shape[0]
+        assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == is_one_pass
         np.testing.assert_allclose(
             lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc"), rtol=0, atol=0.55
         )

@@ -34,18 +34,12 @@ void lw_resize_color_band(lw_strip *strip, const lw_band *band)
     const lw_resize *job = strip->job;
     const lw_taps *taps = &job->rows.taps;
     const char *top = lw_view_locate(strip->work, &job->source, strip->origin);
-    float scales[4];
-    float biases[4];
-    for (size_t c = 0; c < job->columns.pixel; c++) {
-        scales[c] = (band->epilogue.scales ? band->epilogue.scales[c] : 1) / (1 << LW_ROW_BITS);
-        biases[c] = band->epilogue.biases ? band->epilogue.biases[c] : 0;
-    }
     lw_color row = {.dst = band->dst,
                     .plane_pitch = band->plane_pitch,
                     .pixels = strip->pixels,
                     .channels = job->columns.pixel,
                     .tables = strip->windows,
-                    .epilogue = {.scales = scales, .biases = biases}};
+                    .epilogue = band->epilogue};
     for (size_t y = band->y; y < band->y + band->rows; y++, row.dst += band->pitch) {
         const int32_t last = taps->starts[y + 1] - 1;
         row.rows[0] = top + (taps->indices[taps->starts[y]] * job->rows.stride);

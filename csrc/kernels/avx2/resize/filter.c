@@ -181,52 +181,13 @@ LW_INLINE void filter_shuffle(const lw_filter *f, int type)
         BY_PAIRS(shuffle, ANY_TAPS, type, false);
 }
 
-static void lw_filter_shuffle_i8_avx2(const lw_filter *f)
-{
-    filter_shuffle(f, LW_I8);
-}
+LW_RESIZE_KERNEL(lw_filter_shuffle_i8_avx2, lw_filter, filter_shuffle(arguments, LW_I8))
+LW_RESIZE_KERNEL(lw_filter_shuffle_u8_avx2, lw_filter, filter_shuffle(arguments, LW_U8))
 
-static void lw_filter_shuffle_u8_avx2(const lw_filter *f)
-{
-    filter_shuffle(f, LW_U8);
-}
-
-LW_INLINE void coarse(lw_filter_tables w, row_pair io, size_t rows, size_t n, int type)
-{
-    const char *weights = w.weights;
-    for (size_t i = 0; i < n; i += 2 * w.group, w.offsets += 2, w.picks += 32, weights += 32) {
-        __m256i picks = load_32(w.picks);
-        __m256i pair = load_32(weights);
-        HOLD(picks);
-        HOLD(pair);
-        const ptrdiff_t low = w.offsets[0];
-        const ptrdiff_t high = w.offsets[1];
-        EACH_ROW
-        {
-            prefetch_line(io.src[r] + low, io.ahead);
-            const __m256i bytes = _mm256_shuffle_epi8(load_halves(io.src[r] + low, io.src[r] + high), picks);
-            const __m256i x = type == LW_U8 ? _mm256_maddubs_epi16(bytes, pair) : _mm256_maddubs_epi16(pair, bytes);
-            int16_t *out = (int16_t *)io.dst[r] + i;
-            if (w.group == 8)
-                store_32(out, x);
-            else
-                store_halves(out, out + w.group, x);
-        }
-    }
-}
-
-static void lw_filter_coarse_i8_avx2(const lw_filter *f)
-{
-    BY_PAIRS(coarse, LW_I8);
-}
-
-static void lw_filter_coarse_u8_avx2(const lw_filter *f)
-{
-    BY_PAIRS(coarse, LW_U8);
-}
-
-/* Twice the outputs for each shuffle, at the price of a second multiplication for the weights' low bits. */
-LW_INLINE void split(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool is_full)
+/* Weights of one byte give twice the outputs for each shuffle. If they are split, a second multiplication takes their
+ * low bits. Bytes are the unsigned factor, unless they are int8, whose weights are never split or negative. */
+LW_INLINE void byte_weights(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool is_full,
+                            int type, bool is_split)
 {
     const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
     const size_t group = is_full ? 8 : w.group;
@@ -239,22 +200,24 @@ LW_INLINE void split(lw_filter_tables w, row_pair io, size_t rows, size_t n, siz
         __m256i sum[2] = {0};
         __m256i rest[2] = {0};
         EACH_ROW prefetch_line(io.src[r] + low, io.ahead);
-        for (size_t k = 0; k < taps; k += 2, weights += 64) {
+        for (size_t k = 0; k < taps; k += 2, weights += is_split ? 64 : 32) {
             __m256i upper = load_32(weights);
-            __m256i lower = load_32(weights + 32);
+            __m256i lower = is_split ? load_32(weights + 32) : upper;
             HOLD(upper);
-            HOLD(lower);
+            if (is_split)
+                HOLD(lower);
             EACH_ROW
             {
                 const char *p = io.src[r] + (k * w.tap_step);
                 const __m256i bytes = _mm256_shuffle_epi8(load_halves(p + low, p + high), picks);
-                sum[r] = _mm256_add_epi16(sum[r], _mm256_maddubs_epi16(bytes, upper));
+                sum[r] = _mm256_add_epi16(sum[r], type == LW_U8 ? _mm256_maddubs_epi16(bytes, upper)
+                                                                : _mm256_maddubs_epi16(upper, bytes));
                 rest[r] = _mm256_add_epi16(rest[r], _mm256_maddubs_epi16(bytes, lower));
             }
         }
         EACH_ROW
         {
-            const __m256i x = _mm256_add_epi16(sum[r], _mm256_srai_epi16(rest[r], LW_ROW_BITS));
+            const __m256i x = is_split ? _mm256_add_epi16(sum[r], _mm256_srai_epi16(rest[r], LW_ROW_BITS)) : sum[r];
             int16_t *out = (int16_t *)io.dst[r] + i;
             if (is_full)
                 store_32(out, x);
@@ -264,19 +227,30 @@ LW_INLINE void split(lw_filter_tables w, row_pair io, size_t rows, size_t n, siz
     }
 }
 
+LW_INLINE void filter_coarse(const lw_filter *f, int type)
+{
+    if (f->windows.group == 8)
+        BY_PAIRS(byte_weights, 2, true, type, false);
+    else
+        BY_PAIRS(byte_weights, 2, false, type, false);
+}
+
+LW_RESIZE_KERNEL(lw_filter_coarse_i8_avx2, lw_filter, filter_coarse(arguments, LW_I8))
+LW_RESIZE_KERNEL(lw_filter_coarse_u8_avx2, lw_filter, filter_coarse(arguments, LW_U8))
+
 static void lw_filter_split_u8_avx2(const lw_filter *f)
 {
     const bool is_full = f->windows.group == 8;
     if (is_full && f->windows.taps == 2)
-        BY_PAIRS(split, 2, true);
+        BY_PAIRS(byte_weights, 2, true, LW_U8, true);
     else if (is_full && f->windows.taps == 4)
-        BY_PAIRS(split, 4, true);
+        BY_PAIRS(byte_weights, 4, true, LW_U8, true);
     else if (f->windows.taps == 2)
-        BY_PAIRS(split, 2, false);
+        BY_PAIRS(byte_weights, 2, false, LW_U8, true);
     else if (f->windows.taps == 4)
-        BY_PAIRS(split, 4, false);
+        BY_PAIRS(byte_weights, 4, false, LW_U8, true);
     else
-        BY_PAIRS(split, ANY_TAPS, false);
+        BY_PAIRS(byte_weights, ANY_TAPS, false, LW_U8, true);
 }
 
 /* Copies to the same place in one row or two. */

@@ -51,17 +51,14 @@ LW_INLINE void blend_row(const lw_channels *b, size_t r, int type)
     }
 }
 
-static void lw_channels_i8_avx2(const lw_channels *b)
+LW_INLINE void blend_rows(const lw_channels *b, int type)
 {
     for (size_t r = 0; r < b->rows; r++)
-        blend_row(b, r, LW_I8);
+        blend_row(b, r, type);
 }
 
-static void lw_channels_u8_avx2(const lw_channels *b)
-{
-    for (size_t r = 0; r < b->rows; r++)
-        blend_row(b, r, LW_U8);
-}
+LW_RESIZE_KERNEL(lw_channels_i8_avx2, lw_channels, blend_rows(arguments, LW_I8))
+LW_RESIZE_KERNEL(lw_channels_u8_avx2, lw_channels, blend_rows(arguments, LW_U8))
 
 void lw_install_resize_bytes_avx2(lw_kernels *kernels)
 {

@@ -134,11 +134,7 @@ LW_INLINE void blend_rows(const lw_channels *arguments, form f)
     }
 }
 
-#define FORM(name, ...)                                                                                                \
-    static void name(const lw_channels *b)                                                                             \
-    {                                                                                                                  \
-        blend_rows(b, (form){__VA_ARGS__});                                                                            \
-    }
+#define FORM(name, ...) LW_RESIZE_KERNEL(name, lw_channels, blend_rows(arguments, (form){__VA_ARGS__}))
 #define ROWS(name, ...)                                                                                                \
     FORM(name##_plain, __VA_ARGS__)                                                                                    \
     FORM(name##_merging, __VA_ARGS__, .merges = true)                                                                  \

@@ -98,12 +98,11 @@ LW_INLINE void make_block(const lw_color *k, size_t block, char *dst, ptrdiff_t 
 LW_INLINE void make_row(const lw_color *arguments, int type, size_t channels, bool is_far)
 {
     lw_color k = *arguments;
-    float scales[4]; /* copies, which no store to the result can change */
+    float scales[4]; /* these take away the bits after the point, and no store to the result can change them */
     float biases[4];
-    if (type != LW_U8) {
-        EACH_CHANNEL scales[c] = k.epilogue.scales[c], biases[c] = k.epilogue.biases[c];
-        k.epilogue = (lw_epilogue){.scales = scales, .biases = biases};
-    }
+    EACH_CHANNEL scales[c] = (k.epilogue.scales ? k.epilogue.scales[c] : 1) / (1 << LW_ROW_BITS);
+    EACH_CHANNEL biases[c] = k.epilogue.biases ? k.epilogue.biases[c] : 0;
+    k.epilogue = (lw_epilogue){.scales = scales, .biases = biases};
     const size_t pixel = type == LW_U8 ? channels : (size_t)1 << lw_type_shift(type);
     const size_t spilled = type == LW_U8 && channels == 3 ? 2 : 0;
     size_t block = 0;

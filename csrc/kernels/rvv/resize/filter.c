@@ -66,37 +66,9 @@ LW_INLINE vint16m2_t narrowed(vint32m4_t sum, size_t vl)
     return __riscv_vnsra(sum, LW_WEIGHT_BITS - LW_ROW_BITS, vl);
 }
 
-LW_INLINE void gather_bytes(const lw_filter *arguments, int type)
-{
-    const lw_filter f = *arguments;
-    const lw_filter_tables w = f.windows;
-    for (size_t i = 0, vl; i < f.n; i += vl) {
-        vl = __riscv_vsetvl_e32m4(f.n - i);
-        const vuint32m4_t offsets = load_offsets(w.offsets + i, 0, vl);
-        for (size_t r = 0; r < f.rows; r++) {
-            const uint8_t *src = (const uint8_t *)f.src[r];
-            const int16_t *weights = (const int16_t *)w.weights + i;
-            vint32m4_t sum = __riscv_vmv_v_x_i32m4(0, vl);
-            for (size_t k = 0; k < w.taps; k++, src += w.tap_step, weights += w.group) {
-                sum = add_bytes(sum, type, __riscv_vle16_v_i16m2(weights, vl), __riscv_vluxei32(src, offsets, vl), vl);
-            }
-            __riscv_vse16((int16_t *)f.dst[r] + i, narrowed(sum, vl), vl);
-        }
-    }
-}
-
-static void lw_filter_gather_i8_rvv(const lw_filter *f)
-{
-    gather_bytes(f, LW_I8);
-}
-
-static void lw_filter_gather_u8_rvv(const lw_filter *f)
-{
-    gather_bytes(f, LW_U8);
-}
-
-/* One indexed segment load fetches a tap of every channel, which also share its offsets and weights. */
-LW_INLINE void gather_pixels(const lw_filter *arguments, int type, size_t channels)
+/* One indexed segment load fetches a tap of every channel, which also share its offsets and weights. With one
+ * channel it is a plain gather. */
+LW_INLINE void gather_bytes(const lw_filter *arguments, int type, size_t channels)
 {
     const lw_filter f = *arguments;
     const lw_filter_tables w = f.windows;
@@ -110,10 +82,12 @@ LW_INLINE void gather_pixels(const lw_filter *arguments, int type, size_t channe
             vint32m4_t b = a;
             vint32m4_t c = a;
             vint32m4_t d = a;
-            for (size_t k = 0; k < w.taps; k++, src += channels, weights += w.group) {
+            for (size_t k = 0; k < w.taps; k++, src += w.tap_step, weights += w.group) {
                 const vint16m2_t weight = __riscv_vle16_v_i16m2(weights, vl);
 #define ADD(sum, field) sum = add_bytes(sum, type, weight, __riscv_vget_u8m1(pixel, field), vl)
-                if (channels == 3) {
+                if (channels == 1) {
+                    a = add_bytes(a, type, weight, __riscv_vluxei32(src, offsets, vl), vl);
+                } else if (channels == 3) {
                     const vuint8m1x3_t pixel = __riscv_vluxseg3ei32_v_u8m1x3(src, offsets, vl);
                     ADD(a, 0), ADD(b, 1), ADD(c, 2);
                 } else {
@@ -122,7 +96,9 @@ LW_INLINE void gather_pixels(const lw_filter *arguments, int type, size_t channe
                 }
             }
             int16_t *dst = (int16_t *)f.dst[r] + (i * channels);
-            if (channels == 3)
+            if (channels == 1)
+                __riscv_vse16(dst, narrowed(a, vl), vl);
+            else if (channels == 3)
                 __riscv_vsseg3e16(dst, __riscv_vcreate_v_i16m2x3(narrowed(a, vl), narrowed(b, vl), narrowed(c, vl)),
                                   vl);
             else
@@ -133,15 +109,15 @@ LW_INLINE void gather_pixels(const lw_filter *arguments, int type, size_t channe
     }
 }
 
-static void lw_filter_segments_i8_rvv(const lw_filter *f)
+LW_INLINE void gather_segments(const lw_filter *f, int type)
 {
-    f->windows.tap_step == 3 ? gather_pixels(f, LW_I8, 3) : gather_pixels(f, LW_I8, 4);
+    f->windows.tap_step == 3 ? gather_bytes(f, type, 3) : gather_bytes(f, type, 4);
 }
 
-static void lw_filter_segments_u8_rvv(const lw_filter *f)
-{
-    f->windows.tap_step == 3 ? gather_pixels(f, LW_U8, 3) : gather_pixels(f, LW_U8, 4);
-}
+LW_RESIZE_KERNEL(lw_filter_gather_i8_rvv, lw_filter, gather_bytes(arguments, LW_I8, 1))
+LW_RESIZE_KERNEL(lw_filter_gather_u8_rvv, lw_filter, gather_bytes(arguments, LW_U8, 1))
+LW_RESIZE_KERNEL(lw_filter_segments_i8_rvv, lw_filter, gather_segments(arguments, LW_I8))
+LW_RESIZE_KERNEL(lw_filter_segments_u8_rvv, lw_filter, gather_segments(arguments, LW_U8))
 
 static void lw_filter_dots_rvv(const lw_filter *f)
 {

@@ -100,7 +100,8 @@ def _byte_shuffles(row: Row, target: Target, is_signed: bool, tolerance: float) 
     if target.has(_SLOTS[coarse]) and table.taps == 2 and levels.min() >= 0 and (levels == np.rint(levels)).all():
         yield Option(_shuffle_cost(row, 8, 0.7), lambda: build.shuffle(row, coarse, 8, levels.astype(np.uint8)))
     elif has_split and (cost := _shuffle_cost(row, 8, 0.95)) < usual_cost:
-        if fixed_point_error(table, 2 * c.ROW_BITS) < tolerance and sums_stay_in_range(split := split_weights(table)):
+        split = split_weights(table)
+        if fixed_point_error(table, 2 * c.ROW_BITS) < tolerance and sums_stay_in_range(split):
             yield Option(cost, lambda: build.shuffle(row, Filter.FILTER_SPLIT_U8, 8, split))
 
 

@@ -8,8 +8,6 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from lanewise._core.integers import CACHE_LINE, ceil_div, round_up
 from lanewise._core.spec import Spec, dense_strides
 from lanewise._core.tensor import TEMPORARY_SLOT, Argument, Dim, Region, Tensor
@@ -26,10 +24,6 @@ _COLUMN_TAP = 2  # of the horizontal pass, where elements must be picked or pixe
 _TRAFFIC = 2  # of writing an element, or of copying one into a buffer
 _NOT_WORTH_WEIGHING = 1 << 20
 _LEAST_GAIN = 3  # that pays for a temporary, given how rough the costs are
-
-
-def _mean_taps(table: Table | None) -> float:
-    return max(int(np.count_nonzero(table.weights)) / len(table.first), 1) if table else 1
 
 
 def _cost(picture: Picture) -> float:
@@ -49,11 +43,11 @@ def _cost(picture: Picture) -> float:
     if all(each.only_moves for each in picture.tables.values()):
         return planes * height * (gathering + horizontal + storing)
 
-    taps = _mean_taps(vertical)
+    taps = max(vertical.mean_taps, 1) if vertical else 1
     rows_read = min(height * taps, vertical.travel + vertical.taps) if vertical else height
     staging: float = gathering
     if picture.outer:
-        outer_taps = math.prod(_mean_taps(picture.tables[dim.axis]) for dim in picture.outer)
+        outer_taps = math.prod(max(picture.tables[dim.axis].mean_taps, 1) for dim in picture.outer)
         staging = outer_taps * (read + gathering + strips * _RUN)
     passes = min(rows_read * horizontal + height * written * taps, height * (read * taps + horizontal))
     return planes * (rows_read * staging + passes + height * storing)

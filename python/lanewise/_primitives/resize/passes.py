@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from lanewise._core import c
 from lanewise._core.integers import round_up
 from lanewise._core.target import Target
@@ -62,7 +60,7 @@ def _candidates(picture: Picture, row: Row, held_as: str, target: Target, tolera
     vertical, table = picture.row_table, row.table
     height, written = picture.rows.size, picture.width * row.pixels.size
     read = min(row.pixels.row, (table.travel + table.taps) * row.pixels.step)
-    taps = int(np.count_nonzero(vertical.weights)) / height if vertical else 1
+    taps = vertical.mean_taps if vertical else 1
     rows_read = min(height * taps, vertical.travel + vertical.taps) if vertical else height
     sums_bytes = bool(
         vertical and held_as == "uint8" and taps > 2 and fixed_point_error(vertical) * table.gain < tolerance
@@ -96,8 +94,7 @@ def choose_passes(picture: Picture, target: Target, strip_elements: int, toleran
     if table := picture.column_table:
         candidates = _candidates(picture, Row(table, picture.pixels, strip_elements), held_as, target, tolerance)
         return min(candidates, key=lambda passes: passes.cost)
-    height, vertical = picture.rows.size, picture.row_table
-    taps = int(np.count_nonzero(vertical.weights)) / height if vertical else 1
-    cost = height * picture.width * picture.pixels.size * _blend_cost(held_as, taps, target)
+    taps = picture.row_table.mean_taps if picture.row_table else 1
+    cost = picture.rows.size * picture.width * picture.pixels.size * _blend_cost(held_as, taps, target)
     unchanged = Option(0, lambda: Horizontal(Strips(None, picture.width, picture.pixels, strip_elements)))
     return Passes(cost, unchanged, held_as, held_as)

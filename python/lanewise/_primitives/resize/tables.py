@@ -39,6 +39,11 @@ class Table(NamedTuple):
         return int(self.weights.shape[1])
 
     @property
+    def mean_taps(self) -> float:
+        """Of those whose weight is not 0."""
+        return int(np.count_nonzero(self.weights)) / len(self.first)
+
+    @property
     def travel(self) -> int:
         """From the first window to the last, in source pixels."""
         return abs(int(self.first[-1] - self.first[0]))
