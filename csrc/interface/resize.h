@@ -76,7 +76,7 @@ enum {
     LW_RESIZE_CHUNK = 2048   /* and this many elements at a time */
 };
 
-/* Output j has the taps from starts[j] up to starts[j + 1]. None has the weight 0. */
+/* Output j has the taps from starts[j] up to starts[j + 1]. No float32 weight is 0. */
 typedef struct {
     const int32_t *starts, *indices;
     const void *weights; /* float32, or int16 for a fixed-point kernel */
@@ -147,18 +147,18 @@ enum lw_resize_algorithm {
     LW_RESIZE_SEPARABLE
 };
 
-/* A name that ends in _at is an offset into the scratch. The epilogue's affine operands are views over one pixel. They
- * stand for the whole chain, which runs only if they cannot be folded. */
+/* Each `at` is an offset into the scratch. The epilogue's affine operands are views over one pixel. They stand
+ * for the whole chain, which runs only if they cannot be folded. */
 typedef struct {
     enum lw_resize_algorithm algorithm;
     lw_view source;
     size_t plane_step, outer_count, outer_size, band;
     lw_resize_axis outer[LW_RESIZE_MAX_OUTER], rows;
     lw_resize_columns columns;
-    bool is_planar; /* the result is: the stage numbers a pixel's elements outside the spatial axes */
+    bool is_planar; /* the result has planes, so the stage numbers a pixel's elements outside the spatial axes */
     bool is_direct; /* the kernels make the result's values, and the chain does not run */
     ptrdiff_t result_pitch, channel_pitch, addend_pitch;
-    size_t tile_at, planes_at; /* a band on its way to the result: as pixels, and as planes */
+    size_t tile_at, planes_at; /* a band that is not written in place: as pixels, and as planes */
     lw_resize_nearest nearest;
     lw_resize_separable separable;
 } lw_resize;

@@ -49,9 +49,9 @@ typedef struct {
  * STRETCH      GATHER of floats with two taps and a tap_step of 1, for offsets that rise by 0 or 1 at a time.
  * DOTS         dst[i] = the sum over k of weights[i][k] * src[offsets[i] + k]. `taps` is a multiple of 8, and the
  *              tables go on to a multiple of 4 outputs.
- * TRANSPOSED   From even/odd rows, for pixels of `group` elements, at most 4. Element c of pixel p is the sum over k of
- *              weights[p][k] * src[offsets[p] + picks[c] + k * tap_step], each product rounded. Each int16 weight
- *              stands twice, `taps` is even, and the offsets and the picks each only rise or only fall.
+ * TRANSPOSED   From even/odd rows, for pixels of `group` elements, at most 4. Element c of pixel p is 128 plus the sum
+ *              over k of weights[p][k] * src[offsets[p] + picks[c] + k * tap_step], each product rounded. Each int16
+ *              weight stands twice, `taps` is even, and the offsets and the picks each only rise or only fall.
  * PICK_n       dst[i] = src[offsets[i]], for elements of n bits.
  * PICK_PIXELS  Copies n pixels of `group` bytes, at any alignment. Offsets count bytes.
  *

@@ -41,7 +41,8 @@ def test_a_clamp_takes_the_path_of_relu(tier, layout, shape, mode, dtype, adds):
     lateral[1, 0, 0] = NAN
     first, want = ([ops.add(lateral)], want + lateral) if adds else ([], want)
     (relu,) = labels_of(lw.resize, x, **options, post_ops=[*first, ops.relu()])
-    assert relu.endswith("epilogue [addend, clamp]" if adds else "epilogue [clamp]")
+    epilogue = "epilogue [addend, clamp]" if adds else "epilogue [clamp]"
+    assert relu.endswith("chain [registers]" if (tier, mode) == ("portable", "nearest") else epilogue)
     for low, high in BOUNDS:
         chain = [*first, ops.clip(low, high)]
         assert labels_of(lw.resize, x, **options, post_ops=chain) == [relu]

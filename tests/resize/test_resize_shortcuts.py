@@ -73,7 +73,7 @@ def test_merging_into_the_addend(tier, mode, channels, dtype):
     top, lateral = noise((3, 5, channels), dtype), -noise((6, 10, channels), dtype)
     want = np.maximum(ref.resize(top, scale=2, layout="hwc", mode=mode) + lateral, 0).astype(dtype)
     options = {"scale": 2, "layout": "hwc", "mode": mode, "post_ops": [ops.add(lateral), ops.relu()], "out": lateral}
-    picks = mode == "nearest" and channels == 3
+    picks = mode == "nearest" and (channels == 3 or tier == "portable")
     assert label_of(top, **options).endswith("chain [registers]" if picks else "epilogue [addend, clamp]")
     lw.resize(top, **options)
     assert_same(lateral, want)

@@ -163,10 +163,16 @@ LW_INLINE void blend_outputs(const lw_blend *arguments, int from, int to, enum k
     }
 }
 
+/* Out of line, so that it takes no registers from the loops of a ReLU. */
+__attribute__((noinline)) static void blend_bounded(const lw_blend *b, int to)
+{
+    to == LW_F32 ? blend_outputs(b, LW_F32, LW_F32, MERGE_BOUNDED) : blend_outputs(b, LW_F32, LW_F16, MERGE_BOUNDED);
+}
+
 LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
 {
     if (kind == MERGE && LW_HAS_UPPER_BOUND(b->epilogue))
-        blend_outputs(b, from, to, MERGE_BOUNDED);
+        blend_bounded(b, to);
     else
         blend_outputs(b, from, to, kind);
 }

@@ -1,4 +1,4 @@
-/* Both passes of a linear resize of color pixels at once. Sixteen pixels are split into one vector for each channel,
+/* Both passes of a linear resize of colour pixels at once. Sixteen pixels are split into one vector for each channel,
  * so the channels share their weights and are ready to be stored as planes. */
 #include "kernels/avx2/vector.h"
 

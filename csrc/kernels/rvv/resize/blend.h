@@ -3,8 +3,8 @@
 #pragma once
 #include "kernels/rvv/vector.h"
 
-void lw_blend_short_rvv(const lw_blend *b, int id);
-void lw_blend_short_rvv_zvfhmin(const lw_blend *b, int id);
+void lw_blend_short_rvv(const lw_blend *b, enum lw_blend_id id);
+void lw_blend_short_rvv_zvfhmin(const lw_blend *b, enum lw_blend_id id);
 
 /* MERGE asks at each vector whether there is an addend and a lower bound; ADD_LOW is the usual answer, compiled in.
  * Only BOUNDED, which asks for the addend, applies an upper bound. */

@@ -1,7 +1,7 @@
 #define LW_LMUL 2
 #include "kernels/rvv/resize/blend.h"
 
-void lw_blend_short_rvv_zvfhmin(const lw_blend *b, int id)
+void lw_blend_short_rvv_zvfhmin(const lw_blend *b, enum lw_blend_id id)
 {
     switch (id) {
         FLOAT16_BLENDS(SHORT_CASE)

@@ -1,5 +1,6 @@
 """The gradient of average pooling, which is separable: resize's driver runs it from transposed tables."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -34,10 +35,8 @@ class Spreading(SeparableMap):
 
 def _readers(window: Windows) -> int:
     """The most consecutive windows that can reach one position."""
-    return min(
-        window.count,
-        -(-window.reach(1) // (window.stride if window.kernel else Fraction(window.length, window.count))) + 1,
-    )
+    stride = Fraction(window.stride) if window.kernel else Fraction(window.length, window.count)
+    return min(window.count, math.ceil(window.reach(1) / stride) + 1)
 
 
 def check_tables(windows: Mapping[str, Windows]) -> None:
@@ -57,7 +56,7 @@ def _table(window: Windows, include_padding: bool) -> Table:
         stops = starts + window.reach(1)
         divisors = window.divisors(index, include_padding)
     else:
-        starts, stops = index * window.length // window.count, -(-(index + 1) * window.length // window.count)
+        starts, stops = index * window.length // window.count, ((index + 1) * window.length - 1) // window.count + 1
         divisors = stops - starts
     positions = np.arange(window.length)
     lows = np.searchsorted(stops, positions, "right")

@@ -5,13 +5,12 @@ from typing import NamedTuple
 from lanewise._core import c
 from lanewise._core.target import Target
 from lanewise._primitives.resize.bands import writes_in_place
-from lanewise._primitives.resize.output import Output, affine_epilogue, merging_output, plain_output
+from lanewise._primitives.resize.output import MERGING_BLENDS, Output, affine_epilogue, merging_output, plain_output
 from lanewise._primitives.resize.passes import MAX_FIXED_TAPS, TO_FLOAT32, Passes
 from lanewise._primitives.resize.picture import Picture
 
 _STREAMED_BYTES = 16 << 20
 # By the type written, or by the types read and written.
-_MERGING = {"float32": c.Blend.MERGE_F32, "float16": c.Blend.MERGE_F16}
 _FIXED = {"int8": c.Blend.FIXED_I16_I8, "uint8": c.Blend.FIXED_I16_U8}
 _NARROWING = {
     ("float32", "float16"): c.Blend.F32_F16,
@@ -63,7 +62,7 @@ def choose_last_blend(picture: Picture, passes: Passes, target: Target) -> LastB
         return _without_post_ops(picture, passes, target)
     reads = passes.last_type
     if reads == "float32" and (output := merging_output(picture)):
-        return LastBlend(_MERGING[output.type], output)
+        return LastBlend(MERGING_BLENDS[output.type], output)
     affine = None if passes.horizontal.blends_pixels else _AFFINE.get((reads, picture.result.tensor.type))
     epilogue = affine_epilogue(picture) if affine else None
     return LastBlend(

@@ -13,7 +13,7 @@ from lanewise._lowering.scratch import ScratchLayout
 from lanewise._lowering.stage import Stage
 from lanewise._primitives.resize import bands
 from lanewise._primitives.resize.filter_tables import WINDOW_BYTES, Horizontal, pick_elements, pick_pixels, pick_shuffle
-from lanewise._primitives.resize.output import merging_output, plain_output
+from lanewise._primitives.resize.output import MERGING_BLENDS, merging_output, plain_output
 from lanewise._primitives.resize.picture import SMALL_PIXEL, Picture
 from lanewise._primitives.resize.strips import Row, Strips
 
@@ -22,7 +22,8 @@ def _only_moves(picture: Picture, target: Target) -> str | None:
     for axis, table in picture.tables.items():
         if not table.only_moves:
             return f"axis {axis} weighs {table.taps} taps; needs one, of weight 1"
-    if picture.pixels.size > SMALL_PIXEL and merging_output(picture):
+    merging = merging_output(picture) if picture.pixels.size > SMALL_PIXEL else None
+    if merging and target.has(c.SLOTS.resize.blend[MERGING_BLENDS[merging.type]]):  # plain C's is slower than a chain
         return f"a blend of {picture.pixels.size} channels saves the post-ops' pass; needs at most {SMALL_PIXEL}"
     return None
 

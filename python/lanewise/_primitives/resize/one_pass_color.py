@@ -1,4 +1,4 @@
-"""Bilinear pictures of uint8 color pixels, such as camera frames, that end in planes or have few rows to reuse."""
+"""Bilinear pictures of uint8 colour pixels, such as camera frames, that end in planes or have few rows to reuse."""
 
 from collections.abc import Iterator
 

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from lanewise._core import c
 from lanewise._core.tensor import Tensor
 from lanewise._lowering.epilogue import Epilogue, split_epilogue
 from lanewise._primitives.resize.picture import BYTES, Picture
 
 EPILOGUE_TYPES = ("float32", "float16")
+MERGING_BLENDS = {"float32": c.Blend.MERGE_F32, "float16": c.Blend.MERGE_F16}
 _MAX_AFFINE_CHANNELS = 4
 
 
