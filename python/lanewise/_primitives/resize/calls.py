@@ -222,4 +222,4 @@ def _describe_backward(signature: Signature) -> Resize:
 
 
 RESIZE = Primitive(resize, ("x",), _describe_forward, (PLAIN_NEAREST, *IMPLEMENTATIONS), constant_name="fill")
-RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS)
+RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS, constant_name="fill")
