@@ -46,6 +46,7 @@ static lw_kernels *table_of(const char *name)
     if (tier) {
         lw_kernels *table = lw_new_kernels(tier);
         install_pooling_references(table);
+        install_resize_references(table);
         return table;
     }
     printf("this build has no tier %s\n", name);

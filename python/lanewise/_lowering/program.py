@@ -58,9 +58,6 @@ class Program:
             return ffi.NULL if ctype.kind == "pointer" else ()
         if isinstance(value, View):
             value = self._view(value)
-        if isinstance(value, dict) and ctype.kind == "struct":  # LEGACY
-            types = dict(ctype.fields)
-            return {name: self._initializer(types[name].type, item) for name, item in value.items()}
         if ctype.kind == "struct":
             fields = list(value)
             for index, type_ in _compound_fields(ctype):
