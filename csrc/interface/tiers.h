@@ -2,7 +2,7 @@
 #pragma once
 #include "interface/view.h"
 
-/* Each tier starts from its parent's values. None may change a result's bits between machines that run one tier. */
+/* Each tier starts from its parent's values. Those that depend on the machine must not change a result's bits. */
 typedef struct {
     size_t vector_bytes;
     /* What one core can count on: at most the sizes of the smallest caches that the tier's CPUs have. */
@@ -34,8 +34,7 @@ typedef struct {
 
 struct lw_kernels;
 
-/* Defined in csrc/kernels/<name>/tier.c. The functions have the tier's instructions, so they run only where those do.
- */
+/* Defined in csrc/kernels/<name>/tier.c. Its functions have the tier's instructions, and run only where those do. */
 typedef struct lw_tier {
     const char *name;
     const struct lw_tier *parent;

@@ -12,3 +12,6 @@ typedef struct {
     bool clamps;
     float low, high; /* never NaN; an open side is infinite */
 } lw_epilogue;
+
+/* Kernels have loops of their own for such a clamp, so that a ReLU does not pay for its open side. */
+#define LW_HAS_UPPER_BOUND(epilogue) ((epilogue).clamps && (epilogue).high < __builtin_inff())

@@ -1,4 +1,5 @@
-/* The table of micro-kernels. Portable C fills every slot, and each tier overwrites those that it does better.
+/* The table of micro-kernels. Each tier overwrites the slots that it does better than its parent. Portable C fills all
+ * but those that pay only with vectors, which lowering takes only from a tier that has them.
  * Kernels never allocate, fail or touch bytes outside their rows. Counts are elements and strides are signed bytes.
  * Pointers and strides are multiples of the element size unless a slot says otherwise. */
 #pragma once
@@ -16,11 +17,11 @@
 #define PASTE_NOW(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_NOW(a, b, c)
 
-/* Defines a kernel that takes one struct, as a generic body with some constant arguments. */
-#define LW_KERNEL(name, Arguments, body, ...)                                                                          \
+/* Defines a kernel as one call of a body that several share. The call has the kernel's `arguments`. */
+#define LW_KERNEL(name, Arguments, ...)                                                                                \
     static void name(const Arguments *arguments)                                                                       \
     {                                                                                                                  \
-        body(arguments, __VA_ARGS__);                                                                                  \
+        __VA_ARGS__;                                                                                                   \
     }
 
 LW_INLINE size_t lw_min(size_t a, size_t b)
@@ -75,8 +76,8 @@ typedef void (*lw_move_kernel)(const lw_block *block);
 #include "kernels/pool.h"
 
 typedef struct lw_kernels {
-    lw_pass_kernel passes[LW_PASS_COUNT];
-    void (*scale[LW_F16 + 1])(const lw_scaled_rows *rows);
+    lw_pass_kernel passes[LW_PASS_COUNT]; /* portable C has neither the shortcuts nor LW_PASS_BINARY_F16 */
+    void (*scale[LW_F16 + 1])(const lw_scaled_rows *rows); /* not in portable C */
 
     /* Columns are single bytes, adjacent on both sides. Any alignment. */
     lw_move_kernel copy_rows;
@@ -91,5 +92,7 @@ typedef struct lw_kernels {
     lw_resize_kernels resize;
 } lw_kernels;
 
-/* Each file of a tier has one, which puts its kernels in their slots. The tier's tier.c calls them all. */
-typedef void lw_installer(lw_kernels *kernels);
+/* Each file of a tier has a function that puts its kernels in their slots. The tier's tier.c calls it with this. */
+#define LW_INSTALL(installer)                                                                                          \
+    void installer(lw_kernels *kernels);                                                                               \
+    installer(kernels)

@@ -9,16 +9,6 @@ enum { LW_SUM_BLOCK = 32 };
 /* A blend's scales and biases repeat with this period, and go on for one run after the first period. */
 enum { LW_AFFINE_PERIOD = 96, LW_AFFINE_RUN = 128 };
 
-/* Kernels have loops of their own for such a clamp, so that a ReLU does not pay for its open side. */
-#define LW_HAS_UPPER_BOUND(epilogue) ((epilogue).clamps && (epilogue).high < __builtin_inff())
-
-/* Defines a kernel as one call of a body that several share. The call has the kernel's `arguments`. */
-#define LW_RESIZE_KERNEL(name, Arguments, ...)                                                                         \
-    static void name(const Arguments *arguments)                                                                       \
-    {                                                                                                                  \
-        __VA_ARGS__;                                                                                                   \
-    }
-
 /* For each output j and i < n, where n > 0: dst[j][i] = the sum over j's taps of weight * src[index][i], or 0 without
  * taps. Runs are a pitch apart, and dst overlaps no source.
  *
@@ -106,7 +96,6 @@ typedef struct {
     lw_epilogue epilogue;
 } lw_color;
 
-/* A slot that pays only with vectors is NULL in plain C: lowering takes it only from a tier that has it. */
 typedef struct {
     void (*blend[LW_BLEND_COUNT])(const lw_blend *blend);
     void (*filter[LW_FILTER_COUNT])(const lw_filter *filter);

@@ -18,11 +18,14 @@ void check_passes(void);
 void check_moves(void);
 void check_pooling(void);
 void check_pooling_scans(void);
-void install_pooling_references(lw_kernels *kernels); /* into the slots that are NULL */
 void check_resize(void);
 void check_resize_one_pass(void);
 void check_resize_shrink(void);
-void install_resize_references(lw_kernels *kernels); /* in the slots that are NULL */
+
+/* Plain C for the slots that a table leaves NULL. */
+void install_chain_references(lw_kernels *kernels);
+void install_pooling_references(lw_kernels *kernels);
+void install_resize_references(lw_kernels *kernels);
 
 /* Counts a slot as covered, and tells whether to run it: not if an earlier tier on the command line has the same. */
 #define CHECKS(slot) claim_slot(&tested->slot)

@@ -45,6 +45,7 @@ static lw_kernels *table_of(const char *name)
     const lw_tier *tier = lw_find_tier(name);
     if (tier) {
         lw_kernels *table = lw_new_kernels(tier);
+        install_chain_references(table);
         install_pooling_references(table);
         install_resize_references(table);
         return table;

@@ -248,6 +248,17 @@ def test_mean_of_a_large_constant_plane_is_that_constant(tier, dtype, layout, sh
     assert_same(mean, np.full(mean.shape, value))
 
 
+@pytest.mark.parametrize(
+    "taps", [128, pytest.param(914, marks=pytest.mark.xfail(strict=True, reason="a float32 pass is not blocked"))]
+)
+def test_long_overlapping_averages_of_equal_values_are_as_accurate_as_other_sums(tier, taps):
+    """Equal terms all round the same way, so their sum is the worst case of one that is taken in order."""
+    values = np.random.default_rng(0).uniform(1, 2, 64).astype(np.float32)
+    got = lw.avg_pool(np.tile(values, (2 * taps, 1)), taps, taps // 2, layout="wc")
+    want = np.broadcast_to(values.astype(np.float64), got.shape)
+    assert_within(got, Bounds.around(want, sum_error(want, taps)))
+
+
 def test_indices_beyond_24_bits_are_exact(tier):
     x = np.zeros((4100, 4100), np.uint8)
     x[-1, -3] = 1

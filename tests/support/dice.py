@@ -3,8 +3,8 @@
 import os
 import random
 
+import hypothesis
 import numpy as np
-from hypothesis import given
 from hypothesis import strategies as st
 
 
@@ -27,4 +27,7 @@ class Dice(random.Random):
         return self.choice(options)
 
 
-random_problems = given(dice=st.builds(Dice, st.integers(0, 2**32), st.sampled_from([1000, 6000, 30000])))
+def random_problems(test):
+    """Seeded by the test's name alone, so that moving or editing it does not change its problems."""
+    dice = st.builds(Dice, st.integers(0, 2**32), st.sampled_from([1000, 6000, 30000]))
+    return hypothesis.seed(test.__name__)(hypothesis.given(dice=dice)(test))

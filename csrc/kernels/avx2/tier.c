@@ -4,30 +4,25 @@
 #include <cpuid.h>
 
 extern const lw_tier lw_tier_portable;
-lw_installer lw_install_activations_avx2, lw_install_binary_avx2, lw_install_registers_avx2, lw_install_scale_avx2,
-    lw_install_move_avx2, lw_install_transpose_64_avx2, lw_install_pool_means_avx2, lw_install_pool_planes_avx2,
-    lw_install_pool_scans_avx2, lw_install_pool_avx2, lw_install_resize_blend_avx2, lw_install_resize_bytes_avx2,
-    lw_install_resize_channels_avx2, lw_install_resize_color_avx2, lw_install_resize_filter_avx2,
-    lw_install_resize_transposed_avx2;
 
 static void install(lw_kernels *kernels)
 {
-    lw_install_activations_avx2(kernels);
-    lw_install_binary_avx2(kernels);
-    lw_install_registers_avx2(kernels);
-    lw_install_scale_avx2(kernels);
-    lw_install_move_avx2(kernels);
-    lw_install_transpose_64_avx2(kernels);
-    lw_install_pool_means_avx2(kernels);
-    lw_install_pool_planes_avx2(kernels);
-    lw_install_pool_scans_avx2(kernels);
-    lw_install_pool_avx2(kernels);
-    lw_install_resize_blend_avx2(kernels);
-    lw_install_resize_bytes_avx2(kernels);
-    lw_install_resize_channels_avx2(kernels);
-    lw_install_resize_color_avx2(kernels);
-    lw_install_resize_filter_avx2(kernels);
-    lw_install_resize_transposed_avx2(kernels);
+    LW_INSTALL(lw_install_activations_avx2);
+    LW_INSTALL(lw_install_binary_avx2);
+    LW_INSTALL(lw_install_registers_avx2);
+    LW_INSTALL(lw_install_scale_avx2);
+    LW_INSTALL(lw_install_move_avx2);
+    LW_INSTALL(lw_install_transpose_64_avx2);
+    LW_INSTALL(lw_install_pool_means_avx2);
+    LW_INSTALL(lw_install_pool_planes_avx2);
+    LW_INSTALL(lw_install_pool_scans_avx2);
+    LW_INSTALL(lw_install_pool_avx2);
+    LW_INSTALL(lw_install_resize_blend_avx2);
+    LW_INSTALL(lw_install_resize_bytes_avx2);
+    LW_INSTALL(lw_install_resize_channels_avx2);
+    LW_INSTALL(lw_install_resize_color_avx2);
+    LW_INSTALL(lw_install_resize_filter_avx2);
+    LW_INSTALL(lw_install_resize_transposed_avx2);
 }
 
 static void tune(lw_tuning *tuning)

@@ -1,21 +1,17 @@
 /* Plain C, which runs on any CPU, and fills every slot but those that only pay with vectors. */
 #include "kernels/kernels.h"
 
-lw_installer lw_install_activations_portable, lw_install_binary_portable, lw_install_registers_portable,
-    lw_install_wide_portable, lw_install_move_portable, lw_install_pool_means_portable, lw_install_pool_scans_portable,
-    lw_install_pool_portable, lw_install_resize_portable;
-
 static void install(lw_kernels *kernels)
 {
-    lw_install_activations_portable(kernels);
-    lw_install_binary_portable(kernels);
-    lw_install_registers_portable(kernels);
-    lw_install_wide_portable(kernels);
-    lw_install_move_portable(kernels);
-    lw_install_pool_means_portable(kernels);
-    lw_install_pool_scans_portable(kernels);
-    lw_install_pool_portable(kernels);
-    lw_install_resize_portable(kernels);
+    LW_INSTALL(lw_install_activations_portable);
+    LW_INSTALL(lw_install_binary_portable);
+    LW_INSTALL(lw_install_registers_portable);
+    LW_INSTALL(lw_install_wide_portable);
+    LW_INSTALL(lw_install_move_portable);
+    LW_INSTALL(lw_install_pool_means_portable);
+    LW_INSTALL(lw_install_pool_scans_portable);
+    LW_INSTALL(lw_install_pool_portable);
+    LW_INSTALL(lw_install_resize_portable);
 }
 
 static void tune(lw_tuning *tuning)

@@ -2,22 +2,19 @@
 #include "kernels/kernels.h"
 
 extern const lw_tier lw_tier_portable;
-lw_installer lw_install_activations_rvv, lw_install_binary_rvv, lw_install_registers_rvv, lw_install_move_rvv,
-    lw_install_transpose_64_rvv, lw_install_pool_means_rvv, lw_install_pool_scans_rvv, lw_install_pool_rvv,
-    lw_install_resize_blend_rvv, lw_install_resize_filter_rvv;
 
 static void install(lw_kernels *kernels)
 {
-    lw_install_activations_rvv(kernels);
-    lw_install_binary_rvv(kernels);
-    lw_install_registers_rvv(kernels);
-    lw_install_move_rvv(kernels);
-    lw_install_transpose_64_rvv(kernels);
-    lw_install_pool_means_rvv(kernels);
-    lw_install_pool_scans_rvv(kernels);
-    lw_install_pool_rvv(kernels);
-    lw_install_resize_blend_rvv(kernels);
-    lw_install_resize_filter_rvv(kernels);
+    LW_INSTALL(lw_install_activations_rvv);
+    LW_INSTALL(lw_install_binary_rvv);
+    LW_INSTALL(lw_install_registers_rvv);
+    LW_INSTALL(lw_install_move_rvv);
+    LW_INSTALL(lw_install_transpose_64_rvv);
+    LW_INSTALL(lw_install_pool_means_rvv);
+    LW_INSTALL(lw_install_pool_scans_rvv);
+    LW_INSTALL(lw_install_pool_rvv);
+    LW_INSTALL(lw_install_resize_blend_rvv);
+    LW_INSTALL(lw_install_resize_filter_rvv);
 }
 
 static void tune(lw_tuning *tuning)

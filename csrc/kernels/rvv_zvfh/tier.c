@@ -2,13 +2,12 @@
 #include "kernels/kernels.h"
 
 extern const lw_tier lw_tier_rvv_zvfhmin;
-lw_installer lw_install_binary_rvv_zvfh, lw_install_registers_rvv_zvfh, lw_install_pool_rvv_zvfh;
 
 static void install(lw_kernels *kernels)
 {
-    lw_install_binary_rvv_zvfh(kernels);
-    lw_install_registers_rvv_zvfh(kernels);
-    lw_install_pool_rvv_zvfh(kernels);
+    LW_INSTALL(lw_install_binary_rvv_zvfh);
+    LW_INSTALL(lw_install_registers_rvv_zvfh);
+    LW_INSTALL(lw_install_pool_rvv_zvfh);
 }
 
 static void tune(lw_tuning *tuning)

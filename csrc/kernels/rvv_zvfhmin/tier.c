@@ -2,16 +2,14 @@
 #include "kernels/kernels.h"
 
 extern const lw_tier lw_tier_rvv;
-lw_installer lw_install_registers_rvv_zvfhmin, lw_install_pool_means_rvv_zvfhmin, lw_install_pool_scans_rvv_zvfhmin,
-    lw_install_pool_rvv_zvfhmin, lw_install_resize_blend_rvv_zvfhmin;
 
 static void install(lw_kernels *kernels)
 {
-    lw_install_registers_rvv_zvfhmin(kernels);
-    lw_install_pool_means_rvv_zvfhmin(kernels);
-    lw_install_pool_scans_rvv_zvfhmin(kernels);
-    lw_install_pool_rvv_zvfhmin(kernels);
-    lw_install_resize_blend_rvv_zvfhmin(kernels);
+    LW_INSTALL(lw_install_registers_rvv_zvfhmin);
+    LW_INSTALL(lw_install_pool_means_rvv_zvfhmin);
+    LW_INSTALL(lw_install_pool_scans_rvv_zvfhmin);
+    LW_INSTALL(lw_install_pool_rvv_zvfhmin);
+    LW_INSTALL(lw_install_resize_blend_rvv_zvfhmin);
 }
 
 static void tune(lw_tuning *tuning)

@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from lanewise._core import c
 from lanewise._core.layout import Layout
 from lanewise._core.spec import Number, Spec
 from lanewise._core.types import ITEMSIZES
 
 RESULT_SLOT = 0
-SCALARS_SLOT = c.SCALARS_SLOT
 TEMPORARY_SLOT = -2  # stands for the slot after a program's last array
 
 

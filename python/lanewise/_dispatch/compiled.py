@@ -12,7 +12,7 @@ import numpy as np
 from lanewise._core import c
 from lanewise._core.postop import Saved
 from lanewise._core.spec import Number, Spec, dense_strides
-from lanewise._core.tensor import SCALARS_SLOT, Argument, Tensor
+from lanewise._core.tensor import Argument, Tensor
 from lanewise._core.types import Array, type_name
 from lanewise._dispatch.problem import Primitive, Problem, Signature
 from lanewise._dispatch.selection import select
@@ -45,7 +45,7 @@ def signature_of(key: Key) -> Signature:
         if isinstance(value, Saved):
             return value
         if isinstance(value, Number):
-            return Argument(_NUMBER, "float64", SCALARS_SLOT, next(offsets), value)
+            return Argument(_NUMBER, "float64", c.SCALARS_SLOT, next(offsets), value)
         name = primitive.source_name(index) if index < source_count else "an operand"
         return Argument(_spec_of(value), type_name(value[2], name), next(slots))
 

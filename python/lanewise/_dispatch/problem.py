@@ -73,7 +73,7 @@ class Implementation(NamedTuple):
     checks: tuple[Check, ...] = ()
     kernels: tuple[str, ...] = ()  # the slots that do its work
     needs_vector_kernels: bool = False  # it does not pay in plain C
-    converts_float16: bool = True  # False if it handles float16 as plain bits, and gains nothing from Zvfh
+    moves_bits: Callable[[Any], bool] = lambda problem: False  # whether it copies elements without reading their values
 
     def refusal(self, problem: Any, target: Target) -> str | None:
         if self.needs_vector_kernels and not target.has(*self.kernels):

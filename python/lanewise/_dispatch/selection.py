@@ -25,7 +25,7 @@ def candidates(primitive: Primitive, signature: Signature, problem: Problem, bes
     types = {tensor.type for tensor in (result.tensor, *result.operands)} | {each.type for each in signature.sources}
     passes = {c.SLOTS.passes[step.definition.activation or c.PassKernel.REGISTERS] for step in elementary(result.steps)}
     for implementation in primitive.implementations:
-        converts = implementation.converts_float16 or bool(result.steps) or len(types) > 1
+        converts = not implementation.moves_bits(problem) or bool(result.steps) or len(types) > 1
         target = best
         while target.parent and not _adds_to(implementation, target, passes, "float16" in types and converts):
             target = target.parent

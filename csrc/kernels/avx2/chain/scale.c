@@ -72,8 +72,8 @@ LW_INLINE void scale(const lw_scaled_rows *s, int type)
         s->epilogue.clamps ? scale_with(s, type, false, true) : scale_with(s, type, false, false);
 }
 
-LW_KERNEL(lw_scale_f32_avx2, lw_scaled_rows, scale, LW_F32)
-LW_KERNEL(lw_scale_f16_avx2, lw_scaled_rows, scale, LW_F16)
+LW_KERNEL(lw_scale_f32_avx2, lw_scaled_rows, scale(arguments, LW_F32))
+LW_KERNEL(lw_scale_f16_avx2, lw_scaled_rows, scale(arguments, LW_F16))
 
 void lw_install_scale_avx2(lw_kernels *kernels)
 {

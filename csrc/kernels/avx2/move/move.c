@@ -246,18 +246,18 @@ LW_INLINE void transpose_across(const lw_block *block, int size, lw_move_kernel 
                               size);
 }
 
-LW_KERNEL(lw_fill_rows_8_avx2, lw_block, fill_rows, 1)
-LW_KERNEL(lw_fill_rows_16_avx2, lw_block, fill_rows, 2)
-LW_KERNEL(lw_fill_rows_32_avx2, lw_block, fill_rows, 4)
-LW_KERNEL(lw_transpose_8_avx2, lw_block, transpose, 1)
-LW_KERNEL(lw_transpose_16_avx2, lw_block, transpose, 2)
-LW_KERNEL(lw_transpose_32_avx2, lw_block, transpose, 4)
-LW_KERNEL(lw_transpose_across_8_avx2, lw_block, transpose_across, 1, lw_transpose_8_avx2)
-LW_KERNEL(lw_transpose_across_16_avx2, lw_block, transpose_across, 2, lw_transpose_16_avx2)
-LW_KERNEL(lw_transpose_across_32_avx2, lw_block, transpose_across, 4, lw_transpose_32_avx2)
-LW_KERNEL(lw_copy_strided_8_avx2, lw_block, copy_strided, 1)
-LW_KERNEL(lw_copy_strided_16_avx2, lw_block, copy_strided, 2)
-LW_KERNEL(lw_copy_strided_32_avx2, lw_block, copy_strided, 4)
+LW_KERNEL(lw_fill_rows_8_avx2, lw_block, fill_rows(arguments, 1))
+LW_KERNEL(lw_fill_rows_16_avx2, lw_block, fill_rows(arguments, 2))
+LW_KERNEL(lw_fill_rows_32_avx2, lw_block, fill_rows(arguments, 4))
+LW_KERNEL(lw_transpose_8_avx2, lw_block, transpose(arguments, 1))
+LW_KERNEL(lw_transpose_16_avx2, lw_block, transpose(arguments, 2))
+LW_KERNEL(lw_transpose_32_avx2, lw_block, transpose(arguments, 4))
+LW_KERNEL(lw_transpose_across_8_avx2, lw_block, transpose_across(arguments, 1, lw_transpose_8_avx2))
+LW_KERNEL(lw_transpose_across_16_avx2, lw_block, transpose_across(arguments, 2, lw_transpose_16_avx2))
+LW_KERNEL(lw_transpose_across_32_avx2, lw_block, transpose_across(arguments, 4, lw_transpose_32_avx2))
+LW_KERNEL(lw_copy_strided_8_avx2, lw_block, copy_strided(arguments, 1))
+LW_KERNEL(lw_copy_strided_16_avx2, lw_block, copy_strided(arguments, 2))
+LW_KERNEL(lw_copy_strided_32_avx2, lw_block, copy_strided(arguments, 4))
 
 void lw_install_move_avx2(lw_kernels *kernels)
 {

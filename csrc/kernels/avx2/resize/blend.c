@@ -196,7 +196,7 @@ LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
     X(lw_blend_affine_f32_f16_avx2, LW_BLEND_AFFINE_F32_F16, LW_F32, LW_F16, AFFINE)                                   \
     X(lw_blend_affine_i16_f32_avx2, LW_BLEND_AFFINE_I16_F32, LW_I16, LW_F32, AFFINE)                                   \
     X(lw_blend_affine_i16_f16_avx2, LW_BLEND_AFFINE_I16_F16, LW_I16, LW_F16, AFFINE)
-#define DEFINE(name, slot, ...) LW_RESIZE_KERNEL(name, lw_blend, blend(arguments, __VA_ARGS__))
+#define DEFINE(name, slot, ...) LW_KERNEL(name, lw_blend, blend(arguments, __VA_ARGS__))
 #define INSTALL(name, slot, ...) kernels->resize.blend[slot] = name;
 BLENDS(DEFINE)
 
@@ -346,8 +346,8 @@ LW_INLINE void blend_fixed(const lw_blend *arguments, int to)
     }
 }
 
-LW_RESIZE_KERNEL(lw_blend_fixed_i16_i8_avx2, lw_blend, blend_fixed(arguments, LW_I8))
-LW_RESIZE_KERNEL(lw_blend_fixed_i16_u8_avx2, lw_blend, blend_fixed(arguments, LW_U8))
+LW_KERNEL(lw_blend_fixed_i16_i8_avx2, lw_blend, blend_fixed(arguments, LW_I8))
+LW_KERNEL(lw_blend_fixed_i16_u8_avx2, lw_blend, blend_fixed(arguments, LW_U8))
 
 void lw_install_resize_blend_avx2(lw_kernels *kernels)
 {

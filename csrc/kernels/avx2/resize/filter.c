@@ -181,8 +181,8 @@ LW_INLINE void filter_shuffle(const lw_filter *f, int type)
         BY_PAIRS(shuffle, ANY_TAPS, type, false);
 }
 
-LW_RESIZE_KERNEL(lw_filter_shuffle_i8_avx2, lw_filter, filter_shuffle(arguments, LW_I8))
-LW_RESIZE_KERNEL(lw_filter_shuffle_u8_avx2, lw_filter, filter_shuffle(arguments, LW_U8))
+LW_KERNEL(lw_filter_shuffle_i8_avx2, lw_filter, filter_shuffle(arguments, LW_I8))
+LW_KERNEL(lw_filter_shuffle_u8_avx2, lw_filter, filter_shuffle(arguments, LW_U8))
 
 /* Weights of one byte give twice the outputs for each shuffle. If they are split, a second multiplication takes their
  * low bits. Bytes are the unsigned factor, unless they are int8, whose weights are never split or negative. */
@@ -235,8 +235,8 @@ LW_INLINE void filter_coarse(const lw_filter *f, int type)
         BY_PAIRS(byte_weights, 2, false, type, false);
 }
 
-LW_RESIZE_KERNEL(lw_filter_coarse_i8_avx2, lw_filter, filter_coarse(arguments, LW_I8))
-LW_RESIZE_KERNEL(lw_filter_coarse_u8_avx2, lw_filter, filter_coarse(arguments, LW_U8))
+LW_KERNEL(lw_filter_coarse_i8_avx2, lw_filter, filter_coarse(arguments, LW_I8))
+LW_KERNEL(lw_filter_coarse_u8_avx2, lw_filter, filter_coarse(arguments, LW_U8))
 
 static void lw_filter_split_u8_avx2(const lw_filter *f)
 {

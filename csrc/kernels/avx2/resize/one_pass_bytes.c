@@ -57,8 +57,8 @@ LW_INLINE void blend_rows(const lw_channels *b, int type)
         blend_row(b, r, type);
 }
 
-LW_RESIZE_KERNEL(lw_channels_i8_avx2, lw_channels, blend_rows(arguments, LW_I8))
-LW_RESIZE_KERNEL(lw_channels_u8_avx2, lw_channels, blend_rows(arguments, LW_U8))
+LW_KERNEL(lw_channels_i8_avx2, lw_channels, blend_rows(arguments, LW_I8))
+LW_KERNEL(lw_channels_u8_avx2, lw_channels, blend_rows(arguments, LW_U8))
 
 void lw_install_resize_bytes_avx2(lw_kernels *kernels)
 {

@@ -134,7 +134,7 @@ LW_INLINE void blend_rows(const lw_channels *arguments, form f)
     }
 }
 
-#define FORM(name, ...) LW_RESIZE_KERNEL(name, lw_channels, blend_rows(arguments, (form){__VA_ARGS__}))
+#define FORM(name, ...) LW_KERNEL(name, lw_channels, blend_rows(arguments, (form){__VA_ARGS__}))
 #define ROWS(name, ...)                                                                                                \
     FORM(name##_plain, __VA_ARGS__)                                                                                    \
     FORM(name##_merging, __VA_ARGS__, .merges = true)                                                                  \
@@ -155,10 +155,7 @@ FORMS(singles, LW_F32)
 FORMS(halves, LW_F16)
 ROWS(mirrored_halves, .type = LW_F16, .rows = 2, .source_rows = 2, .mirrors = true)
 
-static void lw_channels_f32_avx2(const lw_channels *b)
-{
-    singles[b->rows - 1][b->source_rows - 1](b);
-}
+LW_KERNEL(lw_channels_f32_avx2, lw_channels, singles[arguments->rows - 1][arguments->source_rows - 1](arguments))
 
 /* Each row takes its lighter source row first, which keeps the ratio of the weights exact when a size is doubled. */
 static void lw_channels_f16_avx2(const lw_channels *arguments)

@@ -52,16 +52,6 @@ BINARY(lw_binary_i16_portable, int16_t, int64_t, FIT_I16, NEVER)
 BINARY(lw_binary_u16_portable, uint16_t, int64_t, FIT_U16, NEVER)
 BINARY(lw_binary_i32_portable, int32_t, int64_t, FIT_I32, NEVER)
 
-static void lw_binary_f16_portable(const lw_instruction *program, size_t n)
-{
-    const int code = program->code;
-    for (size_t i = 0; i < n; i++) {
-        const float a = load_element(LW_F16, program[0].data, i);
-        const float b = load_element(LW_F16, program[1].data, i);
-        store_element(LW_F16, program[2].data, i, code == LW_OP_ADD ? a + b : code == LW_OP_SUB ? a - b : a * b);
-    }
-}
-
 static void lw_narrow_portable(const lw_instruction *program, size_t n)
 {
     for (size_t i = 0; i < n; i++)
@@ -86,7 +76,6 @@ SELECT(lw_select_32_portable, uint32_t)
 void lw_install_binary_portable(lw_kernels *kernels)
 {
     kernels->passes[LW_PASS_BINARY_F32] = lw_binary_f32_portable;
-    kernels->passes[LW_PASS_BINARY_F16] = lw_binary_f16_portable;
     kernels->passes[LW_PASS_BINARY_I8] = lw_binary_i8_portable;
     kernels->passes[LW_PASS_BINARY_U8] = lw_binary_u8_portable;
     kernels->passes[LW_PASS_BINARY_I16] = lw_binary_i16_portable;

@@ -39,32 +39,7 @@ static void lw_registers_portable(const lw_instruction *program, size_t n)
         run_block(program, block, at, lw_min(n - at, BLOCK));
 }
 
-LW_INLINE void scale_rows(lw_scaled_rows s, int type)
-{
-    for (size_t r = 0; r < s.rows; r++) {
-        for (size_t i = 0; i < s.n; i++) {
-            float x = load_element(type, s.src, (r * s.n) + i);
-            x = s.epilogue.scales ? x * s.epilogue.scales[s.by_rows ? r : i] : x;
-            x = s.epilogue.biases ? x + s.epilogue.biases[s.by_rows ? r : i] : x;
-            store_element(type, s.dst, (r * s.n) + i, s.epilogue.clamps ? v_clamp(x, &s.epilogue, 1) : x);
-        }
-    }
-}
-
-static void lw_scale_f32_portable(const lw_scaled_rows *s)
-{
-    scale_rows(*s, LW_F32);
-}
-
-static void lw_scale_f16_portable(const lw_scaled_rows *s)
-{
-    scale_rows(*s, LW_F16);
-}
-
 void lw_install_registers_portable(lw_kernels *kernels)
 {
-    for (int pass = LW_PASS_REGISTERS; pass <= LW_PASS_EXTREME_F16; pass++)
-        kernels->passes[pass] = lw_registers_portable;
-    kernels->scale[LW_F32] = lw_scale_f32_portable;
-    kernels->scale[LW_F16] = lw_scale_f16_portable;
+    kernels->passes[LW_PASS_REGISTERS] = lw_registers_portable;
 }

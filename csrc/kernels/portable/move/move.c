@@ -7,10 +7,10 @@ static void lw_copy_rows_portable(const lw_block *block)
         memcpy(block->dst + (r * block->dst_row), block->src + (r * block->src_row), block->columns);
 }
 
-LW_KERNEL(lw_copy_strided_8_portable, lw_block, copy_elements, 1)
-LW_KERNEL(lw_copy_strided_16_portable, lw_block, copy_elements, 2)
-LW_KERNEL(lw_copy_strided_32_portable, lw_block, copy_elements, 4)
-LW_KERNEL(lw_copy_strided_64_portable, lw_block, copy_elements, 8)
+LW_KERNEL(lw_copy_strided_8_portable, lw_block, copy_elements(arguments, 1))
+LW_KERNEL(lw_copy_strided_16_portable, lw_block, copy_elements(arguments, 2))
+LW_KERNEL(lw_copy_strided_32_portable, lw_block, copy_elements(arguments, 4))
+LW_KERNEL(lw_copy_strided_64_portable, lw_block, copy_elements(arguments, 8))
 
 void lw_install_move_portable(lw_kernels *kernels)
 {

@@ -168,10 +168,7 @@ static uint64_t lw_highest_index_portable(const int64_t *indices, size_t n)
     return highest;
 }
 
-static void lw_scatter_portable(const lw_scatter *scatter)
-{
-    lw_scatter_in_turn(*scatter);
-}
+LW_KERNEL(lw_scatter_portable, lw_scatter, lw_scatter_in_turn(*arguments))
 
 void lw_install_pool_portable(lw_kernels *kernels)
 {

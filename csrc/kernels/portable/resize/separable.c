@@ -74,7 +74,7 @@ LW_INLINE void blend(const lw_blend *b, int from, int to, enum kind kind)
     X(lw_blend_affine_i16_f32_portable, LW_BLEND_AFFINE_I16_F32, LW_I16, LW_F32, AFFINE)                               \
     X(lw_blend_affine_i16_f16_portable, LW_BLEND_AFFINE_I16_F16, LW_I16, LW_F16, AFFINE)                               \
     X(lw_blend_fixed_u8_f32_portable, LW_BLEND_FIXED_U8_F32, LW_U8, LW_F32, FIXED)
-#define DEFINE(name, slot, ...) LW_RESIZE_KERNEL(name, lw_blend, blend(arguments, __VA_ARGS__))
+#define DEFINE(name, slot, ...) LW_KERNEL(name, lw_blend, blend(arguments, __VA_ARGS__))
 #define INSTALL(name, slot, ...) kernels->resize.blend[slot] = name;
 BLENDS(DEFINE)
 

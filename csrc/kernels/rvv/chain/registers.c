@@ -2,8 +2,8 @@
 #include "kernels/rvv/chain/registers.h"
 #include "kernels/rvv/chain/scale.h"
 
-LW_KERNEL(lw_scale_f32_rvv, lw_scaled_rows, scale_rows, LW_F32)
-LW_KERNEL(lw_scale_f16_rvv, lw_scaled_rows, scale_rows, LW_F16)
+LW_KERNEL(lw_scale_f32_rvv, lw_scaled_rows, scale_rows(arguments, LW_F32))
+LW_KERNEL(lw_scale_f16_rvv, lw_scaled_rows, scale_rows(arguments, LW_F16))
 
 void lw_install_registers_rvv(lw_kernels *kernels)
 {

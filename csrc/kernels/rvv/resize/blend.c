@@ -46,8 +46,8 @@ LW_INLINE void blend_fixed(const lw_blend *arguments, int to)
     }
 }
 
-LW_RESIZE_KERNEL(lw_blend_fixed_i16_i8_rvv, lw_blend, blend_fixed(arguments, LW_I8))
-LW_RESIZE_KERNEL(lw_blend_fixed_i16_u8_rvv, lw_blend, blend_fixed(arguments, LW_U8))
+LW_KERNEL(lw_blend_fixed_i16_i8_rvv, lw_blend, blend_fixed(arguments, LW_I8))
+LW_KERNEL(lw_blend_fixed_i16_u8_rvv, lw_blend, blend_fixed(arguments, LW_U8))
 
 void lw_install_resize_blend_rvv(lw_kernels *kernels)
 {

@@ -114,10 +114,10 @@ LW_INLINE void gather_segments(const lw_filter *f, int type)
     f->windows.tap_step == 3 ? gather_bytes(f, type, 3) : gather_bytes(f, type, 4);
 }
 
-LW_RESIZE_KERNEL(lw_filter_gather_i8_rvv, lw_filter, gather_bytes(arguments, LW_I8, 1))
-LW_RESIZE_KERNEL(lw_filter_gather_u8_rvv, lw_filter, gather_bytes(arguments, LW_U8, 1))
-LW_RESIZE_KERNEL(lw_filter_segments_i8_rvv, lw_filter, gather_segments(arguments, LW_I8))
-LW_RESIZE_KERNEL(lw_filter_segments_u8_rvv, lw_filter, gather_segments(arguments, LW_U8))
+LW_KERNEL(lw_filter_gather_i8_rvv, lw_filter, gather_bytes(arguments, LW_I8, 1))
+LW_KERNEL(lw_filter_gather_u8_rvv, lw_filter, gather_bytes(arguments, LW_U8, 1))
+LW_KERNEL(lw_filter_segments_i8_rvv, lw_filter, gather_segments(arguments, LW_I8))
+LW_KERNEL(lw_filter_segments_u8_rvv, lw_filter, gather_segments(arguments, LW_U8))
 
 static void lw_filter_dots_rvv(const lw_filter *f)
 {

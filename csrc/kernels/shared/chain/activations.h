@@ -2,7 +2,7 @@
  * No function branches on its data, so a lane's result depends on that lane alone.
  * Beyond its vector.h, the tier defines the operations listed in portable/chain/activations.c, and
  *   EACH_VECTOR(expression)  to run over the pass's source, as `x`, and store to its result;
- *   KERNEL(name)             the name of a pass, and INSTALLER, that of the lw_installer which this defines. */
+ *   KERNEL(name)             the name of a pass, and INSTALLER, that of the installer which this defines. */
 #pragma once
 #include "kernels/shared/chain/polynomials.h"
 

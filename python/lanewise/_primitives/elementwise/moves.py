@@ -112,6 +112,6 @@ MOVE = Implementation(
     checks=(_only_moves, _has_vector_moves),
     kernels=(c.SLOTS.copy_rows, *c.SLOTS.transpose, *c.SLOTS.transpose_across, *c.SLOTS.copy_strided),
     needs_vector_kernels=True,
-    converts_float16=False,
+    moves_bits=lambda problem: True,
 )
 STRIDED_MOVE = Implementation("strided_move", _lower, checks=(_only_moves,))

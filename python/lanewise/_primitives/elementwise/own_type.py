@@ -146,7 +146,7 @@ SELECT = Implementation(
     partial(_lower, _selecting_chain),
     checks=(_unscaled,),
     kernels=tuple(c.SLOTS.passes[kernel] for kernel in _SELECT_PASSES.values()),
-    converts_float16=False,
+    moves_bits=lambda problem: True,
 )
 WIDE_INTEGERS = Implementation("wide_integers", partial(_lower, _wide_chain), (_needs_64_bits,))
 FLOAT64 = Implementation("float64", partial(_lower, partial(_typed_chain, type_="float64")), (_too_wide_for_float32,))

@@ -14,7 +14,7 @@ from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Result, Signature, check_convertible, describe_result
 from lanewise._primitives.resize.geometry import Placement, cropped_as_tensorflow, parse_axes, parse_pairs
 from lanewise._primitives.resize.like import check_like
-from lanewise._primitives.resize.lowering import IMPLEMENTATIONS, PLAIN_NEAREST
+from lanewise._primitives.resize.lowering import IMPLEMENTATIONS
 from lanewise._primitives.resize.problem import Resize
 from lanewise._primitives.resize.sampling import Sampling, parse_sampling
 from lanewise._primitives.resize.tables import rows_in_reach, tap_count
@@ -221,5 +221,5 @@ def _describe_backward(signature: Signature) -> Resize:
     return Resize(result, tensor_of(grad, grad_layout), axes, sampling, is_backward=True)
 
 
-RESIZE = Primitive(resize, ("x",), _describe_forward, (PLAIN_NEAREST, *IMPLEMENTATIONS), constant_name="fill")
+RESIZE = Primitive(resize, ("x",), _describe_forward, IMPLEMENTATIONS, constant_name="fill")
 RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS, constant_name="fill")

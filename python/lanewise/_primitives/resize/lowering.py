@@ -40,16 +40,13 @@ def _lower(chosen: Implementation, problem: SeparableMap, target: Target) -> Ite
             yield chain_stage(Chain(result.tensor, constant).finish(result.steps), region, "fill")
 
 
-def _for_calls(algorithm: Implementation) -> Implementation:
-    return algorithm._replace(lower=partial(_lower, algorithm), checks=(partial(_refusal, algorithm),))
+def _picks_pixels(problem: SeparableMap) -> bool:
+    return isinstance(problem, Resize) and problem.algorithm == "nearest" and not problem.is_backward
 
 
-def _is_plain_nearest(problem: Resize, target: Target) -> str | None:
-    if problem.algorithm != "nearest":
-        return f"mode is {problem.algorithm}; needs nearest, to tell without the tables"
-    return "has post-ops; needs none, to tell without the tables" if problem.result.steps else None
-
-
-IMPLEMENTATIONS = tuple(map(_for_calls, ALGORITHMS))
-# Every picture of such a call takes NEAREST, so the call moves float16 as plain bits.
-PLAIN_NEAREST = _for_calls(NEAREST)._replace(checks=(_is_plain_nearest,), converts_float16=False)
+IMPLEMENTATIONS = tuple(
+    algorithm._replace(
+        lower=partial(_lower, algorithm), checks=(partial(_refusal, algorithm),), moves_bits=_picks_pixels
+    )
+    for algorithm in ALGORITHMS
+)
