@@ -10,6 +10,7 @@ from support.bounds import Bounds, assert_within
 from support.chains import UNARY
 from support.dice import random_problems
 from support.forms import draw_form
+from support.products import CONVOLUTIONS, KINDS, draw_convolution, draw_matmul
 from support.resizes import COORDINATES, ROUNDINGS
 from support.windows import POOLINGS, draw_pooling
 
@@ -172,3 +173,52 @@ def test_cropping_to_fit_is_pillows(size):
     want = np.asarray(ImageOps.fit(Image.fromarray(x), size[::-1], Image.Resampling.BILINEAR))
     got = ref.resize(x, size, layout="hw", fit="crop", antialias=True, exclude_outside=True)
     np.testing.assert_allclose(got, want, atol=2e-5)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("name", CONVOLUTIONS)
+@pytest.mark.parametrize("kind", KINDS)
+@random_problems
+def test_convolutions_are_torchs(name, kind, dice):
+    drawn = draw_convolution(dice, name, kind)
+    while isinstance(drawn.options["padding"], str):
+        drawn = draw_convolution(dice, name, kind)
+    x, weights, bias = (dice.numpy.normal(size=s) for s in (drawn.form.shape, drawn.weights_shape, drawn.outputs))
+    want = torch_peer.convolve(name, ref.to_planes(x, **drawn.form.keywords), weights, bias, drawn.options)
+    got = getattr(ref, name)(x, weights, bias, **drawn.options, **drawn.form.keywords)
+    assert_close(got, ref.from_planes(want, drawn.form.layout))
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(("name", "operator"), [("conv", "Conv"), ("conv_transpose", "ConvTranspose")])
+@pytest.mark.parametrize(("padding", "auto_pad"), [("same", "SAME_UPPER"), ("same_lower", "SAME_LOWER")])
+@random_problems
+def test_same_padding_is_onnx_runtimes(name, operator, padding, auto_pad, dice):
+    import onnxruntime
+    from onnx import TensorProto, helper
+
+    x, layout = draw_planes(dice, 2)
+    stride = [dice.randint(1, 3), dice.randint(1, 3)]
+    # ONNX Runtime departs from ONNX where a kernel is shorter than its stride.
+    weights = dice.numpy.normal(size=(2, 2, *(dice.randint(step, 5) for step in stride)))
+    ours = {"output_padding": [dice.randrange(step) for step in stride]} if name == "conv_transpose" else {}
+    node = helper.make_node(operator, ["x", "w"], ["y"], auto_pad=auto_pad, strides=stride, **ours)
+    *inputs, output = (helper.make_tensor_value_info(value, TensorProto.FLOAT, None) for value in "xwy")
+    graph = helper.make_graph([node], name, inputs, [output])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    (want,) = session.run(None, {"x": x.astype(np.float32), "w": weights.astype(np.float32)})
+    assert_close(getattr(ref, name)(x, weights, None, stride, padding, layout=layout, **ours), want, 2e-5)
+
+
+@random_problems
+def test_matmul_is_numpys(dice):
+    a, b, bias = (dice.numpy.normal(size=shape) for shape in draw_matmul(dice))
+    assert_close(ref.matmul(a, b, bias), np.asarray(a @ b + bias))
+
+
+def test_convolutions_by_example():
+    x, weights = [1, 2, 3], [[[1, 10]]]
+    assert ref.conv(x, weights, [0.5], padding=((2, 1),), layout="w").tolist() == [0.5, 10.5, 21.5, 32.5, 3.5]
+    assert ref.conv_transpose(x, weights, stride=3, padding=((1, 0),), layout="w").tolist() == [10, 0, 2, 20, 0, 3, 30]
+    assert ref.conv_transpose(x[:2], weights, stride=3, padding="same", layout="w").tolist() == [1, 10, 0, 2, 20, 0]

@@ -15,6 +15,7 @@ from .pooling import (
     max_pool,
     max_pool_backward,
 )
+from .products import conv, conv_transpose, matmul
 from .resampling import resize, resize_backward
 
 __all__ = [
@@ -25,8 +26,11 @@ __all__ = [
     "avg_pool",
     "avg_pool_backward",
     "binary",
+    "conv",
+    "conv_transpose",
     "eltwise",
     "from_planes",
+    "matmul",
     "max_pool",
     "max_pool_backward",
     "reorder",
