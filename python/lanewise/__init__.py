@@ -57,6 +57,6 @@ with _contextlib.suppress(ImportError):
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name == "onnx":  # it needs an optional package
+    if name == "onnx":  # most programs never read a model
         return _importlib.import_module("lanewise.onnx")
     raise AttributeError(f"module 'lanewise' has no attribute {name!r}")

@@ -16,7 +16,8 @@ _MAKERS = {
     "compiled_graph": ("lanewise._trace.graph", "restore_compiled"),
     "fused": ("lanewise._trace.fused", "fuse"),
     "fused_by_name": ("lanewise._trace.fused", "restore_named"),
-    "onnx_model": ("lanewise.onnx", "load"),
+    "onnx_model": ("lanewise.onnx", "load"),  # the bytes of its file; no longer written
+    "onnx_graph": ("lanewise._onnx.model", "restore_model"),
 }
 
 # Python pickles a function or a class by its module's name, so a module that has moved also answers to its old one.

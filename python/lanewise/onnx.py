@@ -1,9 +1,27 @@
-"""Runs ONNX models of pooling, resizing and element-wise operators on lanewise's kernels. It needs the package onnx."""
+"""Runs ONNX models on lanewise's kernels. Only `Backend` needs the package onnx."""
 
-try:
+import importlib.util as _importlib_util
+import typing as _typing
+
+from lanewise._onnx.model import load
+
+if _typing.TYPE_CHECKING:
     from lanewise._onnx.backend import Backend
-    from lanewise._onnx.model import load
-except ModuleNotFoundError as _error:
-    raise ModuleNotFoundError(f"{_error}; lanewise.onnx needs pip install onnx", name=_error.name) from None
 
 __all__ = ["Backend", "load"]
+if _importlib_util.find_spec("onnx") is None:
+    __all__.remove("Backend")  # so that `import *` and `help` work
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name != "Backend":
+        raise AttributeError(f"module 'lanewise.onnx' has no attribute {name!r}")
+    try:
+        from lanewise._onnx.backend import Backend
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"{error}; lanewise.onnx.Backend needs pip install onnx", name=error.name) from None
+    return Backend
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

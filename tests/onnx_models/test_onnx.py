@@ -236,7 +236,7 @@ def test_the_module_is_small_and_never_loads_onnxs_own_evaluator():
         print([name for name in dir(lanewise.onnx) if name[0] != "_"], "onnx.reference" in sys.modules)
     """
     assert run_python(code) == "['Backend', 'load'] False"
-    assert "pip install onnx" in run_python("import sys; sys.modules['onnx'] = None; import lanewise.onnx")
+    assert "pip install onnx" in run_python("import sys; sys.modules['onnx'] = None; from lanewise.onnx import Backend")
 
 
 def test_outputs_share_no_memory():

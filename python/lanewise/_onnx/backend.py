@@ -10,6 +10,7 @@ from onnx.backend import base
 from lanewise._core.arguments import integer, shown
 from lanewise._graph.trees import listed
 from lanewise._onnx.model import Model, load
+from lanewise._onnx.schemas import NEWEST_OPSET
 
 
 class _Prepared(base.BackendRep):  # type: ignore[misc]
@@ -47,10 +48,11 @@ class Backend(base.Backend):  # type: ignore[misc]
 
     @classmethod
     def run_node(cls, node: Any, inputs: Any, device: str = "CPU", outputs_info: Any = None, **kwargs: Any) -> Any:
-        """`opset_version` is by default the newest that onnx knows."""
+        """`opset_version` is by default the newest that both onnx and lanewise know."""
         if not isinstance(node, NodeProto):
             raise TypeError(f"node must be an onnx.NodeProto; got {shown(node)}")
-        version = integer(kwargs.get("opset_version", defs.onnx_opset_version()), "opset_version", 0, 2**63 - 1)
+        newest = min(defs.onnx_opset_version(), NEWEST_OPSET)
+        version = integer(kwargs.get("opset_version", newest), "opset_version", 0, 2**63 - 1)
         if not isinstance(inputs, Mapping):
             if not isinstance(inputs, Iterable):
                 raise TypeError(f"inputs must be a list of arrays, or a dict by name; got {shown(inputs)}")

@@ -10,7 +10,8 @@ from lanewise import ops
 from lanewise._core.integers import ceil_div
 from lanewise._core.postop import Op
 from lanewise._core.types import FLOATS, KERNEL_FLOATS
-from lanewise._onnx.operator import Attributes, Operator, axis_of, dtype_of, on_kernels, type_of
+from lanewise._onnx.element_types import dtype_of, has_bfloat16, type_of
+from lanewise._onnx.operator import Attributes, Operator, axis_of, on_kernels
 from lanewise._primitives.elementwise.calls import eltwise
 
 
@@ -116,6 +117,8 @@ def _dequantized_type(types: list[str | None], attributes: Attributes) -> tuple[
 
 def _precision(attributes: Attributes) -> str | None:
     name = type_of(attributes.get("precision") or 1)
+    if name == "bfloat16" and not has_bfloat16():
+        return "precision bfloat16, without the package ml_dtypes,"
     return None if name in KERNEL_FLOATS else f"precision {name}"
 
 

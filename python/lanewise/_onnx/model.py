@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.arguments import choice
 from lanewise._core.spec import parse_shape
 from lanewise._core.types import numpy_dtype
 from lanewise._graph.buffers import Blocks
@@ -14,7 +15,9 @@ from lanewise._graph.caches import remember
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.runner import Runner, compile_runner
 from lanewise._graph.trees import listed
-from lanewise._onnx.reading import Checked, checked, parsed
+from lanewise._onnx.reading import Checked, checked
+from lanewise._onnx.sources import opened
+from lanewise._onnx.storing import restored, stored
 from lanewise._stored import reduced
 from lanewise._trace.inputs import conformed
 from lanewise._trace.purity import Pure
@@ -29,12 +32,20 @@ Known = tuple[
 ]  # the name, shape and elements of each input that decides a shape
 
 
-def load(model: Any) -> "Model":
+def load(model: Any, *, precision: str = "float32") -> "Model":
     """Compile a model from a path, an open file, bytes or an `onnx.ModelProto`.
 
-    Raises NotImplementedError for a node, type or attribute that is not supported, and ValueError for a damaged model.
+    `precision="float16"` permits its convolutions and matrix products to compute in float16.
+    Raises one NotImplementedError that lists all that is not supported, or ValueError for a damaged model.
     """
-    return Model(parsed(model))
+    precision = choice(precision, "precision", ("float32", "float16"))
+    with opened(model) as document:
+        graph = checked(document)
+    return Model(graph, precision)
+
+
+def restore_model(description: tuple[Any, ...], precision: str) -> "Model":
+    return Model(checked(restored(description)), precision)
 
 
 class _ModelPartitions(Partitions):
@@ -49,11 +60,9 @@ class _ModelPartitions(Partitions):
 class Model(Pure):
     """Call it with arrays by position or by name. It returns an array, or a tuple if the model has several outputs."""
 
-    def __init__(self, proto: Any) -> None:
-        self._proto, self._graph = proto, checked(proto)
-        graph = self._graph
-        initialized = {tensor.name for tensor in proto.graph.initializer}
-        self._required = [name for name in graph.inputs if name not in initialized]
+    def __init__(self, graph: Checked, precision: str) -> None:
+        self._graph, self._precision = graph, precision
+        self._required = [name for name in graph.inputs if name not in graph.initializers]
         self._dtypes = {name: numpy_dtype(entry.type) for name, entry in graph.inputs.items()}
         self._tracer, self._blocks = _Tracer(graph), Blocks()
         self._runners: OrderedDict[Any, Runner] = OrderedDict()
@@ -128,7 +137,7 @@ class Model(Pure):
         return f"<ONNX model from {self._required} to {self._graph.outputs}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduced("onnx_model", self._proto.SerializeToString())
+        return reduced("onnx_graph", stored(self._graph), self._precision)
 
 
 def _is_fixed(shape: Any) -> bool:

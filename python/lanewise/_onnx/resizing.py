@@ -142,5 +142,8 @@ def _objection(attributes: Attributes) -> str | None:
     return None
 
 
-RESIZE_10 = on_kernels(_upsample, known=(1,), objection=_objection)
-OPERATORS = {"Resize": on_kernels(_resize, known=(1, 2, 3), objection=_objection), "Upsample": RESIZE_10}
+_UPSAMPLE = on_kernels(_upsample, known=(1,), objection=_objection)
+OPERATORS = {
+    "Resize": on_kernels(_resize, known=(1, 2, 3), objection=_objection, before=(11, _UPSAMPLE)),
+    "Upsample": _UPSAMPLE,
+}

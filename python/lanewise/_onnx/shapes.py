@@ -10,8 +10,14 @@ _CONSTANT_TYPES = {"value_float": "float32", "value_floats": "float32", "value_i
 
 
 def _constant(**attributes: Any) -> Any:
+    """Of numbers. A Constant of a tensor is read as an initializer."""
     ((name, value),) = attributes.items()
-    return np.asarray(value, _CONSTANT_TYPES.get(name))
+    return np.asarray(value, _CONSTANT_TYPES[name])
+
+
+def _constant_type(types: list[str | None], attributes: Attributes) -> tuple[str]:
+    ((name, value),) = attributes.items()
+    return (value.type if name == "value" else _CONSTANT_TYPES[name],)
 
 
 def _one_dense_value(attributes: Attributes) -> str | None:
@@ -39,9 +45,7 @@ def _axes(axes: Any) -> Any:
 
 
 OPERATORS = {
-    "Constant": Operator(
-        _constant, result_types=lambda _, attributes: (_constant(**attributes).dtype.name,), objection=_one_dense_value
-    ),
+    "Constant": Operator(_constant, result_types=_constant_type, objection=_one_dense_value),
     "Identity": Operator(lambda x: x),
     "Shape": Operator(
         lambda x, start=0, end=None: np.array(x.shape[start:end], np.int64), result_types=lambda *_: ("int64",)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from onnx import AttributeProto, defs, helper, numpy_helper
 
-from lanewise._onnx.reading import OPERATORS
+from lanewise._onnx.catalogue import OPERATORS
 
 from ..primitives import sample
 from .arguments import FLOATS, INTEGERS, SMALL, TYPES, array, spoilt, value_for

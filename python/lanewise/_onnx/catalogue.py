@@ -1,0 +1,19 @@
+"""The supported operators. Each also has its history in `schema_table`."""
+
+from functools import lru_cache
+
+from lanewise._onnx import elementwise, pooling, resizing, shapes
+from lanewise._onnx.operator import Operator
+from lanewise._onnx.schema_table import HISTORIES
+from lanewise._onnx.schemas import Schema, schema_in
+
+OPERATORS = elementwise.OPERATORS | pooling.OPERATORS | resizing.OPERATORS | shapes.OPERATORS
+
+
+@lru_cache(maxsize=512)
+def definition(op_type: str, opset: int) -> tuple[Operator, Schema] | None:
+    """What one of OPERATORS means in an opset, and what ONNX allows of it. None if the opset is too old."""
+    schema, operator = schema_in(opset, HISTORIES[op_type]), OPERATORS[op_type]
+    while operator.before and opset < operator.before[0]:
+        operator = operator.before[1]
+    return None if schema is None else (operator, schema)
