@@ -2,7 +2,9 @@
 
 import importlib.util
 
-from lanewise._core.types import DType, numpy_dtype
+import numpy as np
+
+from lanewise._core.types import Array, DType, numpy_dtype
 
 _NAMES = (  # in the order of their numbers
     *("undefined", "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16"),
@@ -24,3 +26,22 @@ def dtype_of(code: int) -> DType:
 def has_bfloat16() -> bool:
     """Whether NumPy can compute with it."""
     return importlib.util.find_spec("ml_dtypes") is not None
+
+
+def dtype_in_file(type_: str) -> DType:
+    return np.dtype("uint16" if type_ == "bfloat16" else type_).newbyteorder("<")
+
+
+def finished(elements: Array, type_: str) -> Array:
+    """The array that a model computes with. bfloat16 comes as its bits, and without ml_dtypes becomes float32."""
+    elements = np.require(elements, elements.dtype.newbyteorder("="), ["C_CONTIGUOUS", "ALIGNED"])
+    if type_ == "bfloat16" and has_bfloat16():
+        elements = elements.view(numpy_dtype(type_))
+    elif type_ == "bfloat16":
+        elements = elements.astype(np.uint32)
+        elements <<= np.uint32(16)
+        elements = elements.view(np.float32)
+    elif type_ == "bool":
+        elements = np.asarray(elements.view(np.uint8) != 0)  # kernels rely on 0 or 1
+    elements.flags.writeable = False
+    return elements

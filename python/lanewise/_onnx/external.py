@@ -1,5 +1,6 @@
 """External data: the files beside a model that hold its tensors' elements."""
 
+import math
 import os
 import stat
 from collections import Counter
@@ -8,7 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from lanewise._core.arguments import shown
-from lanewise._core.types import Array, DType
+from lanewise._core.types import Array
+from lanewise._onnx.element_types import dtype_in_file, finished
 from lanewise._onnx.wire import Span
 
 # Tensors that overlap are each read whole, so without a bound a small model could fill any memory from one file.
@@ -25,9 +27,11 @@ class ExternalData:
         self._bytes_read: Counter[tuple[int, int]] = Counter()  # by device and inode
         self._arrays: dict[object, Array] = {}  # tied weights name the same bytes, and are held once
 
-    def read(self, name: str, entries: Mapping[str, str], shape: tuple[int, ...], dtype: DType, size: int) -> Array:
-        """The elements of a tensor of `size` bytes, whose `entries` say where they are."""
+    def read(self, name: str, entries: Mapping[str, str], shape: tuple[int, ...], type_: str) -> Array:
+        """The elements of a tensor whose `entries` say where they are."""
         path = self._path(name, entries.get("location", ""))
+        dtype = dtype_in_file(type_)
+        size = math.prod(shape) * dtype.itemsize
         offset, length = _count(name, entries, "offset", 0), _count(name, entries, "length", size)
         # Some writers give a length of 0 for "as many as it takes".
         if length not in (size, 0):
@@ -44,14 +48,15 @@ class ExternalData:
                 f"which has only {status.st_size}"
             )
         identity = status.st_dev, status.st_ino
-        key = identity, offset, shape, dtype
+        key = identity, offset, shape, type_
         if key not in self._arrays:
             self._bytes_read[identity] += size
             if self._bytes_read[identity] > MAX_REREADS * status.st_size:
                 raise ValueError(f"the model's tensors overlap: they take over {MAX_REREADS} times all of {path!r}")
-            self._arrays[key] = np.empty(shape, dtype)
+            elements = np.empty(shape, dtype)
             with open(path, "rb", buffering=0) as file:
-                Span(file, offset, size).read_into(self._arrays[key])
+                Span(file, offset, size).read_into(elements)
+            self._arrays[key] = finished(elements, type_)
         return self._arrays[key]
 
     def _path(self, name: str, location: str) -> str:

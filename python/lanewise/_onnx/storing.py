@@ -3,15 +3,15 @@
 It is what the file said of the nodes that matter, with each weight once, so a later version may compile it another way.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lanewise._core.types import name_of
 from lanewise._onnx.document import Attribute, Document, Graph, Input, Node
+from lanewise._onnx.element_types import dtype_in_file, finished
 from lanewise._onnx.reading import Checked
-from lanewise._onnx.tensors import Tensor, dtype_in_file, finished
+from lanewise._onnx.tensors import Tensor
 
 
 def stored(model: Checked) -> tuple[Any, ...]:
@@ -30,11 +30,13 @@ def stored(model: Checked) -> tuple[Any, ...]:
 
 def restored(description: tuple[Any, ...]) -> Document:
     opset, nodes, inputs, outputs, initializers, metadata = description
+    distinct = {id(tensor): tensor for tensor in initializers.values()}
+    tensors = {key: _restored_tensor(*tensor) for key, tensor in distinct.items()}
     graph = Graph(
         nodes=[_restored_node(*node) for node in nodes],
         inputs=[(name, Input(type_, shape)) for name, type_, shape in inputs],
         outputs=[(name, Input(type_, shape)) for name, type_, shape in outputs],
-        initializers=[_restored_tensor(name, *tensor) for name, tensor in initializers.items()],
+        initializers=[tensors[id(tensor)]._replace(name=name) for name, tensor in initializers.items()],
         sparse_initializers=[],
     )
     return Document(opset, graph, metadata)
@@ -52,7 +54,7 @@ def _restored_node(
     place: int, name: str, domain: str, op_type: str, inputs: Any, outputs: Any, stored_attributes: dict[str, Any]
 ) -> Node:
     attributes = {
-        key: Attribute(kind, _restored_tensor(key, *value) if kind == "tensor" else value)
+        key: Attribute(kind, _restored_tensor(*value) if kind == "tensor" else value)
         for key, (kind, value) in stored_attributes.items()
     }
     return Node(
@@ -66,5 +68,6 @@ def _stored_tensor(weights: Any) -> tuple[str, tuple[int, ...], bytes]:
     return name_of(array.dtype), array.shape, array.tobytes()
 
 
-def _restored_tensor(name: str, type_: str, shape: tuple[int, ...], data: bytes) -> Tensor:
-    return Tensor(name, type_, partial(finished, np.frombuffer(data, dtype_in_file(type_)).reshape(shape), type_))
+def _restored_tensor(type_: str, shape: tuple[int, ...], data: bytes) -> Tensor:
+    array = finished(np.frombuffer(data, dtype_in_file(type_)).reshape(shape), type_)
+    return Tensor("", type_, lambda: array)

@@ -9,8 +9,8 @@ import numpy as np
 
 from lanewise._core.arguments import shown
 from lanewise._core.limits import MAX_ELEMENTS, MAX_RANK
-from lanewise._core.types import Array, DType, numpy_dtype
-from lanewise._onnx.element_types import has_bfloat16, type_of
+from lanewise._core.types import Array, DType
+from lanewise._onnx.element_types import dtype_in_file, finished, type_of
 from lanewise._onnx.external import ExternalData
 from lanewise._onnx.wire import Message
 
@@ -43,37 +43,16 @@ def entries_in(message: Message, field: str) -> dict[str, str]:
     return {entry.text("key"): entry.text("value") for entry in message.messages(field, ENTRY)}
 
 
-def dtype_in_file(type_: str) -> DType:
-    return np.dtype("uint16" if type_ == "bfloat16" else type_).newbyteorder("<")
-
-
-def finished(elements: Array, type_: str) -> Array:
-    """The array that a model computes with. bfloat16 comes as its bits, and without ml_dtypes becomes float32."""
-    elements = np.require(elements, elements.dtype.newbyteorder("="), ["C_CONTIGUOUS", "ALIGNED"])
-    if type_ == "bfloat16" and has_bfloat16():
-        elements = elements.view(numpy_dtype(type_))
-    elif type_ == "bfloat16":
-        elements = elements.astype(np.uint32)
-        elements <<= np.uint32(16)
-        elements = elements.view(np.float32)
-    elif type_ == "bool":
-        elements = np.asarray(elements.view(np.uint8) != 0)  # kernels rely on 0 or 1
-    elements.flags.writeable = False
-    return elements
-
-
 def _read(message: Message, external: ExternalData) -> Array:
     name, type_ = message.text("name"), type_of(message.integer("data_type"))
     shape = tuple(message.integers("dims"))
     if len(shape) > MAX_RANK or min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
         raise _damaged(name, f"it has the shape {shown(shape)}")
-    dtype = dtype_in_file(type_)
-    count = math.prod(shape)
-    size = count * dtype.itemsize
     if message.integer("data_location") == _EXTERNAL:
-        return finished(external.read(name, entries_in(message, "external_data"), shape, dtype, size), type_)
+        return external.read(name, entries_in(message, "external_data"), shape, type_)
+    dtype, count = dtype_in_file(type_), math.prod(shape)
     if "raw_data" in message:
-        span = message.spans("raw_data")[-1]
+        span, size = message.spans("raw_data")[-1], count * dtype.itemsize
         if span.size != size:
             raise _damaged(name, f"{type_} of shape {shape} needs {size} bytes, but it has {span.size}")
         elements = np.empty(shape, dtype)
