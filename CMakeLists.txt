@@ -35,6 +35,8 @@ add_library(core STATIC ${baseline} csrc/kernels/tiers.c)
 target_include_directories(core PUBLIC csrc)
 target_compile_options(core PRIVATE ${warnings})
 target_link_libraries(core PUBLIC Threads::Threads m)
+# Plain C has no way to ask for an FMA only where the CPU has one.
+set_source_files_properties(csrc/kernels/portable/product/product.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 # Adds csrc/kernels/<tier>/, the only files that are compiled with that tier's flags.
 function(add_tier tier)
@@ -47,6 +49,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_definitions(core PUBLIC LW_HAVE_AVX2)
   # With partial redundancy elimination, GCC keeps each integer accumulator twice, once for each way its lanes are cast.
   add_tier(avx2 -mavx2 -mfma -mf16c $<$<C_COMPILER_ID:GNU>:-fno-tree-pre>)
+  add_tier(avx512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
   try_compile(LW_COMPILER_HAS_RVV ${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR}/csrc/configure/rvv_intrinsics.c
               COMPILE_DEFINITIONS -march=rv64gcv_zvfh)

@@ -7,3 +7,4 @@
 #include "interface/program.h"
 #include "interface/resize.h"
 #include "interface/pool.h"
+#include "interface/product.h"

@@ -30,6 +30,8 @@ lw_driver lw_drive_pool_large;
 lw_driver lw_drive_pool_scans;
 lw_driver lw_drive_check_indices;
 lw_driver lw_drive_unpool;
+lw_driver lw_drive_gemm;
+lw_driver lw_drive_tap_lists;
 
 /* The address of the view's element 0. */
 LW_INLINE char *lw_view_base(const lw_work *work, const lw_view *view)

@@ -14,6 +14,8 @@ static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_POOL_PLANES] = lw_drive_pool_planes,
     [LW_DRIVER_SCALING] = lw_drive_scaling,
     [LW_DRIVER_UNPOOL] = lw_drive_unpool,
+    [LW_DRIVER_GEMM] = lw_drive_gemm,
+    [LW_DRIVER_TAP_LISTS] = lw_drive_tap_lists,
 };
 
 int lw_may_overlap(const lw_program *program, char *const *arrays)

@@ -30,6 +30,10 @@ typedef struct {
 
     /* lw_kernels.resize */
     double blend_cost; /* of one element, as a multiple of what it is with 32-byte vectors on x86 */
+
+    /* lw_kernels.product: the sums that a tile keeps in registers */
+    size_t tile_rows, panel_columns;
+    size_t product_lanes; /* of their vectors, which may be wider than those of the kernels above */
 } lw_tuning;
 
 struct lw_kernels;

@@ -4,6 +4,7 @@
  * Pointers and strides are multiples of the element size unless a slot says otherwise. */
 #pragma once
 #include "kernels/epilogue.h"
+#include "kernels/product.h"
 #include "kernels/resize.h"
 #include "lanewise.h"
 
@@ -90,9 +91,16 @@ typedef struct lw_kernels {
     lw_pool_kernels pool;
 
     lw_resize_kernels resize;
+
+    lw_product_kernels product;
 } lw_kernels;
 
 /* Each file of a tier has a function that puts its kernels in their slots. The tier's tier.c calls it with this. */
 #define LW_INSTALL(installer)                                                                                          \
     void installer(lw_kernels *kernels);                                                                               \
     installer(kernels)
+
+/* Likewise for a file that declares what lowering must know of its kernels. */
+#define LW_TUNE(tuner)                                                                                                 \
+    void tuner(lw_tuning *tuning);                                                                                     \
+    tuner(tuning)

@@ -3,12 +3,12 @@
 
 #include <stdlib.h>
 
-extern const lw_tier lw_tier_portable, lw_tier_avx2, lw_tier_rvv, lw_tier_rvv_zvfhmin, lw_tier_rvv_zvfh;
+extern const lw_tier lw_tier_portable, lw_tier_avx2, lw_tier_avx512, lw_tier_rvv, lw_tier_rvv_zvfhmin, lw_tier_rvv_zvfh;
 
 static const lw_tier *const TIERS[] = {
     &lw_tier_portable,
 #ifdef LW_HAVE_AVX2
-    &lw_tier_avx2,
+    &lw_tier_avx2,     &lw_tier_avx512,
 #endif
 #ifdef LW_HAVE_RVV
     &lw_tier_rvv,      &lw_tier_rvv_zvfhmin, &lw_tier_rvv_zvfh,

@@ -1,4 +1,4 @@
-"""Pooling, resampling and element-wise tensor operations with fused post-ops, on RISC-V Vector and AVX2."""
+"""Tensor operations with fused post-ops, and whole ONNX models, on RISC-V Vector and x86 SIMD."""
 
 import contextlib as _contextlib
 import importlib as _importlib
@@ -6,6 +6,7 @@ import sys as _sys
 import typing as _typing
 
 from lanewise import _stored, ops
+from lanewise._core.constant import constant
 from lanewise._core.spec import Spec
 from lanewise._dispatch.cpu import cpu, max_isa
 from lanewise._dispatch.threads import get_num_threads, set_num_threads
@@ -13,6 +14,8 @@ from lanewise._primitives.elementwise.calls import binary, eltwise, reorder, sel
 from lanewise._primitives.plan import explain, plan
 from lanewise._primitives.pooling.backward import adaptive_avg_pool_backward, avg_pool_backward, max_pool_backward
 from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
+from lanewise._primitives.product.convolution import conv, conv_transpose
+from lanewise._primitives.product.matmul import matmul
 from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
 from lanewise._trace.fused import fuse
 from lanewise._trace.graph import Graph
@@ -28,11 +31,15 @@ __all__ = [
     "avg_pool",
     "avg_pool_backward",
     "binary",
+    "constant",
+    "conv",
+    "conv_transpose",
     "cpu",
     "eltwise",
     "explain",
     "fuse",
     "get_num_threads",
+    "matmul",
     "max_isa",
     "max_pool",
     "max_pool_backward",

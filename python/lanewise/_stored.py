@@ -11,6 +11,7 @@ VERSION = 1
 _MAKERS = {
     "spec": ("lanewise._core.spec", "Spec"),
     "op": ("lanewise._core.postop", "restore_op"),
+    "constant": ("lanewise._core.constant", "constant"),
     "plan": ("lanewise._primitives.plan", "restore_plan"),
     "graph": ("lanewise._trace.graph", "restore_graph"),
     "compiled_graph": ("lanewise._trace.graph", "restore_compiled"),

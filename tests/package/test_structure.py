@@ -9,7 +9,7 @@ import pytest
 import lanewise as lw
 from lanewise._core import c
 from lanewise._core.op_table import OPS
-from lanewise._dispatch.detection import RVV_TIERS, X86_CAPS
+from lanewise._dispatch.detection import RVV_TIERS, X86_TIERS
 from lanewise._primitives.catalogue import PRIMITIVES
 
 PACKAGE = Path(lw.__file__).parent
@@ -76,7 +76,7 @@ def lines_with(pattern, *packages):
 
 
 def test_lowering_names_no_tier():
-    names = "|".join({"portable", "zvfh", *X86_CAPS, *RVV_TIERS, *lw.cpu().isas})
+    names = "|".join({"portable", "zvfh", *X86_TIERS, *RVV_TIERS, *lw.cpu().isas})
     found = lines_with(f"(?i){names}|target\\.name", "_lowering", "_primitives")
     assert [line for line in found if not line.startswith("_primitives/plan.py") or "target.name" not in line] == []
 

@@ -23,6 +23,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_resize_color_avx2);
     LW_INSTALL(lw_install_resize_filter_avx2);
     LW_INSTALL(lw_install_resize_transposed_avx2);
+    LW_INSTALL(lw_install_product_avx2);
 }
 
 static void tune(lw_tuning *tuning)
@@ -42,6 +43,7 @@ static void tune(lw_tuning *tuning)
     tuning->distant_taps_are_slow = true;
     tuning->total_lanes = 8;
     tuning->blend_cost = 1;
+    LW_TUNE(lw_tune_product_avx2);
 }
 
 const lw_tier lw_tier_avx2 = {.name = "avx2", .parent = &lw_tier_portable, .install = install, .tune = tune};

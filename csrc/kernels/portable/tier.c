@@ -12,6 +12,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_pool_scans_portable);
     LW_INSTALL(lw_install_pool_portable);
     LW_INSTALL(lw_install_resize_portable);
+    LW_INSTALL(lw_install_product_portable);
 }
 
 static void tune(lw_tuning *tuning)
@@ -23,6 +24,7 @@ static void tune(lw_tuning *tuning)
     tuning->narrow_pixel_bytes = 32;
     tuning->sliding_pixel_bytes = 32;
     tuning->blend_cost = 4;
+    LW_TUNE(lw_tune_product_portable);
 }
 
 const lw_tier lw_tier_portable = {.name = "portable", .install = install, .tune = tune};

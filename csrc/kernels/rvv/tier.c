@@ -15,6 +15,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_pool_rvv);
     LW_INSTALL(lw_install_resize_blend_rvv);
     LW_INSTALL(lw_install_resize_filter_rvv);
+    LW_INSTALL(lw_install_product_rvv);
 }
 
 static void tune(lw_tuning *tuning)
@@ -25,6 +26,7 @@ static void tune(lw_tuning *tuning)
     tuning->sliding_pixel_bytes = 96;
     tuning->slides_along_rows = true;
     tuning->has_2x2_loop = true;
+    LW_TUNE(lw_tune_product_rvv);
 }
 
 const lw_tier lw_tier_rvv = {.name = "rvv", .parent = &lw_tier_portable, .install = install, .tune = tune};

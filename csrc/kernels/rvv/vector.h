@@ -22,8 +22,13 @@ typedef vbool8_t vm;
 #define M16 m1
 #define M8 mf2
 typedef vbool16_t vm;
+#elif LW_LMUL == 1
+#define M32 m1
+#define M16 mf2
+#define M8 mf4
+typedef vbool32_t vm;
 #else
-#error "define LW_LMUL as 2, 4 or 8"
+#error "define LW_LMUL as 1, 2, 4 or 8"
 #endif
 
 #define RV32(name) PASTE(__riscv_##name, M32, )

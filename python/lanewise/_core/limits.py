@@ -7,6 +7,7 @@ MAX_POST_OPS = 32
 MAX_SUMMANDS = 1 << 16
 MAX_POOLED_AXIS = (1 << 32) - 1  # also of a kernel, stride or padding; the product of two fits 64 bits
 MAX_DILATION = 1 << 20
+MAX_PHASES = 1 << 14  # of a transposed convolution, each of which is a stage
 MAX_RESIZED_LENGTH = (1 << 31) - 1  # of an axis of the source
 MAX_RESIZE_TABLE = 1 << 27  # for one axis: the result's length times the taps of the filter
 MAX_LANCZOS_LOBES = 64

@@ -20,6 +20,7 @@ class Argument(NamedTuple):
     slot: int
     offset: int = 0
     number: Number | None = None
+    is_constant: bool = False  # it is a `Constant`, and C gets its pack if the implementation has a packing
 
 
 class Dim(NamedTuple):

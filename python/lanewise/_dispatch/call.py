@@ -9,6 +9,7 @@ from numpy import ndarray
 from lanewise._core import c
 from lanewise._core.arguments import frozen, hashable
 from lanewise._core.arrays import Symbolic, as_out, as_value, copy_of
+from lanewise._core.constant import Constant
 from lanewise._core.foreign import note_written
 from lanewise._core.postop import Op, Saved, as_chain
 from lanewise._core.spec import Spec, number_of
@@ -40,9 +41,15 @@ class Request(NamedTuple):
 
     def values(self) -> list[Any]:
         """Sources, constants and operands, in the order of their slots."""
-        sources = [as_value(source, self.primitive.source_name(i)) for i, source in enumerate(self.sources)]
+        sources = [self._source(index) for index in range(len(self.sources))]
         constants = [as_value(constant, self.primitive.constant_name or "a constant") for constant in self.constants]
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
+
+    def _source(self, index: int) -> Any:
+        source = self.sources[index]
+        if index == self.primitive.packed_source and type(source) is Constant:
+            return source
+        return as_value(source, self.primitive.source_name(index))
 
     def key(self, target: Target, values: list[Any], out: Array | Spec | None) -> Key:
         options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
@@ -67,6 +74,8 @@ class Request(NamedTuple):
 def _signature(value: Any) -> Any:
     if type(value) is ndarray:
         return value.shape, value.strides, value.dtype, value.flags.aligned
+    if type(value) is Constant:
+        return value._signature
     if isinstance(value, Spec):
         return value.shape, value.strides, value.dtype, value._aligned
     return value if type(value) is Saved else number_of(value)
@@ -98,7 +107,27 @@ def call(
         if not run_program(compiled.address, result, values):
             return result
     request = Request(primitive, sources, options, post_ops, dtype, out, constants)
-    return request if out is CAPTURE else run(request, current_target(), key[3:] if key[-1] else ())
+    if out is CAPTURE:
+        return request
+    if primitive.packed_source is not None and type(sources[primitive.packed_source]) is Constant:
+        return _call_with_constant(request, key, values, primitive.packed_source)
+    return run(request, current_target(), key[3:] if key[-1] else ())
+
+
+def _call_with_constant(request: Request, key: Key, values: tuple[Any, ...], index: int) -> Any:
+    """`call`'s short path for weights that are a constant, which `fingerprint` does not know."""
+    weights, out = values[index], request.out
+    others = [np.asarray(value) if type(value) is Constant else value for value in values[:index] + values[index + 1 :]]
+    key = (*key[:-1], weights._signature, fingerprint(out, tuple(others)))
+    try:
+        compiled = _known_call(key)
+    except (TypeError, ValueError):
+        compiled = None
+    if compiled is not None:
+        result = compiled.allocate() if out is None else out
+        if not run_program(compiled.address, result, (*others[:index], compiled.packed(weights), *others[index:])):
+            return result
+    return run(request, current_target(), key[3:] if key[-1] else ())
 
 
 def lookup(request: Request, target: Target, values: list[Any], out: Array | Spec | None) -> Compiled:
@@ -144,11 +173,12 @@ def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
 
 
 def _execute(compiled: Compiled, result: Array, values: list[Any], extras: list[Array], trust: int) -> int:
-    return run_program(compiled.address, result, (*(v for v in values if type(v) is not Saved), *extras), trust)
+    given = [compiled.packed(value) if type(value) is Constant else value for value in values if type(value) is not Saved]
+    return run_program(compiled.address, result, (*given, *extras), trust)
 
 
 def _slots(values: list[Any]) -> list[int]:
-    return [int(slot) for slot in np.cumsum([type(value) is ndarray for value in values])]
+    return [int(slot) for slot in np.cumsum([type(value) in (ndarray, Constant) for value in values])]
 
 
 def _detached(value: Any, result: Array, compiled: Compiled, slot: int) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise._core import c
+from lanewise._core.constant import Constant, Format
 from lanewise._core.postop import Saved
 from lanewise._core.spec import Number, Spec, dense_strides
 from lanewise._core.tensor import Argument, Tensor
@@ -26,14 +27,14 @@ MAX_CACHED_BYTES = 32 << 20
 _MAX_KNOWN_CALLS = 4 * MAX_CACHED_CALLS
 
 # (primitive, target, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
-# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned).
+# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned), which for a Constant ends in its class.
 Key = tuple[Any, ...]
 
 _NUMBER = Spec((), np.float64)
 
 
 def _spec_of(signature: tuple[Any, ...]) -> Spec:
-    shape, strides, dtype, aligned = signature
+    shape, strides, dtype, aligned = signature[:4]
     return Spec(shape, dtype, strides, _aligned=aligned)
 
 
@@ -47,7 +48,7 @@ def signature_of(key: Key) -> Signature:
         if isinstance(value, Number):
             return Argument(_NUMBER, "float64", c.SCALARS_SLOT, next(offsets), value)
         name = primitive.source_name(index) if index < source_count else "an operand"
-        return Argument(_spec_of(value), type_name(value[2], name), next(slots))
+        return Argument(_spec_of(value), type_name(value[2], name), next(slots), is_constant=value[-1] is Constant)
 
     arguments = [argument(index, value) for index, value in enumerate(values)]
     first_operand = len(values) - sum(op_key[-1] for op_key in op_keys)
@@ -95,10 +96,20 @@ class Compiled:
         aligned = (*self.problem.aligned_sources, *result.operands)
         in_place = {tensor.argument.slot for tensor in aligned if _may_be_result(tensor, result.tensor)}
         arguments = _arguments(self.signature)
-        given = [argument.spec for argument in arguments if argument.number is None]
+        self.packing: Format | None = None
+        if self.choice.implementation.packing and any(argument.is_constant for argument in arguments):
+            self.packing = self.choice.implementation.packing(self.problem, self.choice.target)
+        given = [self._spec_in_c(argument) for argument in arguments if argument.number is None]
         arrays = [result.spec, *given, *self.problem.extra_results]
         self.program = Program(self.choice.target, arrays, len(arguments) - len(given), in_place, stages)
         self.address = self.program.address
+
+    def _spec_in_c(self, argument: Argument) -> Spec:
+        return self.packing.spec if self.packing and argument.is_constant else argument.spec
+
+    def packed(self, constant: Constant) -> Array:
+        """What the program takes in a constant's slot."""
+        return constant._packed(self.packing) if self.packing else constant._values()
 
     def raise_for(self, status: int) -> None:
         """For the statuses that no other arrangement of the arrays would mend."""

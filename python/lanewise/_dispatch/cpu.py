@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lanewise._core.arguments import shown
 from lanewise._core.c import CpuFacts
 from lanewise._core.target import Target, is_built, read_targets
-from lanewise._dispatch.detection import RVV_TIERS, X86_CAPS, Verdict, judge_riscv, judge_x86
+from lanewise._dispatch.detection import RVV_TIERS, X86_TIERS, Verdict, judge_riscv, judge_x86
 from lanewise._native import ffi, lib
 
 
@@ -72,15 +72,14 @@ def in_force(target: Target) -> Iterator[None]:
 
 def _up_to(cap: object, argument: str) -> tuple[str, ...]:
     """This architecture's tiers that a cap allows."""
-    caps = tuple(dict.fromkeys((*LADDER, *X86_CAPS))) if _ARCH == "x86_64" else LADDER
-    choices = ", ".join(map(repr, caps))
+    choices = ", ".join(map(repr, LADDER))
     if not isinstance(cap, str):
         raise TypeError(f"{argument} must be a string, one of {choices}; got {type(cap).__name__}")
     name = cap.strip().lower()
-    if name not in caps:
-        foreign = ", a tier of another architecture" if name in (*X86_CAPS, *RVV_TIERS) else ""
+    if name not in LADDER:
+        foreign = ", a tier of another architecture" if name in (*X86_TIERS, *RVV_TIERS) else ""
         raise ValueError(f"{argument} must be one of {choices} on {_ARCH}; got {shown(cap)}{foreign}")
-    return LADDER[: caps.index(name) + 1]
+    return LADDER[: LADDER.index(name) + 1]
 
 
 def cpuinfo() -> str:

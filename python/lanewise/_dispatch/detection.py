@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from lanewise._core.c import CpuFacts
 
-X86_CAPS = ("avx2", "avx512")  # what `max_isa` takes there, whether or not such a tier exists yet
+X86_TIERS = ("avx2", "avx512")
 RVV_TIERS = ("rvv", "rvv_zvfhmin", "rvv_zvfh")
 
 _HWCAP_V = 1 << 21
 _HWPROBE_V = 1 << 2
 _HWPROBE_HALF_FLOATS = {"zvfh": 1 << 30, "zvfhmin": 1 << 31}
 _VECTOR_CONTROL_OFF = 1
-_XCR0_SSE_AND_AVX = 0b110
+_XCR0_AVX = 0b110  # the lower and upper halves of the vectors
+_XCR0_AVX512 = 0b1110_0000  # the masks, the vectors' further halves, and 16 more vectors
 
 # (mvendorid, marchid)
 _THEAD_RVV_0_7_1 = (0x5B7, 0)
@@ -26,20 +27,30 @@ class Verdict(NamedTuple):
 
 
 def judge_x86(facts: CpuFacts) -> Verdict:
-    needed = {
+    for_avx2 = {
         "avx": facts.cpuid_1_ecx >> 28 & 1,
         "avx2": facts.cpuid_7_ebx >> 5 & 1,
         "f16c": facts.cpuid_1_ecx >> 29 & 1,
         "fma": facts.cpuid_1_ecx >> 12 & 1,
     }
-    features = tuple(name for name, present in needed.items() if present)
-    obstacle = None
-    if missing := [name.upper() for name in needed if name not in features]:
-        obstacle = f"the CPU lacks {', '.join(missing)}"
-    elif facts.xcr0 & _XCR0_SSE_AND_AVX != _XCR0_SSE_AND_AVX:
-        obstacle = "the operating system does not save the AVX registers"
-    obstacles = {"avx2": obstacle}
-    return Verdict(features, obstacles)
+    for_avx512 = {
+        "avx512f": facts.cpuid_7_ebx >> 16 & 1,
+        "avx512bw": facts.cpuid_7_ebx >> 30 & 1,
+        "avx512dq": facts.cpuid_7_ebx >> 17 & 1,
+        "avx512vl": facts.cpuid_7_ebx >> 31 & 1,
+    }
+    features = tuple(name for name, present in (for_avx2 | for_avx512).items() if present)
+    avx2 = _x86_obstacle(for_avx2, facts.xcr0, _XCR0_AVX, "AVX")
+    avx512 = avx2 or _x86_obstacle(for_avx512, facts.xcr0, _XCR0_AVX512, "AVX-512")
+    return Verdict(features, dict(zip(X86_TIERS, (avx2, avx512), strict=True)))
+
+
+def _x86_obstacle(needed: dict[str, int], xcr0: int, state: int, registers: str) -> str | None:
+    if missing := [name.upper() for name, present in needed.items() if not present]:
+        return f"the CPU lacks {', '.join(missing)}"
+    if xcr0 & state != state:
+        return f"the operating system does not save the {registers} registers"
+    return None
 
 
 def judge_riscv(facts: CpuFacts, cpuinfo: str, probe_vector_bytes: Callable[[], int]) -> Verdict:

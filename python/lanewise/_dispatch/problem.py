@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from lanewise._core.constant import Format
 from lanewise._core.layout import Layout
 from lanewise._core.spec import Spec, dense_strides, overlaps_itself, parse_shape
 from lanewise._core.target import Target
@@ -74,6 +75,7 @@ class Implementation(NamedTuple):
     kernels: tuple[str, ...] = ()  # the slots that do its work
     needs_vector_kernels: bool = False  # it does not pay in plain C
     moves_bits: Callable[[Any], bool] = lambda problem: False  # whether it copies elements without reading their values
+    packing: Callable[[Any, Target], Format] | None = None  # how it reads the primitive's `packed_source`
 
     def refusal(self, problem: Any, target: Target) -> str | None:
         if self.needs_vector_kernels and not target.has(*self.kernels):
@@ -92,6 +94,7 @@ class Primitive:
     takes_list: bool = False  # its sources are one argument, and so are its constants
     constant_name: str | None = None  # the argument that a plan must store as the constants that were taken from it
     rejection: str = ""  # what LW_REJECTED means
+    packed_source: int | None = None  # the index of the source that may stay a `Constant`
 
     @property
     def name(self) -> str:

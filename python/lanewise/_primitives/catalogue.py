@@ -2,6 +2,7 @@
 
 from lanewise._primitives.elementwise import calls as elementwise
 from lanewise._primitives.pooling import backward, forward
+from lanewise._primitives.product import convolution, matmul
 from lanewise._primitives.resize import calls as resize
 
 PRIMITIVES = {
@@ -21,5 +22,8 @@ PRIMITIVES = {
         elementwise.WEIGHTED_SUM,
         elementwise.REORDER,
         elementwise.ELTWISE,
+        convolution.CONV,
+        convolution.CONV_TRANSPOSE,
+        matmul.MATMUL,
     )
 }

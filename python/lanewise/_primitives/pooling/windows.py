@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from lanewise._core.arguments import choice, flag, frozen, integer, per_axis, sh
 from lanewise._core.integers import ceil_div
 from lanewise._core.limits import MAX_DILATION, MAX_POOLED_AXIS
 from lanewise._core.types import Array
+
+Padding: TypeAlias = str | tuple[int, int]  # of one axis: a mode, or (before, after)
 
 _positive = partial(integer, low=1, high=MAX_POOLED_AXIS)
 
@@ -106,11 +108,7 @@ def fixed_windows(lengths: Mapping[str, int], options: Sequence[Any], argument: 
     kernels = per_axis(kernel, "kernel", axes, _positive)
     strides = kernels if stride is None else per_axis(stride, "stride", axes, _positive)
     dilations = per_axis(dilation, "dilation", axes, partial(integer, low=1, high=MAX_DILATION))
-    paddings: Sequence[str | tuple[int, int]]
-    if isinstance(padding, str):
-        paddings = [choice(padding, "padding", ("valid", "same", "same_lower"))] * len(axes)
-    else:
-        paddings = per_axis(padding, "padding", axes, _margins)
+    paddings = parse_padding(padding, axes)
     rounds_up = flag(ceil_mode, "ceil_mode")
     return {
         axis: _place(axis, Windows(lengths[axis], 0, kernels[i], strides[i], dilations[i]), paddings[i], rounds_up)
@@ -118,23 +116,39 @@ def fixed_windows(lengths: Mapping[str, int], options: Sequence[Any], argument: 
     }
 
 
-def _margins(value: Any, argument: str) -> tuple[int, int]:
+def parse_padding(padding: Any, axes: Sequence[str]) -> Sequence[Padding]:
+    if isinstance(padding, str):
+        return [choice(padding, "padding", ("valid", "same", "same_lower"))] * len(axes)
+    return per_axis(padding, "padding", axes, _pair)
+
+
+def split_padding(total: int, mode: str) -> tuple[int, int]:
+    """An odd pixel goes after for "same", and before for "same_lower"."""
+    return (total // 2, total - total // 2) if mode == "same" else (total - total // 2, total // 2)
+
+
+def margins(windows: Windows, padding: Padding) -> tuple[int, int]:
+    """The padding before and after an axis."""
+    if not isinstance(padding, str):
+        return padding
+    needed = windows.reach(ceil_div(windows.length, windows.stride)) - windows.length
+    return split_padding(0 if padding == "valid" else max(needed, 0), padding)
+
+
+def _pair(value: Any, argument: str) -> tuple[int, int]:
     pair = frozen(value) if isinstance(value, tuple) else (value, value)
     if len(pair) != 2:
         raise ValueError(f"{argument} must give each axis one number or (before, after); got {shown(value)}")
     return integer(pair[0], argument, 0, MAX_POOLED_AXIS), integer(pair[1], argument, 0, MAX_POOLED_AXIS)
 
 
-def _place(axis: str, windows: Windows, padding: str | tuple[int, int], rounds_up: bool) -> Windows:
+def _place(axis: str, windows: Windows, padding: Padding, rounds_up: bool) -> Windows:
     length, stride, span = windows.length, windows.stride, windows.reach(1)
-    if isinstance(padding, str):
-        total = 0 if padding == "valid" else max(windows.reach(ceil_div(length, stride)) - length, 0)
-        padding = (total // 2, total - total // 2) if padding == "same" else (total - total // 2, total // 2)
-    before, after = padding
+    before, after = margins(windows, padding)
     count = (before + length + after - span + (stride - 1 if rounds_up else 0)) // stride + 1
     if rounds_up and (count - 1) * stride >= before + length:
         count -= 1
-    given = f"kernel {windows.kernel} with dilation {windows.dilation} and padding {padding}"
+    given = f"kernel {windows.kernel} with dilation {windows.dilation} and padding {before, after}"
     if count < 1:
         raise ValueError(f"{given} does not fit axis {axis} of length {length}; use a smaller kernel or more padding")
     # Taps can step over the whole input only if it is shorter than the dilation; where they land repeats soon.

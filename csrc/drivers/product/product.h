@@ -1,0 +1,48 @@
+/* What the drivers of products share. */
+#pragma once
+#include "drivers/driver.h"
+
+LW_INLINE size_t blocks_of(size_t length, size_t block)
+{
+    return (length + block - 1) / block;
+}
+
+LW_INLINE size_t tap_count(const lw_product *product)
+{
+    return product->depth.taps * product->height.taps * product->width.taps;
+}
+
+LW_INLINE ptrdiff_t tap_position(const lw_product_axis *axis, size_t pixel, size_t tap)
+{
+    return axis->first + ((ptrdiff_t)pixel * axis->step) + ((ptrdiff_t)tap * axis->dilation);
+}
+
+/* The stage's epilogue, with its biases and addend at element `start`. The caller sets the addend's pitch. */
+LW_INLINE lw_epilogue epilogue_at(const lw_work *work, size_t start)
+{
+    const lw_epilogue_operands *operands = work->epilogue;
+    lw_epilogue epilogue = lw_epilogue_begin(work);
+    if (operands->affine_count)
+        epilogue.biases = (const float *)lw_view_locate(work, &operands->affine[0].operand, start);
+    if (operands->addend.rank)
+        epilogue.addend = lw_view_locate(work, &operands->addend, start);
+    return epilogue;
+}
+
+/* Where the kernels store the block that begins at element `start`. */
+LW_INLINE char *destination(const lw_work *work, const lw_product *product, size_t start)
+{
+    return product->is_direct ? lw_view_locate(work, &work->chain->result, start) : work->scratch;
+}
+
+/* The part of a block that lies in the panel that begins at its `column`. */
+LW_INLINE lw_sums panel_of(lw_sums block, size_t column, size_t panel_columns)
+{
+    block.dst += column * sizeof(float);
+    block.columns = lw_min(panel_columns, block.columns - column);
+    if (block.epilogue.biases)
+        block.epilogue.biases += column;
+    if (block.epilogue.addend)
+        block.epilogue.addend += column * sizeof(float);
+    return block;
+}

@@ -1,0 +1,163 @@
+/* A convolution with few channels to sum over, as rectangles of pixels that have the same taps inside the source.
+ * The kernel gets a list of those taps, so padding costs nothing and the source may have any strides. */
+#include "drivers/product/product.h"
+
+/* Consecutive pixels of an axis, and the taps that all of them have inside the source. */
+typedef struct {
+    size_t pixel, pixels;
+    size_t first_tap, end_tap;
+} span;
+
+static span span_of_one(const lw_product_axis *axis, size_t pixel)
+{
+    const ptrdiff_t first = tap_position(axis, pixel, 0), length = (ptrdiff_t)axis->length;
+    const size_t before = first < 0 ? blocks_of(-first, axis->dilation) : 0;
+    const size_t up_to_end = first < length ? blocks_of(length - first, axis->dilation) : 0;
+    const size_t end_tap = lw_min(up_to_end, axis->taps);
+    return before < end_tap ? (span){pixel, 1, before, end_tap} : (span){pixel, 1, 0, 0};
+}
+
+/* The longest span that begins at `pixel` and stops by `end`. */
+static span next_span(const lw_product_axis *axis, size_t pixel, size_t end)
+{
+    span found = span_of_one(axis, pixel);
+    if (found.end_tap - found.first_tap == axis->taps) {
+        const size_t room = axis->length - 1 - tap_position(axis, pixel, axis->taps - 1);
+        found.pixels = lw_min((room / axis->step) + 1, end - pixel);
+        return found;
+    }
+    for (; pixel + found.pixels < end; found.pixels++) {
+        const span next = span_of_one(axis, pixel + found.pixels);
+        if (next.first_tap != found.first_tap || next.end_tap != found.end_tap)
+            break;
+    }
+    return found;
+}
+
+/* Lists the taps of a rectangle's first pixel, from the start of its image. Returns their count. */
+static size_t list_taps(const lw_tap_stage *stage, span z, span y, span x, lw_tap *list)
+{
+    const lw_product *product = &stage->product;
+    const lw_product_axis *depth = &product->depth, *height = &product->height, *width = &product->width;
+    const ptrdiff_t row_stride = product->weights.row_stride;
+    size_t count = 0;
+    for (size_t i = z.first_tap; i < z.end_tap; i++) {
+        for (size_t j = y.first_tap; j < y.end_tap; j++) {
+            const ptrdiff_t line = (tap_position(depth, z.pixel, i) * depth->source_stride) +
+                                   (tap_position(height, y.pixel, j) * height->source_stride);
+            for (size_t k = x.first_tap; k < x.end_tap; k++) {
+                const size_t tap = (((i * height->taps) + j) * width->taps) + k;
+                lw_tap next = {.source = line + (tap_position(width, x.pixel, k) * width->source_stride),
+                               .weights = (ptrdiff_t)(tap * product->channels) * row_stride};
+                for (size_t channel = 0; channel < product->channels; channel++) {
+                    list[count++] = next;
+                    next.source += stage->channel_stride;
+                    next.weights += row_stride;
+                }
+            }
+        }
+    }
+    return count;
+}
+
+/* One unit: its pixels, and where they begin in each array. */
+typedef struct {
+    span slice;
+    size_t top, bottom, left, right;
+    const char *image, *weights;
+    char *dst;
+    lw_pixel_strides dst_strides;
+    lw_epilogue epilogue;
+} block;
+
+LW_INLINE ptrdiff_t distance(lw_pixel_strides strides, size_t down, size_t right)
+{
+    return ((ptrdiff_t)down * strides.down) + ((ptrdiff_t)right * strides.right);
+}
+
+static void run_panels(const lw_work *work, lw_tap_sums run)
+{
+    const lw_tap_stage *stage = work->parameters;
+    if (stage->is_depthwise) {
+        work->kernels->product.depthwise(&run);
+        return;
+    }
+    const lw_panels *weights = &stage->product.weights;
+    const lw_sums all = run.sums;
+    for (size_t n = 0; n < all.columns; n += weights->panel_columns, run.weights += weights->panel_stride) {
+        run.sums = panel_of(all, n, weights->panel_columns);
+        work->kernels->product.few_channels(&run);
+    }
+}
+
+/* The kernel runs along the rows, but down a rectangle that is too narrow for its tiles, as those of borders are. */
+static void run_rectangle(const lw_work *work, const block *b, span y, span x)
+{
+    enum { NARROW = 4 };
+    const lw_tap_stage *stage = work->parameters;
+    const lw_product *product = &stage->product;
+    lw_tap *list = (lw_tap *)(work->scratch + stage->list_offset);
+    lw_tap_sums run = {.sums = {.columns = product->columns, .epilogue = b->epilogue},
+                       .tap_count = list_taps(stage, b->slice, y, x, list),
+                       .taps = list,
+                       .weights = b->weights};
+    const lw_pixel_strides source = {product->height.step * product->height.source_stride,
+                                     product->width.step * product->width.source_stride};
+    const bool runs_down = x.pixels < NARROW && y.pixels > x.pixels;
+    run.sums.rows = runs_down ? y.pixels : x.pixels;
+    run.sums.pitch = runs_down ? b->dst_strides.down : b->dst_strides.right;
+    run.sums.epilogue.addend_pitch = runs_down ? stage->addend.down : stage->addend.right;
+    run.src_pitch = runs_down ? source.down : source.right;
+
+    for (size_t line = 0; line < (runs_down ? x.pixels : y.pixels); line++) {
+        const size_t down = runs_down ? 0 : line, right = runs_down ? line : 0;
+        const size_t row = y.pixel - b->top + down, column = x.pixel - b->left + right;
+        run.src = b->image + distance(source, down, right);
+        run.sums.dst = b->dst + distance(b->dst_strides, row, column);
+        if (b->epilogue.addend)
+            run.sums.epilogue.addend = b->epilogue.addend + distance(stage->addend, row, column);
+        run_panels(work, run);
+    }
+}
+
+static void run_unit(const lw_work *work, size_t unit)
+{
+    const lw_tap_stage *stage = work->parameters;
+    const lw_product *product = &stage->product;
+    const size_t height = product->height.count, width = product->width.count;
+    const size_t across = blocks_of(width, stage->block_width), down = blocks_of(height, stage->block_height);
+    const size_t slices = unit / across / down, images = slices / product->depth.count;
+    block b = {.slice = span_of_one(&product->depth, slices % product->depth.count),
+               .top = unit / across % down * stage->block_height,
+               .left = unit % across * stage->block_width,
+               .image = lw_view_locate(work, &product->source, images),
+               .weights = lw_view_locate(work, &product->weights.matrices, images / product->images)};
+    b.bottom = lw_min(b.top + stage->block_height, height);
+    b.right = lw_min(b.left + stage->block_width, width);
+
+    const size_t start = ((((slices * height) + b.top) * width) + b.left) * product->columns;
+    const size_t row_elements = (b.right - b.left) * product->columns;
+    const lw_pixel_strides dense = {row_elements * sizeof(float), product->columns * sizeof(float)};
+    b.dst = destination(work, product, start);
+    b.dst_strides = product->is_direct ? stage->result : dense;
+    b.epilogue = epilogue_at(work, start);
+
+    span y, x;
+    for (size_t row = b.top; row < b.bottom; row += y.pixels) {
+        y = next_span(&product->height, row, b.bottom);
+        for (size_t column = b.left; column < b.right; column += x.pixels) {
+            x = next_span(&product->width, column, b.right);
+            run_rectangle(work, &b, y, x);
+        }
+    }
+    if (!product->is_direct) {
+        const size_t step = width * product->columns;
+        lw_chain_run_rows(work, (lw_produced){b.dst, dense.down, start, step, b.bottom - b.top, row_elements});
+    }
+}
+
+void lw_drive_tap_lists(const lw_work *work, size_t begin, size_t end)
+{
+    for (size_t unit = begin; unit < end; unit++)
+        run_unit(work, unit);
+}

@@ -1,0 +1,110 @@
+/* The bodies of lw_product_kernels.gemm, for vectors of a fixed size. */
+#pragma once
+#include "kernels/shared/product/tile.h"
+
+enum { UNROLLED = 4, PREFETCHED_BYTES = 64 };
+
+/* Weights come from memory, in the order of their use. The tiles of a call fetch what lies after its own. */
+LW_INLINE void gemm_tile(const lw_gemm *g, const float *biases, uintptr_t *upcoming, size_t vectors, size_t row,
+                         size_t rows)
+{
+    tile t;
+    begin_tile(&t, biases, rows, vectors);
+    const char *b = g->b;
+    const ptrdiff_t b_pitch = g->b_pitch;
+    const char *const *pointers = g->a + row;
+    for (size_t tap = 0; tap < g->taps; tap++, pointers += g->a_pitch) {
+        if (is_all_padding(pointers, rows, g->zeros)) {
+            b += (ptrdiff_t)g->channels * b_pitch;
+            continue;
+        }
+        const char *a[TILE_ROWS];
+        LW_EACH(r, rows) a[r] = pointers[r];
+        ptrdiff_t offset = (ptrdiff_t)g->a_offset;
+        for (size_t left = g->channels / UNROLLED; left; left--) {
+            __builtin_prefetch((const void *)*upcoming, 0, 2);
+            *upcoming += PREFETCHED_BYTES;
+            LW_EACH(k, UNROLLED)
+            {
+                add_products(&t, a, offset + (ptrdiff_t)(k * sizeof(float)), b, rows, vectors);
+                b += b_pitch;
+            }
+            offset += UNROLLED * sizeof(float);
+        }
+        for (size_t left = g->channels % UNROLLED; left; left--, b += b_pitch, offset += sizeof(float))
+            add_products(&t, a, offset, b, rows, vectors);
+    }
+    finish_tile(&g->sums, &t, (tile_place){.row = row, .columns = g->sums.columns}, rows, vectors);
+}
+
+LW_INLINE void gemm_tiles(const lw_gemm *g)
+{
+    assert(g->sums.columns <= TILE_COLUMNS);
+    float buffer[TILE_COLUMNS];
+    const float *biases = readable_biases(&g->sums, 0, g->sums.columns, buffer);
+    uintptr_t upcoming = (uintptr_t)g->b + (g->taps * g->channels * g->b_pitch);
+    FOR_PANEL_TILES(g->sums, gemm_tile, g, biases, &upcoming)
+}
+
+/* The rows of the tile take turns at the channels, so that no sum waits for the one before. */
+LW_INLINE void single_row_strip(const lw_gemm *g, size_t column, size_t vectors, size_t vl)
+{
+    const size_t columns = ((vectors - 1) * LANES) + vl;
+    float buffer[TILE_COLUMNS];
+    tile t;
+    begin_tile(&t, no_biases, UNROLLED, vectors);
+    begin_tile(&t, readable_biases(&g->sums, column, columns, buffer), 1, vectors);
+    const char *b = g->b + (column * sizeof(float));
+    for (size_t tap = 0; tap < g->taps; tap++) {
+        const float *a = (const float *)(g->a[tap * g->a_pitch] + g->a_offset);
+        size_t k = 0;
+        for (; k + UNROLLED <= g->channels; k += UNROLLED) {
+            LW_EACH(r, UNROLLED)
+            {
+                LW_EACH(v, vectors)
+                t.at[r][v] = v_multiply_add(t.at[r][v], v_splat(a[k + r], vl), v_load(LW_F32, b, v * LANES, vl));
+                b += g->b_pitch;
+            }
+        }
+        for (; k < g->channels; k++, b += g->b_pitch)
+            LW_EACH(v, vectors) t.at[0][v] = v_multiply_add(t.at[0][v], v_splat(a[k], vl), v_load(LW_F32, b, v * LANES, vl));
+    }
+    LW_EACH(v, vectors) t.at[0][v] = v_add(v_add(t.at[0][v], t.at[1][v], vl), v_add(t.at[2][v], t.at[3][v], vl), vl);
+    finish_tile(&g->sums, &t, (tile_place){.column = column, .columns = columns}, 1, vectors);
+}
+
+LW_INLINE void gemm_single_row(const lw_gemm *g)
+{
+    assert(g->sums.rows == 1);
+    size_t column = 0;
+    for (; column + TILE_COLUMNS <= g->sums.columns; column += TILE_COLUMNS)
+        single_row_strip(g, column, TILE_VECTORS, LANES);
+    for (; column + LANES <= g->sums.columns; column += LANES)
+        single_row_strip(g, column, 1, LANES);
+    if (column < g->sums.columns)
+        single_row_strip(g, column, 1, g->sums.columns - column);
+}
+
+LW_INLINE void gemm_dots(const lw_gemm *g)
+{
+    assert(g->sums.columns == 1 && g->b_pitch == sizeof(float));
+    const size_t channels = g->channels;
+    for (size_t row = 0; row < g->sums.rows; row++) {
+        vf sums[UNROLLED];
+        LW_EACH(v, UNROLLED) sums[v] = v_splat(0, LANES);
+        float rest = 0;
+        for (size_t tap = 0; tap < g->taps; tap++) {
+            const float *a = (const float *)(g->a[(tap * g->a_pitch) + row] + g->a_offset);
+            const float *b = (const float *)g->b + (tap * channels);
+            size_t k = 0;
+            for (; k + (UNROLLED * LANES) <= channels; k += UNROLLED * LANES)
+                LW_EACH(v, UNROLLED) sums[v] = v_multiply_add(sums[v], load_vector(a + k, v), load_vector(b + k, v));
+            for (; k + LANES <= channels; k += LANES)
+                sums[0] = v_multiply_add(sums[0], load_vector(a + k, 0), load_vector(b + k, 0));
+            for (; k < channels; k++)
+                rest += a[k] * b[k];
+        }
+        const vf all = v_add(v_add(sums[0], sums[1], LANES), v_add(sums[2], sums[3], LANES), LANES);
+        finish_dot(&g->sums, row, v_total(all) + rest);
+    }
+}

@@ -1,0 +1,64 @@
+/* The bodies of lw_product_kernels.few_channels and depthwise, for vectors of a fixed size. */
+#pragma once
+#include "kernels/shared/product/tile.h"
+
+LW_INLINE void few_channels_tile(const lw_tap_sums *run, const float *biases, size_t vectors, size_t row, size_t rows)
+{
+    tile t;
+    begin_tile(&t, biases, rows, vectors);
+    const char *pixels[TILE_ROWS];
+    LW_EACH(r, rows) pixels[r] = (const char *)row_of(run->src, run->src_pitch, row + r);
+    for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++)
+        add_products(&t, pixels, tap->source, run->weights + tap->weights, rows, vectors);
+    finish_tile(&run->sums, &t, (tile_place){.row = row, .columns = run->sums.columns}, rows, vectors);
+}
+
+LW_INLINE void few_channels(const lw_tap_sums *run)
+{
+    assert(run->sums.columns <= TILE_COLUMNS);
+    float buffer[TILE_COLUMNS];
+    const float *biases = readable_biases(&run->sums, 0, run->sums.columns, buffer);
+    FOR_PANEL_TILES(run->sums, few_channels_tile, run, biases)
+}
+
+LW_INLINE void depthwise_strip(const lw_tap_sums *run, tile_place place, size_t rows, size_t vectors, size_t vl)
+{
+    const size_t first = place.column - place.skipped;
+    float buffer[TILE_COLUMNS];
+    tile t;
+    begin_tile(&t, readable_biases(&run->sums, first, vectors * vl, buffer), rows, vectors);
+    const ptrdiff_t pitch = run->src_pitch;
+    const char *src = (const char *)(row_of(run->src, pitch, place.row) + first);
+    const char *weights = run->weights + (first * sizeof(float));
+    for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++) {
+        vf w[TILE_VECTORS];
+        LW_EACH(v, vectors) w[v] = v_load(LW_F32, weights + tap->weights, v * LANES, vl);
+        EACH_SUM t.at[r][v] =
+            v_multiply_add(t.at[r][v], w[v], v_load(LW_F32, row_of(src + tap->source, pitch, r), v * LANES, vl));
+    }
+    finish_tile(&run->sums, &t, place, rows, vectors);
+}
+
+/* A few pixels at a time through all their channels, which is the order of memory. */
+LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t row, size_t rows)
+{
+    const size_t columns = run->sums.columns;
+    size_t column = 0;
+    for (; column + TILE_COLUMNS <= columns; column += TILE_COLUMNS)
+        depthwise_strip(run, (tile_place){row, column, TILE_COLUMNS, 0}, rows, TILE_VECTORS, LANES);
+    for (; column < columns; column += LANES) { /* the last vector steps back, so as to be whole */
+        const size_t count = lw_min(columns - column, LANES);
+        depthwise_strip(run, (tile_place){row, column, count, LANES - count}, rows, 1, LANES);
+    }
+}
+
+LW_INLINE void depthwise(const lw_tap_sums *run)
+{
+    const size_t columns = run->sums.columns;
+    if (columns >= LANES) {
+        FOR_TILES(run->sums.rows, TILE_ROWS, depthwise_tile, run)
+        return;
+    }
+    for (size_t row = 0; row < run->sums.rows; row++)
+        depthwise_strip(run, (tile_place){.row = row, .columns = columns}, 1, 1, columns);
+}

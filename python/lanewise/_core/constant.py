@@ -1,0 +1,101 @@
+"""An array that cannot change, and so may be packed once for the kernels that read it."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from lanewise._core.arrays import as_array
+from lanewise._core.spec import Spec, is_like_new, spec_of
+from lanewise._core.types import Array, DType, name_of
+from lanewise._stored import reduced
+
+
+class Format(Protocol):
+    """An order of a constant's values. It is hashable, and equal ones give the same pack."""
+
+    @property
+    def spec(self) -> Spec:
+        """Of the pack."""
+
+    def pack(self, values: Array) -> Array: ...
+
+    def unpack(self, packed: Array, values: Array) -> None:
+        """Fills `values`, which are float32."""
+
+
+class Constant:
+    """What `constant` returns. `np.asarray` gives its values, read-only."""
+
+    # Each change is one assignment that leaves the values within reach, so threads and forks need no lock.
+    __slots__ = ("__weakref__", "_kept", "_packs", "_plain", "_signature", "_transposed")
+
+    def __init__(self, values: Array) -> None:
+        """Takes over an array that nothing else will write."""
+        self._plain: Array | None = _read_only(values.view())
+        # Packing float32 only rearranges it, so the pack can stand for the plain values until someone asks for them.
+        self._kept = None if values.dtype == np.float32 and is_like_new(spec_of(values)) else self._plain
+        self._packs: dict[Format, Array] = {}
+        self._signature = (values.shape, values.strides, values.dtype, values.flags.aligned, Constant)
+        self._transposed: Constant | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._signature[0]
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self._signature[1]
+
+    @property
+    def dtype(self) -> DType:
+        return self._signature[2]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def T(self) -> "Constant":  # noqa: N802
+        """With its axes reversed. It is the same object each time, so it too is packed once."""
+        if self._transposed is None:
+            self._transposed = Constant(self._values().T)
+        return self._transposed
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        values = self._kept = self._values()
+        return np.array(values, dtype) if copy else np.asarray(values.view(), dtype)
+
+    def __repr__(self) -> str:
+        return f"<constant {name_of(self.dtype)}{list(self.shape)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced("constant", self._values())
+
+    def _values(self) -> Array:
+        """Unlike `np.asarray`, this does not make it hold them beside its packs."""
+        for values in (self._kept, self._plain):
+            if values is not None:
+                return values
+        format_, packed = self._packs.copy().popitem()
+        unpacked: Array = np.ndarray(self.shape, self.dtype, None, 0, self.strides)
+        format_.unpack(packed, unpacked)
+        return _read_only(unpacked)
+
+    def _packed(self, format_: Format) -> Array:
+        packed = self._packs.get(format_)
+        if packed is None:
+            packed = self._packs.setdefault(format_, _read_only(format_.pack(self._values())))
+            self._plain = None
+        return packed
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def constant(array: Any) -> Constant:
+    """An immutable copy, accepted wherever an array is. As weights it is packed at its first use, and never again."""
+    if isinstance(array, Constant):
+        return array
+    return Constant(_read_only(as_array(array, "array").copy("K")))

@@ -1,0 +1,61 @@
+"""The copies that bring a product's arrays into the form that its kernels take, and its sums back out of it."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lanewise._core.spec import Spec, dense_strides
+from lanewise._core.target import Target
+from lanewise._core.tensor import TEMPORARY_SLOT, Argument, Dim, Tensor
+from lanewise._dispatch.problem import Result
+from lanewise._lowering.scratch import ScratchLayout
+from lanewise._lowering.stage import Stage
+from lanewise._lowering.steps import Step
+from lanewise._primitives.elementwise.moves import STRIDED_MOVE
+from lanewise._primitives.elementwise.problem import Elementwise
+from lanewise._primitives.elementwise.registers import ELEMENTS
+
+FLOAT = 4  # bytes
+_NATIVE = Spec((), np.float32)
+
+
+def is_native_float(argument: Argument) -> bool:
+    return argument.type == "float32" and argument.spec._aligned and argument.spec.dtype.isnative
+
+
+def is_adjacent(tensor: Tensor, dim: Dim) -> bool:
+    return not tensor.block and (dim.size == 1 or tensor.stride(dim) == tensor.itemsize)
+
+
+def floats_at(slot: int, offset: int = 0) -> Argument:
+    return Argument(_NATIVE, "float32", slot, offset)
+
+
+def copy_stages(
+    source: Tensor, result: Tensor, sizes: Mapping[str, int], target: Target, label: str, steps: Sequence[Step] = ()
+) -> list[Stage]:
+    implementation = ELEMENTS if steps or source.type != result.type else STRIDED_MOVE
+    problem = Elementwise(Result(result, sizes, tuple(steps)), label, (source,))
+    return [stage._replace(algorithm=label) for stage in implementation.lower(problem, target)]
+
+
+class Temporary:
+    """Lays out float32 arrays in a call's temporary."""
+
+    def __init__(self) -> None:
+        self._layout = ScratchLayout()
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.size
+
+    def reserve(self, elements: int) -> Argument:
+        return floats_at(TEMPORARY_SLOT, self._layout.reserve(elements * FLOAT))
+
+    def tensor(self, sizes: Mapping[str, int]) -> Tensor:
+        """Dense, with its axes in the order given."""
+        shape = tuple(sizes.values())
+        strides = dense_strides(shape, FLOAT, range(len(shape)))
+        named = {axis: stride for axis, size, stride in zip(sizes, shape, strides, strict=True) if size > 1}
+        return Tensor(self.reserve(math.prod(shape)), named)

@@ -1,0 +1,176 @@
+"""Products as blocks of rows and columns, whose rows are read through a table of pointers."""
+
+from functools import partial
+from typing import NamedTuple
+
+from lanewise._core import c
+from lanewise._core.integers import ceil_div, round_up
+from lanewise._core.target import Target
+from lanewise._core.tensor import merged
+from lanewise._dispatch.problem import Implementation
+from lanewise._lowering.labels import those_that_hold
+from lanewise._lowering.scratch import ScratchLayout
+from lanewise._lowering.stage import Stage, chain_work
+from lanewise._native import ffi
+from lanewise._primitives.product.copies import FLOAT, is_native_float
+from lanewise._primitives.product.lowering import Job, Lowering, Output
+from lanewise._primitives.product.packing import Packing, in_panels, panels_in_place
+from lanewise._primitives.product.problem import Extent, Product
+
+_POINTER = ffi.sizeof("void *")
+_LEAST_TILES = 4  # in a run of rows, for the kernels to store them directly
+_BUFFERED_COLUMNS = 256  # of a block that goes through the chain, whose rows should not be short
+_DOT_COLUMNS = 2  # up to which a tile's vectors would be nearly empty
+_LEAST_DOT_CHANNELS = 16
+_DOT_CHUNK = 4096
+_STREAMED_ROWS = 32  # of weights that are read where they lie; prefetchers follow no more
+_STREAMED_COLUMNS = 1024
+_LEAST_CHUNK = 256
+
+
+class _Runs(NamedTuple):
+    """Rows that are evenly spaced in the arrays that the kernels touch."""
+
+    length: int
+    result_pitch: int
+    addend_pitch: int
+
+
+def _runs(job: Job, output: Output) -> _Runs:
+    rows = job.problem.rows_of(job.phase)
+    nothing = job.result._replace(strides={})
+    tensors = (job.result if output.is_direct else nothing, output.epilogue.addend or nothing)
+    result, addend = merged([tensor.unmerged_view(rows) for tensor in tensors])
+    return _Runs(*result.dims[-1], addend_pitch=addend.dims[-1][1])
+
+
+def _evenly(length: int, most: int, multiple: int = 1) -> int:
+    """The size of about equal parts that are no larger than `most`, but for rounding."""
+    return min(round_up(ceil_div(length, ceil_div(length, max(most, 1))), multiple), length)
+
+
+def _chunk_rows(kernel: c.GemmKernel, job: Job, target: Target) -> int:
+    """How many rows of a panel one call of the kernel takes."""
+    if kernel == c.GemmKernel.DOTS:
+        return _DOT_CHUNK
+    if job.panels.panel_columns > target.tuning.panel_columns:
+        return _STREAMED_ROWS
+    return max(target.tuning.l1_bytes // 2 // (job.panels.panel_columns * FLOAT), _LEAST_CHUNK)
+
+
+def _block_columns(job: Job, output: Output, target: Target) -> int:
+    panel = job.panels.panel_columns
+    least = target.tuning.panel_columns if output.is_direct else _BUFFERED_COLUMNS
+    return max(least // panel, 1) * panel
+
+
+def _block_rows(job: Job, run: int, block_columns: int, target: Target) -> int:
+    """As many as leave half of the second-level cache to the weights that stream through it."""
+    phase, tuning = job.phase, target.tuning
+    new_pixels = 1
+    for slide in phase:
+        new_pixels *= min(slide.step, slide.taps.size)
+    row_bytes = (new_pixels * job.problem.channels + block_columns) * FLOAT + phase.tap_count * _POINTER
+    return _evenly(run, max(tuning.l2_bytes // 2 // row_bytes, _LEAST_TILES * tuning.tile_rows), tuning.tile_rows)
+
+
+def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Stage:
+    problem, taps = job.problem, job.phase.tap_count
+    rows, region = problem.rows_of(job.phase).size, problem.region_of(job.phase)
+    output = job.output()
+    if _runs(job, output).length < min(rows, _LEAST_TILES * target.tuning.tile_rows):
+        output = job.output(may_touch_rows=False)
+    runs = _runs(job, output)
+    block_columns = _block_columns(job, output, target)
+    block_rows = _block_rows(job, runs.length, block_columns, target)
+    chunk_rows = _chunk_rows(kernel, job, target)
+
+    scratch = ScratchLayout()
+    scratch.reserve(0 if output.is_direct else block_rows * block_columns * FLOAT)
+    zeros_bytes = problem.channels * FLOAT if any(slide.reaches_padding for slide in job.phase) else 0
+    parameters = c.GemmStage(
+        product=job.parameters(output),
+        kernel=kernel,
+        run=runs.length,
+        result_pitch=runs.result_pitch,
+        addend_pitch=runs.addend_pitch,
+        block_rows=block_rows,
+        block_columns=block_columns,
+        chunk_taps=_evenly(taps, chunk_rows // problem.channels),
+        chunk_channels=_evenly(problem.channels, chunk_rows, 16),
+        table_offset=scratch.reserve(taps * block_rows * _POINTER),
+        zeros_offset=scratch.reserve(zeros_bytes),
+        zeros_bytes=zeros_bytes,
+    )
+    row_blocks = problem.matrix_count * rows // runs.length * ceil_div(runs.length, block_rows)
+    work = job.multiply_adds * (0.5 if kernel == c.GemmKernel.TILES else FLOAT)  # the others wait for memory
+    return Stage(
+        c.Driver.GEMM,
+        parameters,
+        units=row_blocks * ceil_div(problem.columns.size, block_columns),
+        work=work + chain_work(output.chain, region),
+        region=region,
+        chain=output.chain,
+        epilogue=output.epilogue.operands(region),
+        scratch_bytes=scratch.size,
+        kernel=those_that_hold(buffered=not output.is_direct),
+    )
+
+
+def _can_read_in_place(problem: Product, along: Extent) -> bool:
+    """Whether they are an array that need not be packed for a kernel that runs along this axis of theirs."""
+    weights = problem.weights_argument
+    is_plain = problem.algorithm == "matmul" and not weights.is_constant and is_native_float(weights)
+    return is_plain and along.stride == FLOAT
+
+
+def _by_columns(problem: Product, target: Target) -> Packing:
+    return Packing(problem.weights, panel=1)
+
+
+def _lower_tiles(problem: Product, target: Target) -> list[Stage]:
+    lowering = Lowering(problem, target)
+    source, panels = lowering.source(), lowering.panels(in_panels(problem, target))
+    return lowering.finish(partial(_stage, c.GemmKernel.TILES), source, panels)
+
+
+def _lower_single_row(problem: Product, target: Target) -> list[Stage]:
+    lowering = Lowering(problem, target)
+    source = lowering.source()
+    if _can_read_in_place(problem, problem.weights.columns):
+        panels = [panels_in_place(problem, _STREAMED_COLUMNS)]
+    else:
+        panels = lowering.panels(in_panels(problem, target))
+    return lowering.finish(partial(_stage, c.GemmKernel.SINGLE_ROW), source, panels)
+
+
+def _lower_dots(problem: Product, target: Target) -> list[Stage]:
+    lowering = Lowering(problem, target)
+    source = lowering.source()
+    if _can_read_in_place(problem, problem.weights.channels):
+        panels = [panels_in_place(problem, 1)]
+    else:
+        panels = lowering.panels(_by_columns(problem, target))
+    return lowering.finish(partial(_stage, c.GemmKernel.DOTS), source, panels)
+
+
+def _has_one_row(problem: Product, target: Target) -> str | None:
+    return f"each matrix has {problem.rows} rows; needs 1" if problem.rows != 1 else None
+
+
+def _suits_dots(problem: Product, target: Target) -> str | None:
+    if problem.channels < _LEAST_DOT_CHANNELS:
+        return f"sums over {problem.channels} channels; needs {_LEAST_DOT_CHANNELS}"
+    if problem.columns.size > _DOT_COLUMNS and not (
+        problem.rows == 1 and _can_read_in_place(problem, problem.weights.channels)
+    ):
+        return f"has {problem.columns.size} columns; needs at most {_DOT_COLUMNS}, or one row and a transposed array"
+    return None
+
+
+_SLOTS = c.SLOTS.product.gemm
+DOTS = Implementation("dots", _lower_dots, (_suits_dots,), (_SLOTS[c.GemmKernel.DOTS],), packing=_by_columns)
+SINGLE_ROW = Implementation(
+    "single_row", _lower_single_row, (_has_one_row,), (_SLOTS[c.GemmKernel.SINGLE_ROW],), packing=in_panels
+)
+GEMM = Implementation("gemm", _lower_tiles, kernels=(_SLOTS[c.GemmKernel.TILES],), packing=in_panels)

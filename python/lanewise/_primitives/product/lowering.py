@@ -1,0 +1,156 @@
+"""What every algorithm does around its own stages: it readies the source, the weights and the bias, and the result."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from lanewise._core import c
+from lanewise._core.target import Target
+from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
+from lanewise._lowering.chain import Chain, Produced
+from lanewise._lowering.epilogue import Epilogue, split_epilogue
+from lanewise._lowering.stage import Stage, chain_stage
+from lanewise._lowering.steps import Step, elementary
+from lanewise._primitives.product.copies import FLOAT, Temporary, copy_stages, floats_at, is_adjacent, is_native_float
+from lanewise._primitives.product.packing import Packing
+from lanewise._primitives.product.problem import Phase, Product, Slide
+
+
+class Output(NamedTuple):
+    """What becomes of a stage's sums."""
+
+    epilogue: Epilogue
+    chain: Chain
+    is_direct: bool  # the kernels store to the chain's result themselves
+
+
+class Job(NamedTuple):
+    """One phase, with arrays that the kernels can take."""
+
+    problem: Product
+    phase: Phase
+    source: Tensor
+    panels: c.Panels
+    bias: Tensor | None
+    steps: Sequence[Step]  # after the bias
+    result: Tensor
+
+    @property
+    def multiply_adds(self) -> int:
+        return self.problem.region_of(self.phase).size * self.phase.tap_count * self.problem.channels
+
+    def output(self, *, may_touch_rows: bool = True) -> Output:
+        """Without `may_touch_rows`, the kernels see neither the result nor an addend."""
+
+        def takes_addend(operand: Tensor) -> bool:
+            return may_touch_rows and is_native_float(operand.argument) and is_adjacent(operand, self.problem.columns)
+
+        epilogue, rest = split_epilogue(self.steps, takes_addend=takes_addend)
+        if self.bias:
+            epilogue = epilogue._replace(affine=((c.Operator.ADD, self.bias),))
+        chain = Chain(self.result, Produced("float32")).finish(rest)
+        return Output(epilogue, chain, may_touch_rows and chain.is_bare and is_native_float(self.result.argument))
+
+    def parameters(self, output: Output) -> c.Product:
+        problem = self.problem
+        depth, height, width = map(self._axis, self.phase)
+        return c.Product(
+            images=problem.image_count,
+            columns=problem.columns.size,
+            channels=problem.channels,
+            depth=depth,
+            height=height,
+            width=width,
+            source=self.source.view(Region((*problem.source_matrices, *problem.images), {})),
+            weights=self.panels,
+            is_direct=output.is_direct,
+        )
+
+    def _axis(self, slide: Slide) -> c.ProductAxis:
+        return c.ProductAxis(
+            length=slide.length,
+            count=slide.pixels.size,
+            taps=slide.taps.size,
+            first=slide.first,
+            step=slide.step,
+            dilation=slide.dilation,
+            source_stride=self.source.distance(slide.pixels.axis, 1),
+        )
+
+
+class Lowering:
+    """Gathers a call's stages, in the order in which its methods are called."""
+
+    def __init__(self, problem: Product, target: Target) -> None:
+        self._problem, self._target = problem, target
+        self._stages: list[Stage] = []
+        self._temporary = Temporary()
+
+    def source(self, *, needs_adjacent_channels: bool = True, repeats: int = 1) -> Tensor:
+        """The source, or a copy with its channels last, each of them `repeats` times."""
+        source, sizes = self._problem.source, self._problem.source_sizes
+        is_in_order = is_adjacent(source, Dim("c", sizes["c"])) or not (needs_adjacent_channels or source.block)
+        if is_native_float(source.argument) and is_in_order and repeats == 1:
+            return source
+        copy = self._copy(source, {**sizes, "repeat": repeats}, "reorder")
+        return copy._replace(strides={**copy.strides, "c": FLOAT})
+
+    def panels(self, packing: Packing) -> list[c.Panels]:
+        """For each phase. A constant arrives packed."""
+        weights = self._problem.weights_argument
+        if weights.is_constant:
+            packed = floats_at(weights.slot)
+        else:
+            packed = self._temporary.reserve(packing.elements)
+            self._stages += packing.stages(weights, packed, self._target)
+        by_taps = packing.panels(packed)
+        return [by_taps[phase.taps] for phase in self._problem.phases]
+
+    def finish(self, stage_of: Callable[[Job, Target], Stage], source: Tensor, panels: Sequence[c.Panels]) -> list[Stage]:
+        """Adds a stage for each phase. Their sums go through a temporary if the result's columns are not adjacent."""
+        problem, target = self._problem, self._target
+        result, sizes = problem.result.tensor, problem.result.sizes
+        steps, later = elementary(problem.result.steps), None
+        if problem.has_gaps or not is_adjacent(result, problem.columns):
+            others = {axis: size for axis, size in sizes.items() if axis != problem.columns.axis}
+            result = self._temporary.tensor(others | {problem.columns.axis: sizes[problem.columns.axis]})
+            steps, later = ([], steps) if problem.has_gaps else self._split_at_copy(steps)
+        if problem.has_gaps:
+            self._stages += zero_stages(result, sizes)
+        bias = self._bias(steps)
+        for phase, of_phase in zip(problem.phases, panels, strict=True):
+            job = Job(problem, phase, source, of_phase, bias, steps[1:] if bias else steps, result)
+            self._stages.append(stage_of(job, target))
+        if later is not None:
+            self._stages += copy_stages(result, problem.result.tensor, sizes, target, "reorder", later)
+        return [stage._replace(temporary_bytes=self._temporary.nbytes) for stage in self._stages]
+
+    def _copy(self, tensor: Tensor, sizes: Mapping[str, int], label: str) -> Tensor:
+        copy = self._temporary.tensor(sizes)
+        self._stages += copy_stages(tensor, copy, sizes, self._target, label)
+        return copy
+
+    def _leading_bias(self, steps: Sequence[Step]) -> Tensor | None:
+        """The first step's operand, if that step adds the same to every row."""
+        if not (steps and steps[0].name == "add" and isinstance(operand := steps[0].operands[0], Tensor)):
+            return None
+        rows = (dim for phase in self._problem.phases[:1] for dim in self._problem.rows_of(phase).dims)
+        return None if operand.block or any(operand.strides.get(dim.axis) for dim in rows) else operand
+
+    def _bias(self, steps: Sequence[Step]) -> Tensor | None:
+        """The leading bias, as float32 with adjacent columns."""
+        problem, bias = self._problem, self._leading_bias(steps)
+        if bias is None or (is_native_float(bias.argument) and is_adjacent(bias, problem.columns)):
+            return bias
+        axes = [dim.axis for dim in (*problem.matrices, problem.columns)]
+        return self._copy(bias, {axis: problem.result.sizes.get(axis, 1) for axis in axes}, "bias")
+
+    def _split_at_copy(self, steps: list[Step]) -> tuple[list[Step], list[Step]]:
+        """The bias and a clamp are applied in registers, and the rest by the copy to the result."""
+        _, later = split_epilogue(steps[1:] if self._leading_bias(steps) else steps)
+        return steps[: len(steps) - len(later)], later
+
+
+def zero_stages(result: Tensor, sizes: Mapping[str, int], steps: Sequence[Step] = ()) -> Iterator[Stage]:
+    """Sums of nothing."""
+    for region in regions(sizes, [result]):
+        yield chain_stage(Chain(result, 0.0).finish(steps), in_memory_order(region, result), "zeros")

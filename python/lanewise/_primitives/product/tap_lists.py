@@ -1,0 +1,102 @@
+"""Convolutions with little to sum over at each tap: depthwise ones, and first layers."""
+
+from functools import partial
+
+from lanewise._core import c
+from lanewise._core.integers import ceil_div, round_up
+from lanewise._core.target import Target
+from lanewise._core.tensor import Dim, Tensor
+from lanewise._dispatch.problem import Implementation
+from lanewise._lowering.labels import those_that_hold
+from lanewise._lowering.scratch import ScratchLayout
+from lanewise._lowering.stage import Stage, chain_work
+from lanewise._native import ffi
+from lanewise._primitives.product.copies import FLOAT
+from lanewise._primitives.product.lowering import Job, Lowering
+from lanewise._primitives.product.packing import Packing, in_panels
+from lanewise._primitives.product.problem import Phase, Product
+
+_FEW_CHANNELS = 4
+_MAX_MULTIPLIER = 7  # beyond it, a group's own columns fill a vector
+
+
+def _pixel_strides(tensor: Tensor | None, phase: Phase) -> c.PixelStrides:
+    if tensor is None:
+        return c.PixelStrides(down=0, right=0)
+    return c.PixelStrides(down=tensor.stride(phase.height.pixels), right=tensor.stride(phase.width.pixels))
+
+
+def _stage(is_depthwise: bool, job: Job, target: Target) -> Stage:
+    problem, phase, tuning = job.problem, job.phase, target.tuning
+    region, output = problem.region_of(phase), job.output()
+    # A block's sums take a quarter of the second-level cache, in rows enough for a tile to run down a border.
+    height, width = phase.height.pixels.size, phase.width.pixels.size
+    pixels = tuning.l2_bytes // 4 // (problem.columns.size * FLOAT)
+    block_height = min(height, max(pixels // width, tuning.tile_rows))
+    block_width = min(width, max(pixels // block_height, 16 * tuning.tile_rows))
+
+    scratch = ScratchLayout()
+    scratch.reserve(0 if output.is_direct else block_height * block_width * problem.columns.size * FLOAT)
+    parameters = c.TapStage(
+        product=job.parameters(output),
+        is_depthwise=is_depthwise,
+        channel_stride=job.source.distance("c", 1),
+        result=_pixel_strides(job.result, phase),
+        addend=_pixel_strides(output.epilogue.addend, phase),
+        block_height=block_height,
+        block_width=block_width,
+        list_offset=scratch.reserve(phase.tap_count * problem.channels * ffi.sizeof(c.Tap.ctype())),
+    )
+    slices = problem.matrix_count * problem.image_count * phase.depth.pixels.size
+    return Stage(
+        c.Driver.TAP_LISTS,
+        parameters,
+        units=slices * ceil_div(height, block_height) * ceil_div(width, block_width),
+        work=job.multiply_adds * (2 if is_depthwise else 0.5) + chain_work(output.chain, region),
+        region=region,
+        chain=output.chain,
+        epilogue=output.epilogue.operands(region),
+        scratch_bytes=scratch.size,
+        kernel=those_that_hold(buffered=not output.is_direct),
+    )
+
+
+def _side_by_side(problem: Product, target: Target) -> Packing:
+    panel = round_up(problem.matrix_count * problem.columns.size, target.tuning.product_lanes)
+    return Packing(problem.weights, panel, joins_matrices=True)
+
+
+def _lower_depthwise(problem: Product, target: Target) -> list[Stage]:
+    """The groups become the columns of one matrix. With a multiplier, each channel of the source is repeated."""
+    columns = Dim("c", problem.matrix_count * problem.columns.size)
+    lowering = Lowering(problem._replace(matrices=(), source_matrices=(), columns=columns), target)
+    source, panels = lowering.source(repeats=problem.columns.size), lowering.panels(_side_by_side(problem, target))
+    return lowering.finish(partial(_stage, True), source, panels)
+
+
+def _lower_few_channels(problem: Product, target: Target) -> list[Stage]:
+    lowering = Lowering(problem, target)
+    source, panels = lowering.source(needs_adjacent_channels=False), lowering.panels(in_panels(problem, target))
+    return lowering.finish(partial(_stage, False), source, panels)
+
+
+def _is_depthwise(problem: Product, target: Target) -> str | None:
+    if problem.channels != 1 or problem.matrix_count == 1:
+        return f"has {problem.matrix_count} groups of {problem.channels} channels; needs several, of 1"
+    if problem.columns.size > _MAX_MULTIPLIER:
+        return f"has a multiplier of {problem.columns.size}; needs at most {_MAX_MULTIPLIER}"
+    return None
+
+
+def _has_few_channels(problem: Product, target: Target) -> str | None:
+    if problem.channels > _FEW_CHANNELS:
+        return f"sums over {problem.channels} channels; needs at most {_FEW_CHANNELS}"
+    return None
+
+
+DEPTHWISE = Implementation(
+    "depthwise", _lower_depthwise, (_is_depthwise,), (c.SLOTS.product.depthwise,), packing=_side_by_side
+)
+FEW_CHANNELS = Implementation(
+    "few_channels", _lower_few_channels, (_has_few_channels,), (c.SLOTS.product.few_channels,), packing=in_panels
+)
