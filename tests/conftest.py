@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
-from lanewise._graph import executable
+from lanewise._graph import schedule
 from lanewise._trace import fused
 
 pytest.register_assert_rewrite("support")
@@ -76,7 +76,7 @@ def work(monkeypatch):
 
     count_calls(fused, "record", "traces")
     count_calls(fused, "PartitionedGraph", "compiles")
-    count_calls(executable, "lookup", "dispatches")
+    count_calls(schedule, "lookup", "dispatches")
     return counts
 
 

@@ -1,23 +1,16 @@
 /* The two functions that every call goes through. They read Python's objects themselves, which costs a fraction of
- * taking them apart in Python for cffi. Everything else in lanewise._native but `unchanged` is cffi's. */
+ * taking them apart in Python for cffi. The rest of lanewise._native is this folder's too, or cffi's. */
 #include <Python.h>
 
-#include "binding/numpy_array.h"
+#include "binding/launches.h"
 #include "binding/unchanged.h"
-#include "kernels/shared/chain/wide.h"
+#include "binding/values.h"
 #include "lanewise.h"
 
 #include <math.h>
 #include <stdbool.h>
 
-enum { FEW_VALUES = 32 };
-
-static PyObject *array_type;
-
-static const numpy_array *as_array(PyObject *value)
-{
-    return (PyObject *)Py_TYPE(value) == array_type ? (const numpy_array *)value : NULL;
-}
+enum { FEW_VALUES = 32, TEMPORARY_ALIGNMENT = 64 };
 
 static bool has_signature(const numpy_array *array, const lw_array *expected)
 {
@@ -34,33 +27,13 @@ static bool has_signature(const numpy_array *array, const lw_array *expected)
 /* Takes the next array's data pointer, or returns false if it is not what the program was built for. */
 static bool open_array(const lw_program *program, PyObject *value, size_t slot, long trust, char **arrays)
 {
-    const numpy_array *array = as_array(value);
+    const numpy_array *array = lw_as_array(value);
     if (!array || slot >= program->array_count)
         return false;
     const lw_array *expected = &program->arrays[slot];
     const int needed = (expected->unaligned ? 0 : NUMPY_ALIGNED) | (slot ? 0 : NUMPY_WRITEABLE);
     arrays[slot] = array->data;
     return (array->flags & needed) == needed && (trust != LW_TRUST_NOTHING || has_signature(array, expected));
-}
-
-/* For an integer that a double may not hold. On failure, it leaves Python's error set. */
-static lw_number split_integer(PyObject *integer, double nearest)
-{
-    PyObject *rounded = PyLong_FromDouble(nearest);
-    PyObject *difference = rounded ? PyNumber_Subtract(integer, rounded) : NULL;
-    const double remainder = difference ? PyLong_AsDouble(difference) : 0;
-    Py_XDECREF(rounded);
-    Py_XDECREF(difference);
-    if (fabs(nearest) <= 0x1p64)
-        return lw_rounded_to_odd((lw_number){nearest, remainder});         /* as an element of an array would be */
-    return (lw_number){nearest, fmax(-0x1p126, fmin(remainder, 0x1p126))}; /* kernels take it as a float */
-}
-
-static lw_number as_number(PyObject *value)
-{
-    const double nearest = PyFloat_AsDouble(value);
-    return PyLong_CheckExact(value) && fabs(nearest) >= 0x1p53 ? split_integer(value, nearest)
-                                                               : (lw_number){nearest, 0};
 }
 
 static int open_and_run(const lw_program *program, PyObject *result, PyObject *values, long trust, char **arrays,
@@ -73,7 +46,7 @@ static int open_and_run(const lw_program *program, PyObject *result, PyObject *v
     for (Py_ssize_t i = 0, count = PyTuple_Size(values); i < count; i++) {
         PyObject *value = PyTuple_GetItem(values, i);
         if (PyFloat_CheckExact(value) || PyLong_CheckExact(value))
-            scalars[numbers++] = as_number(value);
+            scalars[numbers++] = lw_as_number(value);
         else if (!open_array(program, value, slot++, trust, arrays))
             return LW_MISMATCH;
     }
@@ -81,10 +54,10 @@ static int open_and_run(const lw_program *program, PyObject *result, PyObject *v
         return LW_MISMATCH;
     if (trust != LW_TRUST_DISJOINT && lw_may_overlap(program, arrays))
         return LW_OVERLAP;
-    char *temporary = program->temporary_bytes ? PyMem_Malloc(program->temporary_bytes) : NULL;
+    char *temporary = program->temporary_bytes ? PyMem_Malloc(program->temporary_bytes + TEMPORARY_ALIGNMENT) : NULL;
     if (program->temporary_bytes && !temporary)
         return LW_NO_MEMORY;
-    arrays[slot] = temporary;
+    arrays[slot] = temporary ? temporary + -(uintptr_t)temporary % TEMPORARY_ALIGNMENT : NULL;
     PyThreadState *state = PyEval_SaveThread();
     const int status = lw_run(program, arrays, scalars);
     PyEval_RestoreThread(state);
@@ -132,7 +105,7 @@ enum kind { OTHER, ARRAY, FLOAT_ZERO, FLOAT_ONE, FLOAT_NAN, ANY_FLOAT, INTEGER }
 /* Tells numbers apart at least as finely as compiled calls do: integers by their sign and their length in bits. */
 static uint8_t kind_of(PyObject *value)
 {
-    if (as_array(value))
+    if (lw_as_array(value))
         return ARRAY;
     if (PyFloat_CheckExact(value)) {
         const double x = PyFloat_AsDouble(value);
@@ -154,7 +127,7 @@ static PyObject *fingerprint(PyObject *module, PyObject *const *arguments, Py_ss
 {
     (void)module, (void)count;
     assert(count == 2 && PyTuple_Check(arguments[1]));
-    const numpy_array *out = as_array(arguments[0]);
+    const numpy_array *out = lw_as_array(arguments[0]);
     if (!out && arguments[0] != Py_None)
         return Py_NewRef(Py_None);
     uint64_t hash = out ? with_array(1, out) : 0;
@@ -171,7 +144,7 @@ static PyObject *fingerprint(PyObject *module, PyObject *const *arguments, Py_ss
             return Py_NewRef(Py_None);
         }
         if (kinds[i] == ARRAY)
-            hash = with_array(hash, as_array(value));
+            hash = with_array(hash, lw_as_array(value));
     }
     kinds[size] = out != NULL;
     memcpy(kinds + size + 1, &hash, sizeof hash);
@@ -180,6 +153,7 @@ static PyObject *fingerprint(PyObject *module, PyObject *const *arguments, Py_ss
 
 static PyMethodDef functions[] = {
     {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
+    {"run_launches", (PyCFunction)(void (*)(void))lw_run_launches, METH_FASTCALL, NULL},
     {"fingerprint", (PyCFunction)(void (*)(void))fingerprint, METH_FASTCALL, NULL},
     {"unchanged", (PyCFunction)(void (*)(void))lw_unchanged, METH_FASTCALL, NULL},
     {0},
@@ -190,8 +164,8 @@ PyObject *lw_init_cffi(void); /* cffi's PyInit__native, renamed by the build */
 PyMODINIT_FUNC PyInit__native(void) // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
 {
     PyObject *numpy = PyImport_ImportModule("numpy");
-    array_type = numpy ? PyObject_GetAttrString(numpy, "ndarray") : NULL;
+    lw_array_type = numpy ? PyObject_GetAttrString(numpy, "ndarray") : NULL;
     Py_XDECREF(numpy);
-    PyObject *module = array_type ? lw_init_cffi() : NULL;
+    PyObject *module = lw_array_type ? lw_init_cffi() : NULL;
     return module && PyModule_AddFunctions(module, functions) == 0 ? module : NULL;
 }

@@ -47,14 +47,14 @@ static void run_units(const void *context, size_t begin, size_t end, void *scrat
     call->driver(&work, begin, end);
 }
 
-int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars)
+int lw_run_stages(const lw_program *program, size_t begin, size_t end, char *const *arrays, const lw_number *scalars)
 {
     if (!lw_reserve_scratch(program->scratch_bytes))
         return LW_NO_MEMORY;
 
     atomic_bool rejected = false;
     const lw_float_mode callers_mode = lw_float_mode_enter();
-    for (size_t s = 0; s < program->stage_count && !rejected; s++) {
+    for (size_t s = begin; s < end && !rejected; s++) {
         const lw_stage *stage = &program->stages[s];
         const stage_call call = {
             .work = {.kernels = program->kernels,
@@ -71,4 +71,9 @@ int lw_run(const lw_program *program, char *const *arrays, const lw_number *scal
     }
     lw_float_mode_leave(callers_mode);
     return rejected ? LW_REJECTED : LW_DONE;
+}
+
+int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars)
+{
+    return lw_run_stages(program, 0, program->stage_count, arrays, scalars);
 }

@@ -50,6 +50,27 @@ typedef struct {
     const lw_stage *stages;
 } lw_program;
 
+/* An array of a graph: so many bytes into the array in one slot of a run's list. */
+typedef struct {
+    size_t slot;
+    ptrdiff_t offset;
+} lw_place;
+
+/* A program with the places of its arguments. */
+typedef struct {
+    uintptr_t program;      /* the address of an lw_program */
+    const lw_place *arrays; /* those of the program, then its temporary if it has one */
+    const size_t *scalars;  /* the slots of its numbers */
+} lw_launch;
+
+/* Programs that run one after another, without a return to Python. */
+typedef struct {
+    size_t launch_count;
+    size_t array_count;  /* of all the programs, with one more each for a temporary */
+    size_t scalar_count; /* of all the programs */
+    const lw_launch *launches;
+} lw_launch_list;
+
 /* LW_DRIVER_CHAIN: the chain alone; a unit is `unit` elements. */
 typedef struct {
     size_t count, unit;
@@ -86,5 +107,8 @@ enum lw_trust { LW_TRUST_NOTHING, LW_TRUST_SIGNATURES, LW_TRUST_DISJOINT };
 /* `arrays` holds the data pointers of arrays that have the program's signatures. */
 int lw_may_overlap(const lw_program *program, char *const *arrays);
 
-/* Writes nothing unless it returns LW_DONE. The caller provides the temporary. */
+/* Writes nothing unless it returns LW_DONE. The caller provides the temporary, aligned to 64 bytes. */
 int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars);
+
+/* The same for the stages from `begin` up to `end`, for a caller that has something to do between them. */
+int lw_run_stages(const lw_program *program, size_t begin, size_t end, char *const *arrays, const lw_number *scalars);

@@ -9,28 +9,47 @@ from lanewise._core.integers import CACHE_LINE, round_up
 from lanewise._core.types import Array
 
 
-class BufferPlan:
-    """Hands out numbered buffers, and takes them back once their contents are dead."""
+class Arena:
+    """Hands out the offsets of parts of one block, and takes a part back once its contents are dead."""
 
     def __init__(self) -> None:
-        self._sizes: list[int] = []
-        self._free: list[tuple[int, int]] = []  # size and number, ascending
+        self.size = 0
+        self._taken: dict[int, int] = {}  # the size at each offset
+        self._holes: list[tuple[int, int]] = []  # size and offset, ascending
+        self._hole_ends: dict[int, int] = {}  # by start
+        self._hole_starts: dict[int, int] = {}  # by end
 
     def take(self, size: int) -> int:
-        """The smallest free buffer that is large enough; failing that the largest, grown; failing that a new one."""
-        if not self._free:
-            self._sizes.append(size)
-            return len(self._sizes) - 1
-        _, number = self._free.pop(min(bisect.bisect_left(self._free, (size, 0)), len(self._free) - 1))
-        self._sizes[number] = max(self._sizes[number], size)
-        return number
+        """The start of the smallest hole that is large enough. Failing that, the block grows."""
+        size = round_up(size or 1, CACHE_LINE)
+        index = bisect.bisect_left(self._holes, (size, 0))
+        start = self._holes[index][1] if index < len(self._holes) else self._hole_starts.get(self.size, self.size)
+        if start in self._hole_ends:
+            end = self._close(start)
+            if start + size < end:
+                self._open(start + size, end)
+        self.size = max(self.size, start + size)
+        self._taken[start] = size
+        return start
 
-    def give_back(self, number: int) -> None:
-        bisect.insort(self._free, (self._sizes[number], number))
+    def give_back(self, start: int) -> None:
+        end = start + self._taken.pop(start)
+        if end in self._hole_ends:
+            end = self._close(end)
+        if start in self._hole_starts:
+            start = self._hole_starts[start]
+            self._close(start)
+        self._open(start, end)
 
-    def offsets(self) -> list[int]:
-        """Where each buffer starts, and last the size of the whole."""
-        return [0, *np.cumsum([round_up(size, CACHE_LINE) for size in self._sizes], dtype=object)]
+    def _open(self, start: int, end: int) -> None:
+        self._hole_ends[start], self._hole_starts[end] = end, start
+        bisect.insort(self._holes, (end - start, start))
+
+    def _close(self, start: int) -> int:
+        """Forgets a hole, and returns its end."""
+        end = self._hole_ends.pop(start)
+        del self._hole_starts[end], self._holes[bisect.bisect_left(self._holes, (end - start, start))]
+        return end
 
 
 class Blocks:

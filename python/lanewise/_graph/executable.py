@@ -1,76 +1,73 @@
-"""A partitioned graph, bound to one tier and to the strides of its inputs: kernels chosen and buffers planned."""
+"""A schedule with its memory planned, as a few launches: one call of C for each run of kernels."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
 from numpy import ndarray
 
-from lanewise._core.spec import Spec, dense_strides, memory_order
-from lanewise._core.target import Target
+from lanewise._core import c
 from lanewise._core.types import Array
-from lanewise._dispatch.call import lookup
-from lanewise._graph.buffers import Blocks, BufferPlan
-from lanewise._graph.inference import view_strides
-from lanewise._graph.launches import Launch, gatherer, kernel_launch, numpy_launch, release
-from lanewise._graph.matcher import Group
-from lanewise._graph.nodes import Node, Parameter, Value, dense_spec
-from lanewise._graph.partitions import Partition, Partitions
-from lanewise._graph.rewriting import Kernel
-
-Task = tuple[Group, Kernel | None]  # without a kernel, the group is one node that NumPy runs
-
-
-def _inputs(task: Task) -> Sequence[Value]:
-    group, kernel = task
-    return kernel.inputs if kernel else group.anchor.inputs
+from lanewise._graph.buffers import Blocks
+from lanewise._graph.launches import KernelCall, Launch, gatherer, kernels_launch, numpy_launch, release
+from lanewise._graph.memory import MemoryPlan
+from lanewise._graph.nodes import Node, Parameter, Value
+from lanewise._graph.partitions import Partitions
+from lanewise._graph.schedule import KernelStep, Schedule
 
 
 class Executable:
-    """It never changes once built; a call's arrays are in a list of its own, by slot."""
+    """It never changes once built. A call has its own arena, and its own list of slots for arrays and numbers.
+
+    The inputs have the first slots, and the constants the next. A value that only kernels touch needs none.
+    """
 
     def __init__(
         self,
-        tasks: Sequence[Task],
-        given: Mapping[Value | Parameter, Spec | None],
+        schedule: Schedule,
+        inputs: Sequence[Value],
+        constants: Sequence[Value | Parameter],
         outputs: Sequence[Value],
-        target: Target,
-        out: Spec | None,
         blocks: Blocks,
     ) -> None:
-        """`given` are the inputs, then the constants. With `out`, the last task is a kernel that makes all outputs."""
-        self._target, self._blocks = target, blocks
-        self._specs = {value: spec for value, spec in given.items() if type(value) is Value and spec}
-        self._slots = dict(zip(given, count()))
-        self._given_count = len(given)
+        self.partitions = Partitions(schedule.partitions)
+        self._blocks = blocks
+        self._slots = dict(zip([*inputs, *constants], count()))
+        self._given_count = len(self._slots)
         self._template: list[Any] = []  # the slots that follow those
-        self._owners: dict[Value, Value] = {}  # for each view, the value whose memory it is
-        self._allocated: dict[Value, None] = {}  # those that need an array before their launch
-        self._partitions: list[Partition] = []
-        launches = [self._bind(*task, out if task is tasks[-1] else None) for task in tasks]
-        self._out_slot = None if out is None else self._slots[outputs[0]]
-        self._gather_outputs = gatherer([self._slots[value] for value in outputs])
-        self.partitions = Partitions(self._partitions)
-        self._plan_memory(tasks, launches, outputs)
+        self._arena_slot = self._new_slot()
+        self._places = {value: c.Place(slot, 0) for value, slot in self._slots.items()}
+        self._results: list[tuple[int, tuple[Any, ...]]] = []  # each slot, with the arguments of `ndarray`
+        self._intermediates: list[tuple[Any, ...]] = []  # the arrays in the arena that NumPy touches
 
-    def run(self, inputs: Sequence[Array], constants: Sequence[Any], out: Array | None) -> Sequence[Array] | None:
+        memory = MemoryPlan(schedule, outputs)
+        self.arena_bytes = memory.size
+        self._place_values(schedule, memory, _seen_by_python(schedule, outputs))
+        self.launches = self._launches(schedule, memory)
+        self._out_slot = self._slots[outputs[0]] if schedule.fills_out else None
+        self._gather_outputs = gatherer([self._slots[value] for value in outputs])
+
+    def prepare(self, constants: Sequence[Any]) -> list[Any]:
+        """The slots after the inputs, as each call with these constants starts with them."""
+        return [*constants, *self._template]
+
+    def run(self, inputs: Sequence[Array], prepared: list[Any], out: Array | None) -> Sequence[Array] | None:
         """The outputs; or None, with `out` untouched, if `out` is read-only or overlaps what is read to fill it."""
-        arrays = [*inputs, *constants, *self._template]
+        arrays = [*inputs, *prepared]
         if self._out_slot is not None:
             arrays[self._out_slot] = out
         for slot, allocation in self._results:
             arrays[slot] = ndarray(*allocation)
-        if self._intermediates:
-            block = self._blocks.take(self._block_size)
+        if self.arena_bytes:
+            arrays[self._arena_slot] = block = self._blocks.take(self.arena_bytes)
             for slot, shape, dtype, offset, strides in self._intermediates:
                 arrays[slot] = ndarray(shape, dtype, block, offset, strides)
         try:
-            for launch in self._launches:
+            for launch in self.launches:
                 if launch(arrays):
                     return None
         finally:
-            if self._intermediates:
+            if self.arena_bytes:
                 self._blocks.give_back(block)
         return self._gather_outputs(arrays)
 
@@ -78,85 +75,61 @@ class Executable:
         self._template.append(contents)
         return self._given_count + len(self._template) - 1
 
-    def _place(self, value: Value, spec: Spec) -> None:
-        self._specs[value], self._slots[value] = spec, self._new_slot()
+    def _place_values(self, schedule: Schedule, memory: MemoryPlan, seen_by_python: set[Value]) -> None:
+        for value in (value for step in schedule.steps for value in step.outputs):
+            view, strides = schedule.views.get(value), schedule.specs[value].strides
+            if value in seen_by_python or not (view or value in memory.offsets):
+                slot = self._slots[value] = self._new_slot()
+                self._places[value] = c.Place(slot, 0)
+                if value in memory.offsets:
+                    self._intermediates.append((slot, value.shape, value.dtype, memory.offsets[value], strides))
+                elif value in schedule.allocated:
+                    self._results.append((slot, (value.shape, value.dtype, None, 0, strides)))
+            elif view:
+                assert view.offset is not None
+                source = self._places[view.source]
+                self._places[value] = c.Place(source.slot, source.offset + view.offset)
+            else:
+                self._places[value] = c.Place(self._arena_slot, memory.offsets[value])
 
-    def _allocate(self, value: Value, spec: Spec) -> None:
-        self._place(value, spec)
-        self._allocated[value] = None
+    def _launches(self, schedule: Schedule, memory: MemoryPlan) -> list[Launch]:
+        launches: list[Launch] = []
+        calls: list[KernelCall] = []
+        dead: list[int] = []  # the slots of arrays that NumPy made, which are dropped before it makes more
 
-    def _bind(self, group: Group, kernel: Kernel | None, out: Spec | None) -> Launch:
-        if kernel is None:
-            return self._bind_numpy(group.anchor, group.reason)
-        request, result = kernel.request(self._specs), kernel.outputs[0]
-        wanted = out or (dense_spec(result) if kernel.is_contiguous else None)
-        compiled = lookup(request, self._target, request.values(), wanted and kernel.in_anchors_axes(wanted))
-        spec = wanted or kernel.in_results_axes(compiled.problem.result.spec)
-        (self._place if out else self._allocate)(result, spec)
-        for value, extra in zip(kernel.outputs[1:], compiled.problem.extra_results):
-            self._allocate(value, extra)
-        names = tuple(name for node in group.nodes for name in node.names)
-        labels = compiled.program.labels
-        self._partitions.append(Partition(group.pattern or names[0], names, compiled.choice.name, group.reason, labels))
-        arrays = [self._slots[value] for value in (*kernel.inputs, *kernel.outputs[1:])]
-        numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in kernel.numbers]
-        return kernel_launch(compiled, self._slots[result], arrays + numbers)
+        def end_run() -> None:
+            if calls:
+                launches.append(kernels_launch(calls.copy()))
+                calls.clear()
 
-    def _bind_numpy(self, node: Node, reason: str) -> Launch:
-        result, source = node.result, self._specs[node.inputs[0]]
-        if node.kind == "view" or (node.kind == "reshape" and _is_contiguous(source)):
-            strides = view_strides(node, source.strides) if node.kind == "view" else None
-            self._place(result, Spec(result.shape, result.dtype, strides, _aligned=source._aligned))
-            self._owners[result] = self._owners.get(node.inputs[0], node.inputs[0])
-            return numpy_launch(node, self._slots)
-        if node.kind == "general":
-            for value in node.outputs:
-                self._place(value, dense_spec(value))
-        else:
-            self._allocate(result, self._result_spec(node))
-        self._partitions.append(Partition("numpy", node.names, "numpy", reason))
-        return numpy_launch(node, self._slots, copies=node.kind == "reshape")
+        for index, (step, dying) in enumerate(zip(schedule.steps, memory.dying)):
+            if isinstance(step, KernelStep):
+                calls.append(self._call(step, memory.workspaces.get(index)))
+            elif step.result in self._slots:
+                end_run()
+                if dead:
+                    launches.append(release(dead))
+                    dead = []
+                copies = step.kind == "reshape" and step.result not in schedule.views
+                launches.append(numpy_launch(step, self._slots, copies=copies))
+            dead += [self._slots[value] for value in dying if value not in memory.offsets]
+        end_run()
+        return launches
 
-    def _result_spec(self, node: Node) -> Spec:
-        """In the memory order of the first input that has its shape, unless another order was asked for."""
-        shape, dtype, asked = node.result.shape, node.result.dtype, node.kwargs.get("order", "K")
-        order: Sequence[int] = range(len(shape))[:: -1 if asked == "F" else 1]
-        if node.kind == "elementwise" and asked not in ("C", "F"):
-            order = next((memory_order(self._specs[value]) for value in node.inputs if value.shape == shape), order)
-        return Spec(shape, dtype, dense_strides(shape, dtype.itemsize, order))
-
-    def _plan_memory(self, tasks: Sequence[Task], launches: Sequence[Launch], outputs: Sequence[Value]) -> None:
-        """What the caller gets is new at each call; the rest takes turns in one block."""
-        returned = {self._owners.get(value, value) for value in outputs}
-        made = [kernel.outputs if kernel else group.anchor.outputs for group, kernel in tasks]
-        last_use = {self._owners.get(v, v): i for i, task in enumerate(tasks) for v in (*made[i], *_inputs(task))}
-        dying: list[list[Value]] = [[] for _ in tasks]
-        for value, index in last_use.items():
-            if value.node and value not in returned:
-                dying[index].append(value)
-
-        plan, buffers = BufferPlan(), {}
-        self._launches: list[Launch] = []
-        for launch, born, dead in zip(launches, made, dying):
-            for value in born:
-                if value in self._allocated and value not in returned:
-                    buffers[value] = plan.take(math.prod(value.shape) * value.dtype.itemsize)
-            for value in dead:
-                if value in buffers:
-                    plan.give_back(buffers[value])
-            self._launches.append(launch)
-            if numpys := [self._slots[value] for value in dead if value not in buffers]:
-                self._launches.append(release(numpys))
-
-        offsets = plan.offsets()
-        self._block_size = offsets[-1]
-        arguments = {value: (value.shape, value.dtype, self._specs[value].strides) for value in self._allocated}
-        self._results = [(self._slots[v], (*a[:2], None, 0, a[2])) for v, a in arguments.items() if v in returned]
-        self._intermediates = [
-            (self._slots[v], *a[:2], offsets[buffers[v]], a[2]) for v, a in arguments.items() if v in buffers
-        ]
+    def _call(self, step: KernelStep, workspace: int | None) -> KernelCall:
+        places = [self._places[value] for value in (step.outputs[0], *step.inputs, *step.outputs[1:])]
+        if workspace is not None:
+            places.append(c.Place(self._arena_slot, workspace))
+        numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in step.numbers]
+        return KernelCall(step.compiled, places, numbers)
 
 
-def _is_contiguous(spec: Spec) -> bool:
-    dense = dense_strides(spec.shape, spec.dtype.itemsize, range(len(spec.shape)))
-    return all(length == 1 or a == b for length, a, b in zip(spec.shape, spec.strides, dense))
+def _seen_by_python(schedule: Schedule, outputs: Sequence[Value]) -> set[Value]:
+    """The values that must be ndarrays. To a kernel, a view at a fixed offset is only another address."""
+    seen = set(outputs)
+    for step in reversed(schedule.steps):
+        if isinstance(step, Node):
+            view = schedule.views.get(step.result)
+            if view is None or view.offset is None or step.result in seen:
+                seen.update(step.inputs, step.outputs)
+    return seen

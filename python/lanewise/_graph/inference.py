@@ -111,10 +111,11 @@ def without_elements(value: Value) -> Array:
     return np.ones((0,) * bool(value.shape), value.dtype)
 
 
-def view_strides(node: Node, strides: tuple[int, ...]) -> tuple[int, ...]:
-    """Those of a view, given its source's. The call has succeeded before, and it reads no element."""
+def view_geometry(node: Node, strides: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
+    """A view's strides and offset, given its source's strides. The call has succeeded before, and reads no element."""
     source = as_strided(np.zeros(1, np.uint8), node.inputs[0].shape, strides)
-    return tuple(node.function(source, *mapped(node.args[1:], example_of), **node.kwargs).strides)
+    view = node.function(source, *mapped(node.args[1:], example_of), **node.kwargs)
+    return view.strides, (view.ctypes.data - source.ctypes.data if view.size else 0)
 
 
 def _primitive(node: Node) -> _Inference:
@@ -154,7 +155,7 @@ def _lengths(shape: tuple[int, ...]) -> list[int]:
 def _axes(node: Node, source: tuple[int, ...], shape: tuple[int, ...]) -> Axes | None:
     strides = dense_strides(source, 1, range(len(source)))
     before = {dim: axis for axis, dim in enumerate(zip(source, strides)) if dim[0] != 1}
-    after = list(zip(shape, view_strides(node, strides)))
+    after = list(zip(shape, view_geometry(node, strides)[0]))
     if sorted(before) != sorted(dim for dim in after if dim[0] != 1):
         return None
     return tuple(before.get(dim) for dim in after)

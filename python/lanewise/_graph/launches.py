@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from lanewise._core import c
 from lanewise._dispatch.compiled import Compiled
 from lanewise._graph.nodes import Node, Parameter, Value
 from lanewise._graph.trees import listed
-from lanewise._native import run
+from lanewise._lowering.program import LaunchList
+from lanewise._native import run_launches
 
 Launch = Callable[[list[Any]], int | None]
 
-_TRUST_SIGNATURES = c.Trust.SIGNATURES
 _NUMPY_1 = np.__version__.startswith("1.")
 
 
@@ -25,14 +25,24 @@ def gatherer(slots: Sequence[int]) -> Callable[[list[Any]], tuple[Any, ...]]:
     return lambda arrays: (arrays[slots[0]],) if slots else ()
 
 
-def kernel_launch(compiled: Compiled, result: int, operands: Sequence[int]) -> Launch:
-    """C takes only the address of each array, so one may be passed for a transposed or broadcast view of itself."""
-    address, gather = compiled.address, gatherer(operands)
+class KernelCall(NamedTuple):
+    """C takes only the address of each array, so one may stand for any view of its memory."""
 
-    def launch(arrays: list[Any]) -> int:
-        status = run(address, arrays[result], gather(arrays), _TRUST_SIGNATURES)
-        if status:
-            compiled.raise_for(status)
+    compiled: Compiled
+    places: list[c.Place]  # of the result, the other arrays, and the temporary
+    numbers: list[int]  # their slots
+
+
+def kernels_launch(calls: Sequence[KernelCall]) -> Launch:
+    """All of them in one call of C."""
+    launch_list = LaunchList([(call.compiled.program, call.places, call.numbers) for call in calls])
+
+    def launch(arrays: list[Any]) -> int | None:
+        failure = run_launches(launch_list.address, arrays)
+        if failure is None:
+            return None
+        status, index = failure
+        calls[index].compiled.raise_for(status)
         return status
 
     return launch

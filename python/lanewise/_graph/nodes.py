@@ -1,5 +1,6 @@
 """What a graph is made of: typed values, and the calls that were made on them, exactly as they were made."""
 
+import math
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -32,6 +33,7 @@ class Value:
     array: Array | None = None
     is_scalar: bool = False  # whether NumPy gives a scalar, rather than an array without axes
     base: "Value | None" = None  # the input whose memory NumPy's result may share
+    prefers_c_order: bool = False  # it is returned, and must not show the layout that was chosen for what it reads
 
     @property
     def type(self) -> str:
@@ -90,6 +92,7 @@ class Node:
     index: int = 0  # every node comes after those that it reads
     axes: Axes | None = None  # of a view that only permutes axes, or adds or drops some of length 1
     has_padding: bool = False  # whether a blocked result has channels that are written as zeros
+    order: tuple[int, ...] | None = None  # of the result's axes in memory, outermost first, if a pass has chosen one
     names: tuple[str, ...] = field(init=False)  # with those of its post-ops
 
     def __post_init__(self) -> None:
@@ -129,3 +132,7 @@ def owner_of(value: Value, stops: Container[Value] = ()) -> Value:
 
 def dense_spec(value: Value) -> Spec:
     return Spec(value.shape, value.dtype)
+
+
+def size_in_bytes(value: Value) -> int:
+    return math.prod(value.shape) * value.dtype.itemsize

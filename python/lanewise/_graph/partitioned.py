@@ -10,12 +10,13 @@ from lanewise._core.types import Array, name_of
 from lanewise._dispatch.cpu import current_target
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
-from lanewise._graph.executable import Executable, Task
+from lanewise._graph.executable import Executable
 from lanewise._graph.matcher import Subject, partition
 from lanewise._graph.nodes import Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.patterns import PATTERNS
 from lanewise._graph.rewriting import Kernel
+from lanewise._graph.schedule import Schedule, Task
 from lanewise._graph.trees import listed
 
 MAX_BINDINGS = 16  # combinations of tier and strides, for each program
@@ -37,7 +38,8 @@ class PartitionedGraph:
         fuse: bool = True,
     ) -> None:
         self.inputs, self._outputs, self._blocks = list(inputs), outputs, blocks
-        self._constants = {key: spec_of(given) if type(key) is Value else None for key, given in constants.items()}
+        self._constants = list(constants)
+        self._captured = {key: spec_of(given) for key, given in constants.items() if type(key) is Value}
         self._tasks: list[Task] = []
         for group in partition(subject, PATTERNS if fuse else ()):
             node = group.anchor
@@ -89,7 +91,7 @@ class PartitionedGraph:
 
     def _bind(self, key: tuple[Any, ...], specs: Sequence[Spec], out: Array | None) -> Executable:
         target = None if out is None else spec_of(self.targets(out)[0])
-        given: dict[Value | Parameter, Spec | None] = dict(zip(self.inputs, specs))
-        executable = Executable(self._tasks, given | self._constants, self._outputs, key[0], target, self._blocks)
+        schedule = Schedule(self._tasks, dict(zip(self.inputs, specs)), self._captured, key[0], target)
+        executable = Executable(schedule, self.inputs, self._constants, self._outputs, self._blocks)
         remember(self._bindings, key, executable, MAX_BINDINGS)
         return executable

@@ -37,7 +37,7 @@ class Kernel:
 
     def __init__(self, group: Group, subject: Subject) -> None:
         anchor, nodes = group.anchor, group.nodes
-        self.shape = anchor.result.shape
+        self.shape, self.order = anchor.result.shape, anchor.order
         self.outputs = nodes[-1].outputs
         self.frame: Axes = group.frames[nodes[-1]]
         expression = Expression(group, subject)

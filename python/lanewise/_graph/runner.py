@@ -10,6 +10,7 @@ from numpy import ndarray
 from lanewise._core.foreign import note_written
 from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
+from lanewise._graph.executable import Executable
 from lanewise._graph.matcher import Subject
 from lanewise._graph.nodes import Node, Value
 from lanewise._graph.partitioned import Constants, PartitionedGraph
@@ -55,6 +56,7 @@ class Runner:
         self.program, self.constants, self._returns = program, list(constants.values()), returns
         self._is_single = type(returns) is Output and not returns.is_scalar
         self._fills_out = type(returns) is Output and program.can_fill_out
+        self._prepared: tuple[Executable | None, list[Any]] = None, []  # the latest, with what it made of the constants
 
     def run(self, arrays: Sequence[Array], out: Any) -> Any:
         """The arrays must be exact ndarrays with the inputs' shapes and dtypes."""
@@ -63,12 +65,19 @@ class Runner:
             return outputs[0] if self._is_single else self._returned(outputs)
         if self._fills_out:
             target = out if type(out) is ndarray else self.program.targets(out)[0]
-            if self.program.executable(arrays, target).run(arrays, self.constants, target):
+            if self._execute(arrays, target):
                 return out if target is out else _written(out)[0]
         return self._copied_into(out, arrays)
 
+    def _execute(self, arrays: Sequence[Array], out: Array | None) -> Sequence[Array] | None:
+        executable, (latest, slots) = self.program.executable(arrays, out), self._prepared
+        if executable is not latest:
+            slots = executable.prepare(self.constants)
+            self._prepared = executable, slots
+        return executable.run(arrays, slots, out)
+
     def _outputs(self, arrays: Sequence[Array]) -> Sequence[Array]:
-        outputs = self.program.executable(arrays, None).run(arrays, self.constants, None)
+        outputs = self._execute(arrays, None)
         if outputs is None:
             raise RuntimeError("an array was changed by another thread while a graph was running")
         return outputs

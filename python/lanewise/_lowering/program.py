@@ -19,15 +19,47 @@ from lanewise._lowering.stage import WORK_PER_THREAD, Stage
 from lanewise._native import ffi
 
 
-class Program:
+class _Structs:
+    """Makes C structs, and keeps all the memory that they point to."""
+
+    def __init__(self, *kept: object) -> None:
+        self._kept = list(kept)
+        self.nbytes = 0
+
+    def _allocate(self, struct: Any, items: Sequence[Any]) -> Any:
+        return self._keep(ffi.new(_array_of(struct), [self._initializer(struct, item) for item in items]))
+
+    def _keep(self, memory: Any) -> Any:
+        self._kept.append(memory)
+        self.nbytes += len(ffi.buffer(memory))
+        return memory
+
+    def _initializer(self, ctype: Any, value: Any) -> Any:
+        """`value` as cffi takes it, with whatever it points to allocated and kept."""
+        if value is None:
+            return ffi.NULL if ctype.kind == "pointer" else ()
+        if ctype.kind == "struct":
+            fields = list(value)
+            for index, type_ in _compound_fields(ctype):
+                fields[index] = self._initializer(type_, fields[index])
+            return fields
+        if isinstance(value, np.ndarray):
+            return ffi.cast(ctype, self._keep(ffi.from_buffer(np.ascontiguousarray(value))))
+        if hasattr(value, "ctype"):  # a struct behind a pointer to void
+            return self._allocate(value.ctype(), [value])
+        if ctype.kind == "array":
+            return [self._initializer(ctype.item, item) for item in value]
+        return self._allocate(ctype.item, value) if isinstance(value, list | tuple) else value
+
+
+class Program(_Structs):
     """An `lw_program` and all the memory that it points to. It never changes once built."""
 
     def __init__(
         self, target: Target, arrays: Sequence[Spec], scalar_count: int, in_place: set[int], stages: Sequence[Stage]
     ) -> None:
-        self._kept: list[object] = [arrays]  # C holds the addresses of their dtypes
+        super().__init__(arrays)  # C holds the addresses of their dtypes
         self._temporary_slot = len(arrays)
-        self.nbytes = 0
         chains = [bind_chain(stage.chain, stage.region, target) for stage in stages]
         self.labels = tuple(map(label, stages, chains))
         lowered = list(map(_stage, stages, chains))
@@ -44,32 +76,8 @@ class Program:
         self.pointer = ffi.addressof(self._allocate(c.Program.ctype(), [program]), 0)
         self.address = int(ffi.cast("uintptr_t", self.pointer))
 
-    def _allocate(self, struct: Any, items: Sequence[Any]) -> Any:
-        return self._keep(ffi.new(_array_of(struct), [self._initializer(struct, item) for item in items]))
-
-    def _keep(self, memory: Any) -> Any:
-        self._kept.append(memory)
-        self.nbytes += len(ffi.buffer(memory))
-        return memory
-
     def _initializer(self, ctype: Any, value: Any) -> Any:
-        """`value` as cffi takes it, with whatever it points to allocated and kept."""
-        if value is None:
-            return ffi.NULL if ctype.kind == "pointer" else ()
-        if isinstance(value, View):
-            value = self._view(value)
-        if ctype.kind == "struct":
-            fields = list(value)
-            for index, type_ in _compound_fields(ctype):
-                fields[index] = self._initializer(type_, fields[index])
-            return fields
-        if isinstance(value, np.ndarray):
-            return ffi.cast(ctype, self._keep(ffi.from_buffer(np.ascontiguousarray(value))))
-        if hasattr(value, "ctype"):  # a struct behind a pointer to void
-            return self._allocate(value.ctype(), [value])
-        if ctype.kind == "array":
-            return [self._initializer(ctype.item, item) for item in value]
-        return self._allocate(ctype.item, value) if isinstance(value, list | tuple) else value
+        return super()._initializer(ctype, self._view(value) if isinstance(value, View) else value)
 
     def _view(self, view: View) -> c.View:
         argument = view.argument
@@ -82,6 +90,23 @@ class Program:
             offset=view.offset,
             dims=[c.Dim(*dim) for dim in view.dims],
         )
+
+
+class LaunchList(_Structs):
+    """An `lw_launch_list`: programs, each with the places of its arrays and the slots of its numbers."""
+
+    def __init__(self, launches: Sequence[tuple[Program, Sequence[c.Place], Sequence[int]]]) -> None:
+        super().__init__(launches)
+        sequence = c.LaunchList(
+            launch_count=len(launches),
+            array_count=sum(program.pointer.array_count + 1 for program, _, _ in launches),
+            scalar_count=sum(len(numbers) for _, _, numbers in launches),
+            launches=[
+                c.Launch(program=program.address, arrays=places, scalars=np.array(numbers, np.uintp))
+                for program, places, numbers in launches
+            ],
+        )
+        self.address = int(ffi.cast("uintptr_t", self._allocate(c.LaunchList.ctype(), [sequence])))
 
 
 @cache
