@@ -13,3 +13,4 @@ MAX_RESIZE_TABLE = 1 << 27  # for one axis: the result's length times the taps o
 MAX_LANCZOS_LOBES = 64
 MAX_GRAPH_NODES = 200_000
 MAX_NESTING = 64  # of the tuples, lists and dicts in an argument of a fused function
+FOLDING_BYTES, FOLDING_FACTOR = 48_000_000, 8  # of the constants that compiling makes: so many, plus times the weights

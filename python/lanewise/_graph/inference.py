@@ -1,6 +1,7 @@
-"""Finds the shapes and types of a node's results, by asking the primitive, or by trying NumPy on stand-ins."""
+"""Finds the shapes and types of a node's results, from the primitive or a rule, or else by trying NumPy on stand-ins."""
 
 import hashlib
+import inspect
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
@@ -14,8 +15,9 @@ from lanewise._core.spec import dense_strides, number_of, parse_shape
 from lanewise._core.types import Array, DType
 from lanewise._graph.caches import remember
 from lanewise._graph.keys import constant_key, tree_key
-from lanewise._graph.nodes import Axes, Kind, Node, Value, dense_spec, example_of
+from lanewise._graph.nodes import OPEN_SHAPE, Axes, Kind, Node, Value, dense_spec, example_of
 from lanewise._graph.refusals import refusal
+from lanewise._graph.rules import RULES
 from lanewise._graph.trees import listed, mapped
 
 MAX_INFERENCES = 4096
@@ -42,10 +44,17 @@ _KNOWN: OrderedDict[Any, _Inference] = OrderedDict()
 
 def infer(node: Node) -> Any:
     """Give the node its outputs, or raise what the call would. Returns them as the call does: one, or a sequence."""
+    if node.kind == "operator":
+        node.outputs = tuple(Value(OPEN_SHAPE, dtype, node) for dtype in node.function.dtypes)
+        return node.outputs
+    if source := next((value for value in node.inputs if value.is_open), None):
+        # Only operators that keep their type are expanded before their shapes are known.
+        node.outputs = (Value(OPEN_SHAPE, source.dtype, node),)
+        return node.result
     key = _key(node)
     inference = _KNOWN.get(key)
     if inference is None:
-        inference = _RULES[node.kind](node)
+        inference = _BY_KIND[node.kind](node)
         for result in listed(inference.results):
             parse_shape(result.shape, f"the result of {node.name}")
         if key is not None:
@@ -69,7 +78,7 @@ def _key(node: Node) -> Any:
     def leaf_key(leaf: Any) -> Any:
         if type(leaf) is Value:
             may_decide_shape = leaf.array is not None and node.kind not in ("primitive", "elementwise")
-            return positions[leaf], leaf.shape, leaf.dtype, _digest(leaf.array) if may_decide_shape else None
+            return positions[leaf], leaf.shape, leaf.dtype, _digest(leaf) if may_decide_shape else None
         if (key := constant_key(leaf)) is None:
             incomparable.append(leaf)
         return key
@@ -87,21 +96,23 @@ def _key(node: Node) -> Any:
     return None if incomparable else (node.kind, node.function, args, kwargs)
 
 
-def _digest(array: Any) -> bytes | None:
+def _digest(value: Value) -> bytes | None:
     """Of indices, counts and masks."""
-    return None if array.dtype.kind in "fc" else hashlib.sha256(array.tobytes()).digest()
+    return None if value.dtype.kind in "fc" else hashlib.sha256(value.elements().tobytes()).digest()
 
 
 def stand_in(value: Any) -> Array:
     """Read-only zeros that take no memory. A captured array keeps its elements, as it may be an index."""
-    array: Array | None = getattr(value, "array", None)
-    return np.broadcast_to(np.zeros((), value.dtype) if array is None else array, value.shape)
+    array = getattr(value, "array", None)
+    if array is None or (value.is_constant and value.dtype.kind == "f"):  # weights may have to be unpacked
+        return np.broadcast_to(np.zeros((), value.dtype), value.shape)
+    return np.broadcast_to(value.elements(), value.shape)
 
 
 def _regular_stand_in(value: Value) -> Array:
     """For the functions that refuse zeros: positive as weights, and positive definite as matrices."""
     if value.array is not None:
-        return stand_in(value)
+        return np.broadcast_to(value.elements(), value.shape)
     elements = 1 + np.eye(value.shape[-2], value.shape[-1]) if len(value.shape) > 1 else np.ones(())
     return np.broadcast_to(elements.astype(value.dtype), value.shape)
 
@@ -162,11 +173,29 @@ def _axes(node: Node, source: tuple[int, ...], shape: tuple[int, ...]) -> Axes |
 
 
 def _general(node: Node) -> _Inference:
+    if (result := _by_rule(node)) is not None:
+        return _Inference(result, "general")
     try:
         results = _tried_on(stand_in, node)
     except (np.linalg.LinAlgError, ZeroDivisionError):
         results = _tried_on(_regular_stand_in, node)
     return _Inference(results, "general")
+
+
+def _by_rule(node: Node) -> _Result | None:
+    if (rule := RULES.get(node.function)) is None:
+        return None
+    args, kwargs = node.arguments(stand_in)
+    try:
+        inspect.signature(rule).bind(*args, **kwargs)
+    except TypeError:  # it has options that the rule does not know
+        return None
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        ruling = rule(*args, **kwargs)
+    if ruling is None or not isinstance(ruling[1], np.ndarray | np.generic):
+        return None
+    return _Result(ruling[0], ruling[1].dtype, isinstance(ruling[1], np.generic))
 
 
 def _tried_on(make_stand_in: Callable[[Value], Array], node: Node) -> Any:
@@ -192,4 +221,4 @@ def _tried_on(make_stand_in: Callable[[Value], Array], node: Node) -> Any:
     return mapped(results, described)
 
 
-_RULES = {"primitive": _primitive, "elementwise": _elementwise, "view": _view, "reshape": _view, "general": _general}
+_BY_KIND = {"primitive": _primitive, "elementwise": _elementwise, "view": _view, "reshape": _view, "general": _general}

@@ -5,11 +5,12 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from lanewise._core.constant import Constant
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec
 from lanewise._core.types import Array, DType, name_of
 from lanewise._dispatch.call import Request
-from lanewise._graph.trees import mapped
+from lanewise._graph.trees import leaves, mapped
 
 # For each axis of one array, the axis of another that it runs along; None where its length is 1.
 Axes = tuple[int | None, ...]
@@ -20,7 +21,10 @@ Kind = Literal[
     "view",  # one that only changes the shape and strides
     "reshape",  # a view if the strides allow it, else a copy
     "general",  # any other
+    "operator",  # a node of a model, which stands for calls that cannot be recorded yet
 ]
+
+OPEN_SHAPE = (-1,)  # of a model's values, until it is given its inputs' shapes; even the rank is open
 
 
 @dataclass(eq=False, slots=True)
@@ -30,7 +34,7 @@ class Value:
     shape: tuple[int, ...]
     dtype: DType
     node: "Node | None" = None
-    array: Array | None = None
+    array: Any = None  # a captured array, which is read at each call, or a Constant
     is_scalar: bool = False  # whether NumPy gives a scalar, rather than an array without axes
     base: "Value | None" = None  # the input whose memory NumPy's result may share
     prefers_c_order: bool = False  # it is returned, and must not show the layout that was chosen for what it reads
@@ -39,8 +43,25 @@ class Value:
     def type(self) -> str:
         return name_of(self.dtype)
 
+    @property
+    def is_open(self) -> bool:
+        return self.shape == OPEN_SHAPE
+
+    @property
+    def is_constant(self) -> bool:
+        return type(self.array) is Constant
+
+    def elements(self) -> Array:
+        """Of a captured array or a constant."""
+        return elements_of(self.array)
+
     def __repr__(self) -> str:
         return f"{self.type}{list(self.shape)}"
+
+
+def elements_of(captured: Any) -> Array:
+    array: Array = captured._values() if type(captured) is Constant else captured
+    return array
 
 
 @dataclass(eq=False, slots=True)
@@ -84,7 +105,7 @@ class Call(NamedTuple):
 class Node:
     kind: Kind
     name: str
-    function: Any  # a Primitive, or a function of NumPy
+    function: Any  # a Primitive, a function of NumPy, or an operator's `dtypes`, `can_expand` and `expand`
     args: Any  # a primitive's Call, or a tuple
     kwargs: dict[str, Any]  # a primitive's are "options" and "dtype"
     inputs: tuple[Value, ...] = ()  # those in args and kwargs, in order, once each
@@ -93,6 +114,7 @@ class Node:
     axes: Axes | None = None  # of a view that only permutes axes, or adds or drops some of length 1
     has_padding: bool = False  # whether a blocked result has channels that are written as zeros
     order: tuple[int, ...] | None = None  # of the result's axes in memory, outermost first, if a pass has chosen one
+    label: str = ""  # what an error calls it, if it comes from a model
     names: tuple[str, ...] = field(init=False)  # with those of its post-ops
 
     def __post_init__(self) -> None:
@@ -112,6 +134,10 @@ class Node:
             (self.args, self.kwargs), lambda leaf: replace(leaf) if type(leaf) in (Value, Parameter) else leaf
         )
         return args, kwargs
+
+    def set_arguments(self, args: Any, kwargs: dict[str, Any]) -> None:
+        self.args, self.kwargs = args, kwargs
+        self.inputs = tuple(dict.fromkeys(leaf for leaf in leaves((args, kwargs)) if type(leaf) is Value))
 
     def request(self, replace: Callable[[Value], Any]) -> Request:
         call, kwargs = self.arguments(replace)

@@ -12,6 +12,8 @@ WEIGHTED_SUM = "weighted_sum"
 
 
 def _takes_post_ops(node: Node, subject: Subject) -> str | None:
+    if not node.is_primitive:  # NumPy's matmul
+        return f"{node.name} has no kernel for these types and shapes"
     if len(node.outputs) > 1:
         return f"{node.name} also returns indices"
     if node.has_padding:
@@ -74,6 +76,8 @@ def _with_post_ops(name: str, priority: int, *anchors: str) -> Pattern:
 
 
 PATTERNS = (
+    _with_post_ops("conv", 60, "conv", "conv_transpose"),
+    _with_post_ops("matmul", 60),
     _with_post_ops("resize", 50),
     _with_post_ops("pooling", 40, *_POOLING),
     _with_post_ops("backward", 30, *_BACKWARD),

@@ -62,6 +62,10 @@ def listed(items: Any) -> Sequence[Any]:
     return items if isinstance(items, tuple | list) else [items]
 
 
+def one_or_tuple(items: Sequence[Any]) -> Any:
+    return items[0] if len(items) == 1 else tuple(items)
+
+
 def leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
     mapped(tree, found.append)

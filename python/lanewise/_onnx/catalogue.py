@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 
-from lanewise._onnx import elementwise, pooling, resizing, shapes
+from lanewise._onnx import elementwise, pooling, products, resizing, shapes
 from lanewise._onnx.operator import Operator
 from lanewise._onnx.schema_table import HISTORIES
 from lanewise._onnx.schemas import Schema, schema_in
 
-OPERATORS = elementwise.OPERATORS | pooling.OPERATORS | resizing.OPERATORS | shapes.OPERATORS
+OPERATORS = elementwise.OPERATORS | pooling.OPERATORS | products.OPERATORS | resizing.OPERATORS | shapes.OPERATORS
 
 
 @lru_cache(maxsize=512)

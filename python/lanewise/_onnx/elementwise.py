@@ -131,10 +131,10 @@ def _comparison(function: Any) -> Operator:
 
 
 OPERATORS = {
-    "Add": Operator(_folding(np.add)),
-    "Sub": Operator(_folding(np.subtract)),
-    "Mul": Operator(_folding(np.multiply)),
-    "Div": Operator(_divide),
+    "Add": Operator(_folding(np.add), any_shape=(0, 1)),
+    "Sub": Operator(_folding(np.subtract), any_shape=(0, 1)),
+    "Mul": Operator(_folding(np.multiply), any_shape=(0, 1)),
+    "Div": Operator(_divide, any_shape=(0, 1)),
     "Max": Operator(_folding(np.maximum)),
     "Min": Operator(_folding(np.minimum)),
     "Sum": Operator(_folding(np.add)),

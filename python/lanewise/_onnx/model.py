@@ -1,31 +1,36 @@
 """`load`, and the model that it returns: a graph that is compiled for each set of shapes that it meets."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lanewise._core.arguments import choice
+from lanewise._core.constant import Constant
 from lanewise._core.spec import parse_shape
 from lanewise._core.types import numpy_dtype
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
+from lanewise._graph.dataflow import Dataflow
+from lanewise._graph.nodes import Value
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.runner import Runner, compile_runner
-from lanewise._graph.trees import listed
+from lanewise._graph.passes import simplified, specialised
+from lanewise._graph.runner import Output, Runner, compile_runner
+from lanewise._graph.trees import one_or_tuple
+from lanewise._onnx.importing import hold_as_constants, imported
 from lanewise._onnx.reading import Checked, checked
 from lanewise._onnx.sources import opened
 from lanewise._onnx.storing import restored, stored
 from lanewise._stored import reduced
+from lanewise._trace.description import describe, replay
 from lanewise._trace.inputs import conformed
 from lanewise._trace.purity import Pure
-from lanewise._trace.recorder import Recorder
 from lanewise._trace.traced import Traced
-from lanewise._trace.tracing import inline, record
+from lanewise._trace.writes import store_all
 
 MAX_SHAPES = 64  # sets of inputs' shapes that a model keeps compiled
+MAX_INPUT_SETS = 4  # choices of which initializers are fed, each of which may have folded weights of its own
 
 Known = tuple[
     tuple[str, tuple[int, ...], bytes], ...
@@ -57,6 +62,11 @@ class _ModelPartitions(Partitions):
         return self._for_arrays(*arrays, **named)
 
 
+class _Compiled(NamedTuple):
+    graph: Dataflow
+    runner: Runner
+
+
 class Model(Pure):
     """Call it with arrays by position or by name. It returns an array, or a tuple if the model has several outputs."""
 
@@ -64,9 +74,12 @@ class Model(Pure):
         self._graph, self._precision = graph, precision
         self._required = [name for name in graph.inputs if name not in graph.initializers]
         self._dtypes = {name: numpy_dtype(entry.type) for name, entry in graph.inputs.items()}
-        self._tracer, self._blocks = _Tracer(graph), Blocks()
-        self._runners: OrderedDict[Any, Runner] = OrderedDict()
+        self._blocks = Blocks()
+        self._by_inputs: OrderedDict[tuple[str, ...], Dataflow] = OrderedDict()
+        self._by_shapes: OrderedDict[Any, _Compiled] = OrderedDict()
         self._latest: Callable[[], Partitions] = Partitions
+        hold_as_constants(graph.initializers)
+        self._simplified(tuple(sorted(self._required)))
         shapes = [graph.inputs[name].shape for name in self._required]
         if not graph.known.intersection(self._required) and all(_is_fixed(shape and shape[1:]) for shape in shapes):
             # What is wrong with the shapes shows now. An open batch has no one length at which it must work.
@@ -76,7 +89,7 @@ class Model(Pure):
                 for (shape, _), name in zip(specs, self._required):
                     parse_shape(shape, f"the shape of input {name!r}")
                 samples = [np.broadcast_to(np.zeros((), dtype), shape) for shape, dtype in specs]
-                self._latest = self._runner(*self._arguments(samples, {})).program.partitions
+                self._latest = self._compiled(*self._arguments(samples, {})).runner.program.partitions
                 self._latest()
             except ValueError:
                 if all(map(_is_fixed, shapes)):
@@ -91,27 +104,55 @@ class Model(Pure):
 
     def _partitions_for(self, /, *arrays: Any, **named: Any) -> Partitions:
         known, traced = self._arguments(arrays, named)
-        return self._runner(known, traced).program.partitions(list(traced.values()))
+        return self._compiled(known, traced).runner.program.partitions(list(traced.values()))
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         out = None if "out" in self._dtypes else named.pop("out", None)
         known, traced = self._arguments(arrays, named)
         inputs = list(traced.values())
+        graph, runner = self._compiled(known, traced)
         if Traced in map(type, inputs):
-            return inline(self._tracer, (list(traced), known, *inputs), {}, out)
-        runner = self._runner(known, traced)
+            return store_all(self._recorded(graph, inputs), out)
         self._latest = runner.program.latest_partitions
         return runner.run(inputs, out)
 
-    def _runner(self, known: Known, traced: Mapping[str, Any]) -> Runner:
+    def _recorded(self, graph: Dataflow, inputs: Sequence[Any]) -> Any:
+        """Within a fused function or a graph, the model's nodes become part of that."""
+        recorder = next(x._recorder for x in inputs if type(x) is Traced)
+        recorder.check_room(len(graph.nodes))
+        values = [x._value_in(recorder) if type(x) is Traced else recorder.capture(x) for x in inputs]
+        results = replay(describe(graph.inputs, graph.nodes, graph.outputs), recorder, values)
+        return one_or_tuple([Traced(recorder, value) for value in results])
+
+    def _compiled(self, known: Known, traced: Mapping[str, Any]) -> _Compiled:
         key = known, *[(name, array.shape) for name, array in traced.items()]
-        runner = self._runners.get(key)
-        if runner is None:
-            inputs = tuple(traced.values())
-            recording = record(partial(self._tracer, list(traced), known), inputs, {}, inputs, Recorder())
-            runner = compile_runner(recording.inputs, recording.nodes, recording.returns, self._blocks)
-            remember(self._runners, key, runner, MAX_SHAPES)
-        return runner
+        compiled = self._by_shapes.get(key)
+        if compiled is None:
+            compiled = self._compile(known, traced)
+            remember(self._by_shapes, key, compiled, MAX_SHAPES)
+        return compiled
+
+    def _compile(self, known: Known, traced: Mapping[str, Any]) -> _Compiled:
+        given = {name: Value(array.shape, self._dtypes[name]) for name, array in traced.items()}
+        for name, shape, data in known:
+            array = np.frombuffer(data, self._dtypes[name]).reshape(shape)
+            given[name] = Value(shape, array.dtype, array=Constant(array))
+        for name, value in given.items():
+            _check_shape(name, value.shape, self._graph.inputs[name].shape)
+        names = tuple(sorted(given))
+        graph = self._simplified(names)
+        inputs = dict(zip(names, graph.inputs))
+        graph = specialised(graph, {inputs[name]: value for name, value in given.items()})
+        returns = one_or_tuple([Output(value, value.is_scalar) for value in graph.outputs])
+        return _Compiled(graph, compile_runner(graph.inputs, graph.nodes, returns, self._blocks))
+
+    def _simplified(self, inputs: tuple[str, ...]) -> Dataflow:
+        """There is usually one, which holds the weights for all shapes. Feeding an initializer makes another."""
+        graph = self._by_inputs.get(inputs)
+        if graph is None:
+            graph = simplified(imported(self._graph, inputs, self._precision))
+            remember(self._by_inputs, inputs, graph, MAX_INPUT_SETS)
+        return graph
 
     def _arguments(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Known, dict[str, Any]]:
         """The inputs that decide shapes, and the others by name."""
@@ -144,47 +185,8 @@ def _is_fixed(shape: Any) -> bool:
     return shape is not None and all(type(length) is int for length in shape)
 
 
-class _Tracer:
-    """The model as a function of traced values. Whatever depends on none of them is computed on the way."""
-
-    def __init__(self, graph: Checked) -> None:
-        self._graph = graph
-
-    def __call__(self, names: Sequence[str], known: Known, *traced: Any) -> Any:
-        graph, given = self._graph, dict(zip(names, traced))
-        for name, shape, data in known:
-            given[name] = np.frombuffer(data, numpy_dtype(graph.inputs[name].type)).reshape(shape)
-        self._check_shapes(given)
-        values: dict[str, Any] = graph.initializers | given
-        for node in graph.nodes:
-            try:
-                with np.errstate(all="ignore"):
-                    results = node.operator.run(
-                        *(values[name] if name else None for name in node.inputs), **node.attributes
-                    )
-            except (ValueError, TypeError, IndexError, ArithmeticError) as error:
-                raise ValueError(f"{node.label}: {error!s:.600}") from error
-            for name, result in zip(node.outputs, listed(results)):
-                values[name] = result if isinstance(result, Traced) else np.asarray(result)
-        outputs = list(_as_outputs(values[name] for name in graph.outputs))
-        return outputs[0] if len(outputs) == 1 else tuple(outputs)
-
-    def _check_shapes(self, given: Mapping[str, Any]) -> None:
-        for name, array in given.items():
-            declared = self._graph.inputs[name].shape
-            if declared is not None and (
-                len(declared) != array.ndim or any(type(a) is int and a != b for a, b in zip(declared, array.shape))
-            ):
-                raise ValueError(f"input {name!r} must have the declared shape {declared}; got {array.shape}")
-
-
-def _as_outputs(values: Iterable[Any]) -> Iterator[Any]:
-    """Each output has memory of its own, and a transposed one has been moved. Tracing copies those that are known."""
-    taken: set[int] = set()
-    for x in values:
-        if isinstance(x, Traced):
-            node = x._latest.node
-            if node is None or node.kind == "view" or not x._memory.is_writable or id(x._memory) in taken:
-                x = x.copy()
-            taken.add(id(x._memory))
-        yield x
+def _check_shape(name: str, shape: tuple[int, ...], declared: Any) -> None:
+    if declared is not None and (
+        len(declared) != len(shape) or any(type(a) is int and a != b for a, b in zip(declared, shape))
+    ):
+        raise ValueError(f"input {name!r} must have the declared shape {declared}; got {shape}")

@@ -9,8 +9,8 @@ import numpy as np
 import lanewise
 from lanewise._onnx.operator import Attributes, on_kernels
 
-_LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}
-_AUTO_PADS = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
+LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}
+AUTO_PADS = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 
 
 def _window(
@@ -25,7 +25,7 @@ def _window(
     count = len(kernel_shape)
     if x.ndim != count + 2 or (pads and len(pads) != 2 * count):
         raise ValueError(f"kernel_shape {kernel_shape} and pads {pads} do not suit an input of shape {x.shape}")
-    padding = _AUTO_PADS[auto_pad] or (tuple(zip(pads[:count], pads[count:])) if pads else 0)
+    padding = AUTO_PADS[auto_pad] or (tuple(zip(pads[:count], pads[count:])) if pads else 0)
     ceil = bool(ceil_mode) and auto_pad == "NOTSET"  # otherwise ONNX's formulas give one size for both modes
     return {
         "kernel": kernel_shape,
@@ -33,7 +33,7 @@ def _window(
         "padding": padding,
         "dilation": dilations,
         "ceil_mode": ceil,
-        "layout": _LAYOUTS[x.ndim],
+        "layout": LAYOUTS[x.ndim],
     }
 
 
@@ -74,15 +74,15 @@ def _global(name: str) -> Callable[[Any], Any]:
     def run(x: Any) -> Any:
         if x.ndim < 2:
             raise ValueError(f"the input needs a batch and a channel axis; got the shape {x.shape}")
-        if x.ndim not in _LAYOUTS:
+        if x.ndim not in LAYOUTS:
             return run(x.reshape(*x.shape[:2], math.prod(x.shape[2:]))).reshape(x.shape[:2] + (1,) * (x.ndim - 2))
-        return getattr(lanewise, name)(x, 1, layout=_LAYOUTS[x.ndim])
+        return getattr(lanewise, name)(x, 1, layout=LAYOUTS[x.ndim])
 
     return run
 
 
 def _objection(attributes: Attributes) -> str | None:
-    if attributes["auto_pad"] not in _AUTO_PADS:
+    if attributes["auto_pad"] not in AUTO_PADS:
         return f"auto_pad={attributes['auto_pad']!r}"
     count = len(attributes["kernel_shape"])
     return None if 1 <= count <= 3 else f"a window of {count} axes"

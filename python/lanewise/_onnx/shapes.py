@@ -46,7 +46,7 @@ def _axes(axes: Any) -> Any:
 
 OPERATORS = {
     "Constant": Operator(_constant, result_types=_constant_type, objection=_one_dense_value),
-    "Identity": Operator(lambda x: x),
+    "Identity": Operator(lambda x: x, any_shape=(0,)),
     "Shape": Operator(
         lambda x, start=0, end=None: np.array(x.shape[start:end], np.int64), result_types=lambda *_: ("int64",)
     ),
@@ -56,5 +56,5 @@ OPERATORS = {
     "Reshape": Operator(_reshape, known=(1,)),
     "Squeeze": Operator(lambda x, axes=None: np.squeeze(x, _axes(axes)), known=(1,)),
     "Unsqueeze": Operator(lambda x, axes: np.expand_dims(x, _axes(axes)), known=(1,)),
-    "Transpose": Operator(lambda x, perm=None: np.transpose(x, perm)),
+    "Transpose": Operator(lambda x, perm=None: np.transpose(x, perm), any_shape=(0,)),
 }

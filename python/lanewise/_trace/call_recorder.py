@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lanewise._core.arrays import copy_of, unbroadcast
+from lanewise._core.constant import Constant
 from lanewise._core.spec import dense_strides, memory_order, spec_of
 from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
@@ -15,7 +16,7 @@ from lanewise._graph.nodes import Node, Value
 from lanewise._graph.trees import leaves
 from lanewise._trace.proof import MAX_COMPARED_BYTES, Proof, contents_of, prove
 from lanewise._trace.purity import is_pure
-from lanewise._trace.recorder import Recorder
+from lanewise._graph.recorder import Recorder
 
 _MAX_WATCHED_ARGUMENT = 4096  # bytes. A larger one costs a pass, and may be a buffer that a camera is filling.
 
@@ -32,8 +33,10 @@ class CallRecorder(Recorder):
             if array.nbytes <= _MAX_WATCHED_ARGUMENT:
                 self._watch(array, "an argument under another name")
 
-    def capture(self, array: Array) -> Value:
+    def capture(self, array: Array | Constant) -> Value:
         """The array as it is now."""
+        if isinstance(array, Constant):
+            return super().capture(array)
         earlier = self._copies.get(id(array))
         if earlier is None or not _is_same(earlier.array, array):
             value = self._copies[id(array)] = Value(array.shape, array.dtype, array=self._copy_of(array))

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from lanewise._core.constant import Constant
 from lanewise._graph.nodes import Call, Node, RecordedOp, Value
 from lanewise._graph.trees import mapped
 from lanewise._primitives.catalogue import PRIMITIVES
 from lanewise._trace.inputs import is_array
-from lanewise._trace.recorder import Recorder
+from lanewise._graph.recorder import Recorder
 
 # For each node: kind, name, NumPy's function or None, args, kwargs. A value is its number, in a set of one, since no
-# argument is a set; inputs are numbered first, then the results of the nodes. A captured array is itself.
+# argument is a set; inputs are numbered first, then the results of the nodes. A captured array or a constant
+# is itself.
 Description = tuple[list[tuple[Any, ...]], Any]
 
 
@@ -39,7 +41,7 @@ def replay(description: Description, recorder: Recorder, inputs: Sequence[Value]
     def resolved(leaf: Any) -> Any:
         if type(leaf) is frozenset:
             return values[next(iter(leaf))]
-        return recorder.capture(leaf) if is_array(leaf) else leaf
+        return recorder.capture(leaf) if is_array(leaf) or type(leaf) is Constant else leaf
 
     for kind, name, function, *arguments in calls:
         args, kwargs = mapped(arguments, resolved)

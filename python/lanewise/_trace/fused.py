@@ -13,9 +13,11 @@ from lanewise._core.arguments import shown
 from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
+from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.matcher import Subject
 from lanewise._graph.partitioned import PartitionedGraph
 from lanewise._graph.partitions import Partitions
+from lanewise._graph.passes.layouts import assign_layouts
 from lanewise._graph.runner import Runner, outputs_in
 from lanewise._graph.trees import listed
 from lanewise._native import unchanged
@@ -91,6 +93,8 @@ class Fused(Pure):
         structure, constants = separate(subject, recording.inputs, outputs)
         program = self._programs.get(structure)
         if program is None:
+            # The other passes would fold into weights what each call gives anew.
+            assign_layouts(Dataflow(recording.inputs, subject.nodes, outputs))
             program = PartitionedGraph(subject, recording.inputs, constants, outputs, self._blocks)
             remember(self._programs, structure, program, MAX_STRUCTURES)
         return Runner(program, constants, returns)

@@ -9,14 +9,18 @@ from lanewise._core.arguments import flag, shown
 from lanewise._core.spec import parse_shape
 from lanewise._core.types import numpy_dtype, parse_dtype, type_name
 from lanewise._graph.buffers import Blocks
-from lanewise._graph.nodes import Value, owner_of
+from lanewise._graph.dataflow import Dataflow, folding_budget
+from lanewise._graph.nodes import Value, owner_of, size_in_bytes
+from lanewise._graph.passes import simplified, specialised
+from lanewise._graph.products import result_layout
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.runner import Output, compile_runner
+from lanewise._graph.trees import one_or_tuple
 from lanewise._stored import reduced
 from lanewise._trace.description import Description, describe, replay
 from lanewise._trace.inputs import conformed
 from lanewise._trace.purity import Pure
-from lanewise._trace.recorder import Recorder
+from lanewise._graph.recorder import Recorder
 from lanewise._trace.traced import Traced
 from lanewise._trace.writes import store_all
 
@@ -59,8 +63,9 @@ class CompiledGraph(Pure):
 
     def __init__(self, recorder: Recorder, outputs: Sequence[Value], fuse: bool) -> None:
         self._nodes, self._outputs, self._fuse = list(recorder.nodes), list(outputs), fuse
-        returns = _one_or_tuple([Output(value, _is_scalar(value)) for value in outputs])
-        self._runner = compile_runner(recorder.inputs, self._nodes, returns, Blocks(), fuse=fuse)
+        graph = _optimised(Dataflow(recorder.inputs, self._nodes, self._outputs), fuse)
+        returns = one_or_tuple([Output(new, _is_scalar(old)) for new, old in zip(graph.outputs, outputs)])
+        self._runner = compile_runner(graph.inputs, graph.nodes, returns, Blocks(), fuse=fuse)
         self._program = self._runner.program
         self._program.partitions()  # chooses the kernels now, not in the first call
 
@@ -101,7 +106,7 @@ class CompiledGraph(Pure):
                 owners[owner] = Traced(recorder, owner)
             result = owners[owner]._viewed_as(value)
             results.append(result._as_scalar() if _is_scalar(value) else result)
-        return store_all(_one_or_tuple(results), out)
+        return store_all(one_or_tuple(results), out)
 
     def _description(self) -> Description:
         return describe(self._program.inputs, self._nodes, self._outputs)
@@ -113,8 +118,14 @@ class CompiledGraph(Pure):
         return reduced("compiled_graph", _types(self._program.inputs), self._description(), self._fuse)
 
 
-def _one_or_tuple(results: Sequence[Any]) -> Any:
-    return results[0] if len(results) == 1 else tuple(results)
+def _optimised(graph: Dataflow, fuse: bool) -> Dataflow:
+    """The passes work on a copy, which a graph without constants or convolutions is spared."""
+    constants = {value for node in graph.nodes for value in node.inputs if value.is_constant}
+    if fuse and constants:
+        graph = simplified(graph._replace(budget=folding_budget(map(size_in_bytes, constants))))
+    elif not any(map(result_layout, graph.nodes)):
+        return graph
+    return specialised(graph, {value: value for value in graph.inputs})
 
 
 def _is_scalar(value: Value) -> bool:

@@ -7,17 +7,18 @@ import numpy as np
 
 from lanewise._core.arguments import PLAIN_TYPES, shown
 from lanewise._core.arrays import Symbolic, as_array
+from lanewise._core.constant import Constant
 from lanewise._core.types import RAW_BFLOAT16, Array, DType, integer_range, name_of, numpy_dtype
 
 _PROTOCOLS = ("__array__", "__dlpack__", "__array_interface__")
 
 
 def is_array(value: Any) -> bool:
-    """Whether it holds elements that are read at each call. Numbers, lists and strings do not."""
+    """Whether it holds elements that are read at each call. Numbers, lists, strings and constants do not."""
     kind = type(value)
     if kind is np.ndarray or kind in PLAIN_TYPES:
         return kind is np.ndarray
-    if issubclass(kind, np.generic | type | Symbolic):
+    if issubclass(kind, np.generic | type | Symbolic | Constant):
         return False
     return issubclass(kind, memoryview | bytearray | python_array) or any(hasattr(kind, name) for name in _PROTOCOLS)
 

@@ -112,7 +112,7 @@ class _Separator:
             return self._keys[leaf]
         array = self.constants[leaf] = leaf.array  # a captured array, met for the first time
         leaf.array, self._keys[leaf] = None, len(self._keys)
-        return Value, array.shape, array.dtype, array.strides
+        return type(array), array.shape, array.dtype, array.strides
 
 
 def _is_special(x: Any) -> bool:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
+from lanewise._core.constant import Constant
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec
 from lanewise._graph.keys import constant_key
@@ -34,7 +35,7 @@ _ABSENT = ...  # what `unchanged` finds for a name that a dict lacks
 _PLAIN_LOOKUPS: list[Any] = [kind.__getattribute__ for kind in (object, type, SimpleNamespace)]
 _PLAIN_DESCRIPTORS = (MemberDescriptorType, FunctionType, staticmethod, Pure)
 _METHOD_TYPES = (MethodType, FusedMethod)
-_VALUE_TYPES = (tuple, list, dict, frozenset, FunctionType, MethodType, partial, Enum, Op, Plan, Pure, Spec)
+_VALUE_TYPES = (tuple, list, dict, frozenset, FunctionType, MethodType, partial, Enum, Constant, Op, Plan, Pure, Spec)
 
 
 class Proof(NamedTuple):
@@ -207,7 +208,7 @@ class _Search:
 
     def _value(self, thing: Any) -> None:
         """Something that the code may do anything with."""
-        if id(thing) in self._seen or is_pure(thing) or constant_key(thing):
+        if id(thing) in self._seen or is_pure(thing) or constant_key(thing) or type(thing) is Constant:
             return
         self._seen.add(id(thing))
         kind = type(thing)

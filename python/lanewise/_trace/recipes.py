@@ -33,7 +33,7 @@ def recipe_for(node: Node, known: Mapping[Value, Recipe | None]) -> Recipe | Non
 
     def ingredient(value: Value) -> Any:
         make = known.get(value)
-        return value.array if make is None else _Ingredient(make)
+        return value.elements() if make is None else _Ingredient(make)
 
     function, arguments = node.function, node.arguments(ingredient)
 

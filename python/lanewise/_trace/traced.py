@@ -10,6 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._core.arguments import PLAIN_TYPES, frozen
 from lanewise._core.arrays import Symbolic
+from lanewise._core.constant import Constant
 from lanewise._core.op_table import OPS
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec
@@ -18,11 +19,13 @@ from lanewise._dispatch.call import Request
 from lanewise._graph.inference import stand_in
 from lanewise._graph.nodes import Call, Kind, Node, RecordedOp, Value
 from lanewise._graph.refusals import TRACE, refusal
+from lanewise._graph.rules import product_shape
 from lanewise._graph.trees import leaves, mapped
 from lanewise._primitives.elementwise.calls import eltwise
+from lanewise._primitives.product.calls import matmul
 from lanewise._trace.inputs import as_input, is_array
 from lanewise._trace.recipes import Recipe, recipe_for
-from lanewise._trace.recorder import Recorder
+from lanewise._graph.recorder import Recorder
 from lanewise._trace.writes import Memory, check_writable, in_place, store
 
 _VIEWS = (np.transpose, np.swapaxes, np.moveaxis, np.rollaxis, np.squeeze, np.expand_dims, np.broadcast_to)
@@ -152,6 +155,8 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
                 return leaf._latest
             if type(leaf) is Spec:
                 raise TypeError("a Spec has no values to compute with; use Graph.input(shape, dtype)")
+            if type(leaf) is Constant:
+                return recorder.capture(leaf)
             if is_array(leaf):
                 return recorder.capture(leaf if type(leaf) is np.ndarray else as_input(leaf, f"an operand of {name}"))
             if type(leaf) not in PLAIN_TYPES and isinstance(leaf, MutableSequence):  # a deque, as it is now
@@ -234,6 +239,8 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         if method != "__call__":
             kwargs = _summed_as(out[0], method, args, kwargs)
             result = self._add("general", f"{name}.{method}", getattr(ufunc, method), args, kwargs)
+        elif ufunc is np.matmul and not kwargs and _kernels_multiply(*args):
+            result = matmul(*args)
         elif ufunc.nout > 1 or ufunc.signature:
             result = self._add("general", name, ufunc, args, kwargs)
         else:
@@ -354,6 +361,15 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
 
 _AS_METHODS = {np.clip: "clip", np.round: "round", np.around: "round", np.reshape: "reshape", np.ravel: "ravel"}
 _AS_METHODS |= {vars(np)["astype"]: "astype"} if "astype" in vars(np) else {}
+
+
+def _kernels_multiply(a: Any, b: Any) -> bool:
+    """Whether `matmul` gives what `a @ b` does, which for two vectors is a scalar."""
+    if not all(type(x) in (Traced, Constant, np.ndarray) for x in (a, b)):
+        return False
+    if a.dtype != b.dtype or a.dtype not in (np.float32, np.float16) or 0 in (*a.shape, *b.shape):
+        return False
+    return bool(product_shape(a.shape, b.shape))
 
 
 def _summed_as(out: Any, name: str, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
+from lanewise._core.constant import Constant
 from lanewise._core.limits import MAX_GRAPH_NODES
 from lanewise._core.types import Array
 from lanewise._graph.inference import infer
 from lanewise._graph.nodes import Node, Value
-from lanewise._graph.trees import leaves
 
 
 class Recorder:
@@ -15,16 +17,17 @@ class Recorder:
         self.nodes: list[Node] = []
         self.is_open = True
         self.refusals: list[str] = []
-        self._captured: dict[int, tuple[Array, Value]] = {}
+        self._captured: dict[int, tuple[Any, Value]] = {}
 
     def input(self, shape: tuple[int, ...], dtype: Any) -> Value:
         self.inputs.append(Value(shape, dtype))
         return self.inputs[-1]
 
-    def capture(self, array: Array) -> Value:
+    def capture(self, array: Array | Constant) -> Value:
         """The value holds a view of its own, which shares the elements but whose shape nobody else can change."""
         if id(array) not in self._captured:
-            self._captured[id(array)] = array, Value(array.shape, array.dtype, array=array.view())
+            held = array if isinstance(array, Constant) else array.view()
+            self._captured[id(array)] = array, Value(array.shape, array.dtype, array=held)
         return self._captured[id(array)][1]
 
     def check_room(self, count: int) -> None:
@@ -32,10 +35,15 @@ class Recorder:
             raise ValueError(f"a graph may have up to {MAX_GRAPH_NODES} operations; split it")
 
     def add(self, node: Node) -> Any:
-        """Returns its result, or a sequence of them."""
+        """Infers its result, or a sequence of them, and returns that."""
         self.check_room(1)
-        node.inputs = tuple(dict.fromkeys(leaf for leaf in leaves((node.args, node.kwargs)) if type(leaf) is Value))
+        node.set_arguments(node.args, node.kwargs)
         node.index = len(self.nodes)
         results = infer(node)
         self.nodes.append(node)
         return results
+
+    def copy(self, value: Value) -> Value:
+        """In C order."""
+        copy: Value = self.add(Node("elementwise", "copy", np.array, (value,), {"dtype": value.dtype, "order": "C"}))
+        return copy

@@ -1,0 +1,84 @@
+"""Expands each operator whose inputs are known well enough, and computes the nodes that read only constants.
+
+The two go together, since a folded value may be the shape that the next operator needs. A node's size is inferred
+before it is computed, so one that passes the budget costs nothing, and is left for the run.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise._core.constant import Constant
+from lanewise._core.limits import MAX_RANK
+from lanewise._dispatch.call import run
+from lanewise._dispatch.cpu import current_target
+from lanewise._graph.dataflow import Dataflow
+from lanewise._graph.nodes import Node, Value, size_in_bytes
+from lanewise._graph.recorder import Recorder
+from lanewise._graph.trees import listed
+
+_SHAPE_BYTES = 8 * MAX_RANK  # results this small are folded even past the budget, as a shape cannot wait for the run
+
+
+def fold_constants(graph: Dataflow, given: Mapping[Value, Value] | None = None) -> Dataflow:
+    """`given` has what takes the place of each input."""
+    given = {value: value for value in graph.inputs} if given is None else given
+    folder = _Folder(given, graph.budget)
+    for node in graph.nodes:
+        try:
+            folder.add(node)
+        except (ValueError, TypeError, IndexError, ArithmeticError) as error:
+            if not node.label:
+                raise
+            raise ValueError(f"{node.label}: {error!s:.600}") from error
+    # A constant is shared by all calls, and each caller must get an array of its own.
+    outputs = [folder.recorder.copy(value) if value.is_constant else value for value in map(folder.new, graph.outputs)]
+    inputs = [value for value in given.values() if not value.is_constant]
+    return graph._replace(inputs=inputs, nodes=folder.recorder.nodes, outputs=outputs, budget=folder.budget)
+
+
+class _Folder:
+    def __init__(self, given: Mapping[Value, Value], budget: int) -> None:
+        self.recorder, self.budget = Recorder(), budget
+        self._values = dict(given)
+
+    def new(self, value: Value) -> Value:
+        """What stands for it in the new graph. A captured array stands for itself."""
+        return self._values.get(value, value)
+
+    def add(self, node: Node) -> None:
+        nodes, start = self.recorder.nodes, len(self.recorder.nodes)
+        copy = Node(node.kind, node.name, node.function, *node.arguments(self.new))
+        if node.kind == "operator" and node.function.can_expand(copy.args):
+            results = node.function.expand(self.recorder, copy.args)
+        else:
+            results = listed(self.recorder.add(copy))
+        self._values.update(zip(node.outputs, results))
+        nodes[start:] = [added for added in nodes[start:] if not self._folded(added)]
+        for index, added in enumerate(nodes[start:], start):
+            added.index, added.label = index, node.label
+
+    def _folded(self, node: Node) -> bool:
+        """Makes its results constants, if it may."""
+        if node.kind == "operator" or not all(value.is_constant for value in node.inputs):
+            return False
+        size = sum(map(size_in_bytes, node.outputs))
+        if node.function is np.transpose and node.axes == (1, 0):
+            constants: Sequence[Any] = [node.inputs[0].array.T]  # which holds no second copy of a matrix
+        elif size <= max(self.budget, _SHAPE_BYTES):
+            self.budget -= size
+            constants = [Constant(np.asarray(result, order="C")) for result in listed(_computed(node))]
+        else:
+            return False
+        for value, constant in zip(node.outputs, constants, strict=True):
+            value.array, value.node, value.base, value.is_scalar = constant, None, None, False
+        return True
+
+
+def _computed(node: Node) -> Any:
+    if node.is_primitive:
+        return run(node.request(Value.elements), current_target())
+    args, kwargs = node.arguments(Value.elements)
+    with np.errstate(all="ignore"):
+        return node.function(*args, **kwargs)
