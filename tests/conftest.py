@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
+from lanewise._dispatch.cpu import LADDER, why_unusable
 from lanewise._graph import schedule
 from lanewise._trace import fused
 
@@ -46,6 +47,13 @@ def pytest_configure(config):
 
 def pytest_report_header(config):
     return f"lanewise tiers: {', '.join(chosen_tiers(config))}"
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """Even a quiet run says which tiers it could not test."""
+    for name in LADDER if config.getoption("--tiers") is None else ():
+        if reason := why_unusable(name):
+            terminalreporter.write_line(f"SKIPPED the tests of the {name} tier: {reason}", yellow=True)
 
 
 def pytest_generate_tests(metafunc):

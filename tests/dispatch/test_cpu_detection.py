@@ -109,13 +109,43 @@ HASWELL = NO_FACTS._replace(cpuid_1_ecx=0x7FFAFBFF, cpuid_7_ebx=0x27AB, xcr0=0b1
     ],
 )
 def test_x86_machines(facts, obstacle):
-    assert judge_x86(facts).obstacles == {"avx2": obstacle}
+    assert judge_x86(facts).obstacles["avx2"] == obstacle
+
+
+SKYLAKE_X = HASWELL._replace(cpuid_7_ebx=0xD39FFFFB, xcr0=0xE7)
+AVX512_BITS = {"AVX512F": 16, "AVX512DQ": 17, "AVX512BW": 30, "AVX512VL": 31}
+UNSAVED = "the operating system does not save the AVX-512 registers"
+
+
+@pytest.mark.parametrize(
+    ("facts", "obstacle"),
+    [
+        (SKYLAKE_X, None),
+        (SKYLAKE_X._replace(xcr0=0x602E7), None),
+        (HASWELL, "the CPU lacks AVX512F, AVX512BW, AVX512DQ, AVX512VL"),
+        (SKYLAKE_X._replace(cpuid_7_ebx=0x1C0D23AB), "the CPU lacks AVX512BW, AVX512DQ, AVX512VL"),  # Xeon Phi
+        *(
+            (SKYLAKE_X._replace(cpuid_7_ebx=SKYLAKE_X.cpuid_7_ebx ^ 1 << bit), f"the CPU lacks {name}")
+            for name, bit in AVX512_BITS.items()
+        ),
+        *((SKYLAKE_X._replace(xcr0=xcr0), UNSAVED) for xcr0 in (0x07, 0xC7, 0xA7, 0x67)),
+    ],
+)
+def test_avx512_on_machines_with_avx2(facts, obstacle):
+    assert list(judge_x86(facts).obstacles.items()) == [("avx2", None), ("avx512", obstacle)]
+
+
+@pytest.mark.parametrize("change", [{"cpuid_1_ecx": 0x7FFAEBFF}, {"cpuid_7_ebx": 0xD39FFFDB}, {"xcr0": 0xE3}], ids=str)
+def test_avx512_needs_all_that_avx2_does(change):
+    """It inherits the kernels of that tier, and a hypervisor may hide any one feature."""
+    obstacles = judge_x86(SKYLAKE_X._replace(**change)).obstacles
+    assert obstacles["avx512"] == obstacles["avx2"] is not None
 
 
 @pytest.mark.skipif(lw.cpu().arch != "x86_64", reason="needs x86")
 def test_this_machine_agrees_with_the_kernel():
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    assert set(lw.cpu().features) == flags & {"avx", "avx2", "f16c", "fma"}
+    assert set(lw.cpu().features) == flags & {"avx", "avx2", "f16c", "fma", *map(str.lower, AVX512_BITS)}
 
 
 @pytest.mark.emulated

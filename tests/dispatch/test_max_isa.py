@@ -69,6 +69,21 @@ def test_the_environment_sets_a_ceiling():
     assert run_python(code, LANEWISE_MAX_ISA="fast").startswith("ValueError: LANEWISE_MAX_ISA must be one of")
 
 
+@pytest.mark.skipif("avx512" not in lw.cpu().isas, reason="needs AVX-512")
+def test_a_cap_of_avx2_keeps_products_off_avx512():
+    assert consult(lw.plan, "conv", sample()).isa == "avx512"
+    with lw.max_isa("avx2"):
+        assert consult(lw.plan, "conv", sample()).isa == "avx2"
+    code = """
+        import lanewise as lw
+        from lanewise._dispatch.cpu import why_unusable
+        square = lw.Spec((64, 64), "float32")
+        with lw.max_isa("avx512"):
+            print(lw.cpu().isas, lw.plan(lw.matmul, square, square).isa, why_unusable("avx512"))
+    """
+    assert run_python(code, LANEWISE_MAX_ISA="avx2") == "('portable', 'avx2') avx2 LANEWISE_MAX_ISA is avx2"
+
+
 def test_plans_follow_the_cap_in_force():
     def chosen():
         return consult(lw.plan, "max_pool", sample(shape=(1, 14, 14, 64))).isa

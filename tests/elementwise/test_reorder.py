@@ -8,6 +8,7 @@ import pytest
 import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
+from support.targets import base_of
 from support.arrays import (
     BOOL,
     DTYPES,
@@ -126,7 +127,7 @@ def test_views_of_narrow_pixels_are_copied_exactly(tier, dtype):
     for view in views:
         np.testing.assert_array_equal(lw.reorder(view, out=np.empty(view.shape, dtype)), view)
         np.testing.assert_array_equal(lw.reorder(view, dtype=np.int16), view)
-    assert lw.plan(lw.reorder, views[0]).isa == ("rvv" if tier.startswith("rvv") else tier)
+    assert lw.plan(lw.reorder, views[0]).isa == base_of(tier)
 
 
 @pytest.mark.emulated

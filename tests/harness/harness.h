@@ -21,15 +21,20 @@ void check_pooling_scans(void);
 void check_resize(void);
 void check_resize_one_pass(void);
 void check_resize_shrink(void);
+void check_product(void);
 
 /* Plain C for the slots that a table leaves NULL. */
 void install_chain_references(lw_kernels *kernels);
 void install_pooling_references(lw_kernels *kernels);
 void install_resize_references(lw_kernels *kernels);
 
+/* Plain C in place of portable kernels that need checking themselves. */
+void install_product_references(lw_kernels *kernels);
+
 /* Counts a slot as covered, and tells whether to run it: not if an earlier tier on the command line has the same. */
 #define CHECKS(slot) claim_slot(&tested->slot)
 extern const lw_kernels *tested;
+extern lw_tuning tested_tuning;
 bool claim_slot(const void *slot);
 
 #define CASE(kernels, ...)                                                                                             \

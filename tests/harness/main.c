@@ -6,13 +6,14 @@
 
 static void (*const FAMILIES[])(void) = {
     check_passes, check_moves,           check_pooling,       check_pooling_scans,
-    check_resize, check_resize_one_pass, check_resize_shrink,
+    check_resize, check_resize_one_pass, check_resize_shrink, check_product,
 };
 
 /* The table is read as an array of words, so that a new slot cannot escape. */
 enum { WORD = sizeof(void *), SLOTS = sizeof(lw_kernels) / WORD };
 
 const lw_kernels *tested;
+lw_tuning tested_tuning;
 static lw_kernels *previous;
 static bool claimed[SLOTS];
 
@@ -62,11 +63,13 @@ int main(int argc, char **argv)
     }
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     lw_kernels *portable = table_of("portable");
+    install_product_references(portable);
     size_t faults = 0;
     previous = calloc(1, sizeof *previous);
     for (int i = 1; i < argc; i++) {
         lw_kernels *table = table_of(argv[i]);
         tested = table;
+        tested_tuning = lw_tuning_of(lw_find_tier(argv[i]));
         begin_tier(argv[i], portable, table);
         for (size_t family = 0; family < sizeof FAMILIES / sizeof *FAMILIES; family++)
             FAMILIES[family]();

@@ -10,10 +10,11 @@ import pytest
 
 import lanewise as lw
 from lanewise._command import bench, cases, check, main
-from lanewise._core.c import SLOTS, PassKernel
+from lanewise._core.c import SLOTS, SLOTS_IN_ORDER, PassKernel
 from lanewise._dispatch.cpu import TARGETS
 from lanewise._native import ffi, lib
 from support.primitives import PRIMITIVES
+from support.targets import base_of
 
 OPTIONAL = ("ml_dtypes", "threadpoolctl", "onnx", "torch", "pytest", "hypothesis")
 # Each pass on the first tier that runs it. Plain C leaves some to the tiers that have a vector kernel.
@@ -56,17 +57,18 @@ def test_check_covers_every_primitive():
 
 
 def test_check_fails_on_a_planted_fault():
-    """The best tier's gelu becomes the tanh approximation, which is wrong by less than 0.001."""
-    prelude = """
+    """The vector tiers' gelu becomes the tanh approximation, which is wrong by less than 0.001."""
+    prelude = f"""
 from lanewise._dispatch.cpu import TARGETS, ffi, lib
-passes = ffi.cast("void **", TARGETS[sys.modules["lanewise"].cpu().isa.partition("_")[0]].table)
+passes = ffi.cast("void **", TARGETS["{base_of(lw.cpu().isa)}"].table)
 passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
 """
     done = command("check", prelude=prelude)
     assert done.returncode == 1
-    (failure,) = [line for line in done.stdout.splitlines() if "values differ" in line]
-    assert "gelu" in failure
-    assert lw.cpu().isa.startswith(failure.split(":")[0].strip())
+    failures = [line for line in done.stdout.splitlines() if "values differ" in line]
+    assert all("gelu" in failure for failure in failures)
+    heirs = [tier for tier in lw.cpu().isas if base_of(tier) == base_of(lw.cpu().isa)]
+    assert [failure.split(":")[0].strip() for failure in failures] == heirs
 
 
 @pytest.mark.parametrize(("owner", "slot"), PASSES, ids=lambda value: getattr(value, "name", value))
@@ -78,6 +80,24 @@ def test_check_notices_a_pass_that_does_nothing(owner, slot):
         assert any(check.failures(case) for case in problems)
     finally:
         passes[slot] = kernel
+
+
+@pytest.mark.parametrize(
+    ("owner", "slot"),
+    [
+        (name, slot)
+        for name, target in TARGETS.items()
+        for slot in SLOTS_IN_ORDER
+        if slot.startswith("product.") and (slot in target.own_slots or not target.parent)
+    ],
+)
+def test_check_notices_a_product_kernel_that_does_nothing(owner, slot):
+    table, index = ffi.cast("void **", TARGETS[owner].table), SLOTS_IN_ORDER.index(slot)
+    kernel, table[index] = table[index], ffi.cast("void *", ffi.addressof(lib, "lw_get_num_threads"))
+    try:
+        assert any(check.failures(case) for case in cases.FAMILIES["products"]())
+    finally:
+        table[index] = kernel
 
 
 def test_bench_times_every_tier_and_restores_the_thread_count(monkeypatch, capsys):

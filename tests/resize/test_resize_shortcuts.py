@@ -9,6 +9,7 @@ import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
 from lanewise._core import c
+from lanewise._dispatch.detection import X86_TIERS
 from lanewise._dispatch.cpu import current_target, in_force
 from support.arrays import INF, NAN, assert_same
 from support.labels import labels_of
@@ -92,7 +93,7 @@ def test_a_result_too_large_for_the_caches(tier, gains_by_streaming):
     tuning = current_target().tuning._replace(gains_by_streaming=gains_by_streaming)
     target = dataclasses.replace(current_target(), tuning=tuning)
     streams = gains_by_streaming and target.has(c.SLOTS.resize.blend[c.Blend.STREAM_F32])
-    assert streams == (gains_by_streaming and tier == "avx2")
+    assert streams == (gains_by_streaming and tier in X86_TIERS)
     x = noise((1, 9, 64), np.float32)
     want = ref.resize(x, (2050, 2048), layout="chw")
     store = np.empty(2050 * 2048 + 4, np.float32)
@@ -135,7 +136,7 @@ def test_linear_colour_frames_to_pixels_and_planes(tier, view, channels, size):
         got = lw.resize(frame, size, layout="hwc", out_layout="chw", post_ops=chain, dtype=dtype)
         label = label_of(frame, size, layout="hwc", out_layout="chw", post_ops=chain, dtype=dtype)
         assert label.startswith("one_pass_color") == (
-            tier == "avx2" and size[1] > 1 and frame.shape[1] * channels >= 16
+            tier in X86_TIERS and size[1] > 1 and frame.shape[1] * channels >= 16
         )
         np.testing.assert_allclose(got, function(want).transpose(2, 0, 1), rtol=0, atol=0.1)
 
@@ -154,7 +155,7 @@ def test_shrinking_frames_with_long_windows(tier, view, mode, size):
 @pytest.mark.parametrize("view", [*FRAME_VIEWS[:4], np.s_[..., 1:3]], ids=str)
 def test_long_windows_are_filtered_in_transposed_rows(tier, view):
     frame, options = stripes((27, 130, 4)).repeat(4, 0).repeat(4, 1)[view], {"layout": "hwc", "antialias": True}
-    assert ("even_odd_u8, horizontal transposed" in label_of(frame, (32, 101), **options)) == (tier == "avx2")
+    assert ("even_odd_u8, horizontal transposed" in label_of(frame, (32, 101), **options)) == (tier in X86_TIERS)
     np.testing.assert_allclose(
         lw.resize(frame, (32, 101), **options), ref.resize(frame, (32, 101), **options), rtol=0, atol=0.7
     )
@@ -167,7 +168,7 @@ def test_large_pixels_at_the_limits_of_their_type(tier, dtype, size):
         37, dtype=dtype
     )
     x[2, 2, 5], x[3, 4, 6] = INF, NAN
-    assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == (tier == "avx2")
+    assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == (tier in X86_TIERS)
     got, want = lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc")
     np.testing.assert_allclose(got, want, rtol=4 * np.finfo(dtype).eps)
 
@@ -180,7 +181,7 @@ def test_large_pixels_of_bytes(tier, dtype, channels, size):
         (stripes((5, 6, channels)) + np.iinfo(dtype).min * np.int16(1)).astype(dtype),
         noise((5, 6, channels), dtype),
     ):
-        is_one_pass = tier == "avx2" and size[0] != x.shape[0]
+        is_one_pass = tier in X86_TIERS and size[0] != x.shape[0]
         assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == is_one_pass
         np.testing.assert_allclose(
             lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc"), rtol=0, atol=0.55

@@ -25,6 +25,15 @@ def _alternating(x):
     return np.resize([True, False, False], np.shape(x))
 
 
+def _product(x, taps, **keywords):
+    """With as many channels out as in. Sums of integers need a type to be named."""
+    channels, name = np.shape(x)[-1], str(getattr(x, "dtype", "")).removeprefix("torch.")
+    weights = np.random.default_rng(0).integers(-1, 2, (channels, channels, *taps)).astype(np.float32)
+    if name in ("uint8", "int8", "uint16", "int16", "int32"):
+        keywords["dtype"] = name
+    return (x, weights, np.arange(channels, dtype=np.float32)), keywords
+
+
 _CALLS = {
     "max_pool": lambda x: ((x, 3), {"stride": 1, "padding": 1, **NHWC}),
     "avg_pool": lambda x: ((x, 3), {"stride": 2, "padding": 1, **NHWC}),
@@ -40,6 +49,9 @@ _CALLS = {
     "avg_pool_backward": lambda x: ((x, _doubled(x), 3), {"stride": 2, "padding": 1, **NHWC}),
     "adaptive_avg_pool_backward": lambda x: ((x, _doubled(x)), NHWC),
     "resize_backward": lambda x: ((x, _doubled(x)), NHWC),
+    "conv": lambda x: _product(x, (3, 3), padding=1, **NHWC),
+    "conv_transpose": lambda x: _product(x, (3, 2), stride=(1, 2), **NHWC),
+    "matmul": lambda x: _product(x, ()),
 }
 PRIMITIVES = tuple(_CALLS)
 each_primitive = pytest.mark.parametrize("name", PRIMITIVES)

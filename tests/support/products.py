@@ -2,11 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pytest
 
+import lanewise as lw
 from lanewise import _reference as ref
 
+from .arrays import assert_same
 from .bounds import LEAST, ROUNDOFF, Bounds
 from .forms import ORDERS, Form, broadcastable, compact, draw_layout
 
@@ -140,3 +144,63 @@ def product_bounds(name, arrays, keywords, terms):
 def whole_numbers(shape, seed=0, dtype=np.float32):
     """So small that float32 holds any sum of a million of their products, and results must be exact."""
     return np.random.default_rng(seed).integers(-4, 5, shape).astype(dtype)
+
+
+def assert_exact(name, *arguments, **keywords):
+    """For `whole_numbers`, NaN and infinities. The weights are given as they are, and then as a constant."""
+    x, weights, *rest = arguments
+    want = ref.store(getattr(ref, name)(*arguments, **keywords), x.dtype)
+    for given in weights, lw.constant(weights):
+        assert_same(getattr(lw, name)(x, given, *rest, **keywords), want)
+
+
+class Layer(NamedTuple):
+    """An ordinary call on dense, channels-last float32."""
+
+    name: str
+    source_shape: tuple
+    weights_shape: tuple
+    outputs: int
+    keywords: dict
+
+    def arrays(self, make=whole_numbers, seed=0):
+        """A source, weights and a bias."""
+        shapes = self.source_shape, self.weights_shape, (self.outputs,)
+        return [make(shape, 3 * seed + index) for index, shape in enumerate(shapes)]
+
+    def run(self, *arrays, **keywords):
+        return getattr(lw, self.name)(*arrays, **self.keywords | keywords)
+
+    def plan(self, *arrays, **keywords):
+        return lw.plan(getattr(lw, self.name), *arrays, **self.keywords | keywords)
+
+    def reference(self, *arrays):
+        return getattr(ref, self.name)(*arrays, **self.keywords)
+
+    def exact(self, *arrays):
+        return self.reference(*arrays).astype(np.float32)
+
+
+def layers(height, width, inputs, outputs):
+    """One for each way in which a product may run. Both counts of channels are even."""
+    image, padded = (1, height, width, inputs), {"padding": 1, "layout": "nhwc"}
+    return {
+        "3x3": Layer("conv", image, (outputs, inputs, 3, 3), outputs, padded),
+        "1x1": Layer("conv", image, (outputs, inputs, 1, 1), outputs, {"layout": "nhwc"}),
+        "grouped": Layer("conv", image, (outputs, inputs // 2, 3, 3), outputs, {**padded, "groups": 2}),
+        "depthwise": Layer("conv", image, (inputs, 1, 3, 3), inputs, {**padded, "groups": inputs}),
+        "multiplied": Layer("conv", image, (2 * inputs, 1, 3, 3), 2 * inputs, {**padded, "groups": inputs}),
+        "first": Layer("conv", (1, 2 * height, 2 * width, 3), (outputs, 3, 3, 3), outputs, {**padded, "stride": 2}),
+        "transposed": Layer("conv_transpose", image, (inputs, outputs, 3, 3), outputs, {**padded, "stride": 2}),
+        "matmul": Layer("matmul", (height * width, inputs), (inputs, outputs), outputs, {}),
+        "row": Layer("matmul", (1, width * inputs), (width * inputs, outputs), outputs, {}),
+    }
+
+
+def each_layer(height=3, width=5, inputs=18, outputs=22):
+    chosen = layers(height, width, inputs, outputs)
+    return pytest.mark.parametrize("layer", chosen.values(), ids=chosen)
+
+
+def normal(shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)

@@ -35,3 +35,11 @@ def recorded_targets():
 def _depth(name):
     parent = recorded_target(name).parent
     return 1 + _depth(parent.name) if parent else 0
+
+
+def base_of(tier):
+    """The first vector tier of its architecture, whose kernels it runs for all but products and float16."""
+    target = recorded_target(tier)
+    while target.parent and target.parent.parent:
+        target = target.parent
+    return target.name

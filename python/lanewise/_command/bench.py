@@ -54,6 +54,25 @@ def jobs() -> Iterator[Job]:
     normalise = [ops.div(255), ops.sub([0.485, 0.456, 0.406], axis="c"), ops.div([0.229, 0.224, 0.225], axis="c")]
     camera = partial(lw.resize, size=640, layout="hwc", out_layout="nchw", fit="pad", post_ops=normalise, dtype="f2")
     yield Job("camera 720p to 640x640 float16", (frame[..., ::-1],), camera, None)
+    yield from _products(random)
+
+
+def _products(random: np.random.Generator) -> Iterator[Job]:
+    """Layers of the sizes in classifiers. Their weights are constants, so packing is not timed."""
+
+    def weights(*shape: int) -> Array:
+        return random.standard_normal(shape, np.float32) / 32
+
+    def conv(name: str, size: int, channels: int, filters: Array, **window: Any) -> Job:
+        x = random.standard_normal((1, size, size, channels), np.float32)
+        return Job(name, (x,), partial(lw.conv, weights=lw.constant(filters), layout="nhwc", **window), None)
+
+    yield conv("conv 3x3, 64 to 64 channels", 28, 64, weights(64, 64, 3, 3), padding=1)
+    yield conv("conv 3x3/2, 3 to 32 channels", 224, 3, weights(32, 3, 3, 3), stride=2, padding=1)
+    yield conv("depthwise 3x3, 144 channels", 56, 144, weights(144, 1, 3, 3), padding=1, groups=144)
+    for rows, depth, columns in (196, 384, 384), (1, 1280, 1000):
+        a, b = random.standard_normal((rows, depth), np.float32), weights(depth, columns)
+        yield Job(f"matmul {rows}x{depth} by {depth}x{columns}", (a,), partial(lw.matmul, b=lw.constant(b)), b.__rmatmul__)
 
 
 def _microseconds(run: Callable[[], Any]) -> float:

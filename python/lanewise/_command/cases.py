@@ -138,6 +138,36 @@ def _backward() -> Iterator[Case]:
         yield Case("resize_backward", (grad, shape), keywords)
 
 
+def _convolutions() -> Iterator[Case]:
+    # The source's channels, the weights' shape, and the window.
+    layers: tuple[tuple[str, int, tuple[int, ...], dict[str, Any]], ...] = (
+        ("conv", 19, (131, 19, 3, 3), {"padding": 1}),
+        ("conv", 67, (37, 67, 1, 1), {}),
+        ("conv", 18, (10, 9, 2, 3), {"stride": (1, 2), "dilation": 2, "padding": "same", "groups": 2}),
+        ("conv", 131, (131, 1, 3, 3), {"padding": 1, "groups": 131}),
+        ("conv", 19, (38, 1, 5, 5), {"stride": 2, "padding": 2, "groups": 19}),
+        ("conv", 3, (37, 3, 7, 7), {"stride": 2, "padding": 3}),
+        ("conv_transpose", 19, (19, 37, 3, 3), {"stride": 2, "padding": 1, "output_padding": 1}),
+    )
+    for function, channels, shape, window in layers:
+        x, weights = _values((1, 5, 17, channels), "float32"), _values(shape, "float32", 1) / 8
+        bias = _values(shape[0 if function == "conv" else 1], "float32", 2)
+        keywords = window | {"layout": "nhwc"}
+        residual = _values(getattr(reference, function)(x, weights, **keywords).shape, "float32", 3)
+        yield Case(function, (x, weights), keywords)
+        yield Case(function, (x, weights, bias), keywords, steps=(("add", residual), ("clip", -6, 6)))
+        planes = x.transpose(0, 3, 1, 2).astype(np.float16, "C")
+        yield Case(function, (planes, weights, bias), window | {"layout": "nchw"}, steps=(("silu",),))
+
+
+def _products() -> Iterator[Case]:
+    yield from _convolutions()
+    for a, b in ((23, 67), (67, 131)), ((1, 67), (67, 131)), ((23, 259), (259, 1)), ((2, 1, 9, 19), (3, 19, 11)):
+        sources = _values(a, "float32"), _values(b, "float32", 1)
+        yield Case("matmul", sources)
+        yield Case("matmul", (*sources, _values(b[-1], "float32", 2)), steps=(("relu",),))
+
+
 FAMILIES = {
     "post-ops": _post_ops,
     "element-wise": _elementwise,
@@ -145,4 +175,5 @@ FAMILIES = {
     "pooling": _poolings,
     "resize": _resizes,
     "backward": _backward,
+    "products": _products,
 }
