@@ -3,7 +3,5 @@
 import os
 from pathlib import Path
 
-# Where benchmarks/run puts it.
-ONEDNN = (
-    Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise-benchmarks/onednn/lib/libdnnl.so.3"
-)
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise-benchmarks"
+ONEDNN = CACHE / "onednn/lib/libdnnl.so.3"  # where benchmarks/run puts it

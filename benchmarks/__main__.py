@@ -12,9 +12,12 @@ from . import ONEDNN
 COMMANDS = {
     "compare": "time against oneDNN, torch, ONNX Runtime, OpenCV and NumPy",
     "cliffs": "find cases that are far slower per byte than their neighbours",
+    "models": "time whole models against ONNX Runtime and OpenVINO",
     "rvv": "count the work on RISC-V under QEMU, by a model",
+    "rvv-models": "the same for convolutions, products and whole models",
     "targets": "calls, threads, growth, windows and fusion",
 }
+MODULES = {"rvv": ".rvv.command", "rvv-models": ".rvv.counter.command"}  # the others are named as their command
 
 # Read by the libraries as they load. ONNX Runtime has no such switch.
 PEER_CAPS = {
@@ -31,16 +34,16 @@ ONE_THREAD = dict.fromkeys(("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS
 def main(arguments: list[str]) -> int:
     name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "compare"
     os.environ.update(ONE_THREAD)
-    if os.uname().machine == "x86_64":
+    if os.uname().machine == "x86_64" and name != "models":  # there, everyone uses their best instructions
         os.environ.update(PEER_CAPS)
         os.environ.setdefault("LANEWISE_MAX_ISA", "avx2")
     if name == "compare" and ONEDNN.exists():
         ctypes.CDLL(str(ONEDNN))  # before NumPy loads the system's C++ library, which may be too old for oneDNN
-    command = import_module(".rvv.command" if name == "rvv" else f".{name}", __package__)
+    command = import_module(MODULES.get(name, f".{name}"), __package__)
     parser = argparse.ArgumentParser(
         f"benchmarks/run {name}",
         description=command.__doc__,
-        epilog="commands:\n" + "\n".join(f"  {key:9}{text}" for key, text in COMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {key:12}{text}" for key, text in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_arguments(parser)

@@ -1,21 +1,29 @@
-"""Weigh QEMU's trace of riscv64 code into slots.
+"""Weigh the riscv64 code that QEMU ran into slots.
 
 `instructions` is exact. `slots` is a model of an in-order core, not a time: 1 for a scalar instruction, 1 per register
 that a vector instruction works on (so a large LMUL is not free), twice that for segment access, 1 per element for
 strided and indexed access, division and square root, and 2 x LMUL^2 for vrgather.vv and vcompress. It knows nothing of
-caches or latency. oneDNN's recorded figures have the same weights, so a change to those voids them.
+caches or latency. The peers' recorded figures have the same weights, so a change to those voids them.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 MEMORY = re.compile(r"v[ls](?P<how>s|[uo]x)?(?:seg(?P<fields>\d))?ei?(?P<width>\d+)(?:ff)?\.v")
 WHOLE_REGISTERS = re.compile(r"v(?:l|s|mv)(\d)r")
 PER_ELEMENT = ("vfdiv", "vfrdiv", "vfsqrt", "vdiv", "vrem", "vfredosum", "vfwredosum")
 DOUBLE_WIDTH = ("vw", "vfw", "vnsr", "vnclip", "vfncvt")
-MARK = re.compile(r'faccessat2?\(\w+,"([<>])([^"]*)"')
+
+
+class Block(NamedTuple):
+    """Instructions that ran together. QEMU ends a block at each vsetvl, so they share one vector type."""
+
+    address: int
+    runs: int
+    vtype: int
+    instructions: Sequence[tuple[int, str]]  # encoding and mnemonic
 
 
 class Count(NamedTuple):
@@ -54,36 +62,13 @@ def _with_fields(mnemonic: str, encoding: int) -> str:
     return f"{mnemonic[:start]}seg{fields}{mnemonic[start:]}"
 
 
-def _weigh(label: str, runs: Counter[tuple[int, str]], blocks: dict[int, list[str]], vlen: int) -> Count:
+def weigh(label: str, blocks: Iterable[Block], vlen: int) -> Count:
     instructions, cost = 0, defaultdict[str, float](float)
-    for (pc, flags), times in runs.items():
-        state = int(flags, 16)  # QEMU ends a block at each vsetvl and keeps LMUL and SEW in its flags
-        exponent, sew = state >> 7 & 7, 8 << (state >> 10 & 7)
+    for block in blocks:
+        exponent, sew = block.vtype & 7, 8 << (block.vtype >> 3 & 7)
         lmul = 2.0 ** (exponent - 8 if exponent > 3 else exponent)
-        instructions += times * len(blocks[pc])
-        for mnemonic in blocks[pc]:
-            cost[mnemonic if mnemonic.startswith("v") else "scalar"] += times * slots(mnemonic, lmul, sew, vlen)
+        instructions += block.runs * len(block.instructions)
+        for encoding, printed in block.instructions:
+            mnemonic = _with_fields(printed, encoding)
+            cost[mnemonic if mnemonic.startswith("v") else "scalar"] += block.runs * slots(mnemonic, lmul, sew, vlen)
     return Count(label, instructions, round(sum(cost.values())), sorted(cost.items(), key=lambda item: -item[1]))
-
-
-def counts(trace: Iterable[str], vlen: int) -> Iterator[Count]:
-    """A count for each region that the guest put between `os.access("<" + label, 0)` and `os.access(">", 0)`."""
-    blocks: dict[int, list[str]] = {}
-    block: list[str] | None = None
-    label, runs = "", Counter[tuple[int, str]]()
-    for line in trace:
-        if line.startswith("Trace"):
-            if label:
-                _, pc, flags, _ = line.split("/", 3)
-                runs[int(pc, 16), flags] += 1
-        elif line.startswith("IN:"):
-            block = None
-        elif line.startswith("0x"):
-            address, encoding, mnemonic, *_ = line.split()
-            if block is None:
-                block = blocks[int(address[:-1], 16)] = []
-            block.append(_with_fields(mnemonic, int(encoding, 16)))
-        elif mark := MARK.search(line):
-            if mark[1] == ">":
-                yield _weigh(label, runs, blocks, vlen)
-            label, runs = mark[2], Counter()

@@ -46,3 +46,15 @@ def test_resnet18(tmp_path):
     assert ours == theirs == "967"  # espresso
     assert float(our_share) == pytest.approx(float(their_share), abs=0.01)
     run("tools/replay_poolings.py", tmp_path / "activations.npz", lw.cpu().isa)
+
+
+@pytest.mark.peers
+def test_classify(tmp_path):
+    import skimage.data
+    from benchmarks.networks import MOBILENETV2
+    from PIL import Image
+
+    assert run("examples/classify.py", MOBILENETV2.file()).startswith("class 967:")  # espresso
+    Image.fromarray(skimage.data.chelsea()).convert("RGBA").save(tmp_path / "cat.png")
+    top = re.match(r"class (\d+):", run("examples/classify.py", MOBILENETV2.file(), tmp_path / "cat.png"))
+    assert 281 <= int(top[1]) <= 285  # the house cats
