@@ -23,6 +23,13 @@ class Format(Protocol):
         """Fills `values`, which are float32."""
 
 
+class ConstantSpec(Spec):
+    """Stands for a constant where a call is compiled, so that the program takes its pack."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced("constant_spec", self.shape, self.dtype, self.strides)
+
+
 class Constant:
     """What `constant` returns. `np.asarray` gives its values, read-only."""
 
@@ -70,6 +77,9 @@ class Constant:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("constant", self._values())
+
+    def _spec(self, kind: type[Spec] = Spec) -> Spec:
+        return kind(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
 
     def _values(self) -> Array:
         """Unlike `np.asarray`, this does not make it hold them beside its packs."""

@@ -9,7 +9,7 @@ from numpy import ndarray
 from lanewise._core import c
 from lanewise._core.arguments import frozen, hashable
 from lanewise._core.arrays import Symbolic, as_out, as_value, copy_of
-from lanewise._core.constant import Constant
+from lanewise._core.constant import Constant, ConstantSpec
 from lanewise._core.foreign import note_written
 from lanewise._core.postop import Op, Saved, as_chain
 from lanewise._core.spec import Spec, number_of
@@ -41,11 +41,11 @@ class Request(NamedTuple):
 
     def values(self) -> list[Any]:
         """Sources, constants and operands, in the order of their slots."""
-        sources = [self._source(index) for index in range(len(self.sources))]
+        sources = [self.source_value(index) for index in range(len(self.sources))]
         constants = [as_value(constant, self.primitive.constant_name or "a constant") for constant in self.constants]
         return [*sources, *constants, *(value for op in self.post_ops for value in op._values)]
 
-    def _source(self, index: int) -> Any:
+    def source_value(self, index: int) -> Any:
         source = self.sources[index]
         if index == self.primitive.packed_source and type(source) is Constant:
             return source
@@ -54,7 +54,7 @@ class Request(NamedTuple):
     def key(self, target: Target, values: list[Any], out: Array | Spec | None) -> Key:
         options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
-        out_signature = None if out is None else _signature(out)
+        out_signature = None if out is None else signature_of_value(out)
         return (
             self.primitive,
             target,
@@ -63,7 +63,7 @@ class Request(NamedTuple):
             out_signature,
             len(self.sources),
             op_keys,
-            *map(_signature, values),
+            *map(signature_of_value, values),
         )
 
     def describe(self, values: list[Any]) -> Problem:
@@ -71,11 +71,13 @@ class Request(NamedTuple):
         return self.primitive.describe(signature_of(self.key(current_target(), values, None)))
 
 
-def _signature(value: Any) -> Any:
+def signature_of_value(value: Any) -> Any:
     if type(value) is ndarray:
         return value.shape, value.strides, value.dtype, value.flags.aligned
     if type(value) is Constant:
         return value._signature
+    if type(value) is ConstantSpec:
+        return value.shape, value.strides, value.dtype, value._aligned, Constant
     if isinstance(value, Spec):
         return value.shape, value.strides, value.dtype, value._aligned
     return value if type(value) is Saved else number_of(value)

@@ -11,7 +11,7 @@ from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.launches import KernelCall, Launch, gatherer, kernels_launch, numpy_launch, release
 from lanewise._graph.memory import MemoryPlan
-from lanewise._graph.nodes import Node, Parameter, Value
+from lanewise._graph.nodes import Node, Parameter, Value, elements_of
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.schedule import KernelStep, Schedule
 
@@ -19,7 +19,7 @@ from lanewise._graph.schedule import KernelStep, Schedule
 class Executable:
     """It never changes once built. A call has its own arena, and its own list of slots for arrays and numbers.
 
-    The inputs have the first slots, and the constants the next. A value that only kernels touch needs none.
+    The inputs have the first slots, then the constants, then their packs. A value that only kernels touch needs none.
     """
 
     def __init__(
@@ -32,7 +32,10 @@ class Executable:
     ) -> None:
         self.partitions = Partitions(schedule.partitions)
         self._blocks = blocks
-        self._slots = dict(zip([*inputs, *constants], count()))
+        self._slots = dict(zip([*inputs, *constants, *schedule.packs], count()))
+        self._packs = [(self._slots[pack.constant] - len(inputs), pack.reader) for pack in schedule.packs.values()]
+        read = {*outputs, *(value for step in schedule.steps for value in step.inputs)}
+        self._is_read = [type(value) is Parameter or value in read for value in constants]
         self._given_count = len(self._slots)
         self._template: list[Any] = []  # the slots that follow those
         self._arena_slot = self._new_slot()
@@ -49,7 +52,8 @@ class Executable:
 
     def prepare(self, constants: Sequence[Any]) -> list[Any]:
         """The slots after the inputs, as each call with these constants starts with them."""
-        return [*constants, *self._template]
+        plain = [elements_of(given) if is_read else None for given, is_read in zip(constants, self._is_read)]
+        return [*plain, *(reader.packed(constants[index]) for index, reader in self._packs), *self._template]
 
     def run(self, inputs: Sequence[Array], prepared: list[Any], out: Array | None) -> Sequence[Array] | None:
         """The outputs; or None, with `out` untouched, if `out` is read-only or overlaps what is read to fill it."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lanewise._core.arrays import as_out
+from lanewise._core.constant import Constant, ConstantSpec
 from lanewise._core.spec import Spec, overlaps_itself, spec_of
 from lanewise._core.types import Array, name_of
 from lanewise._dispatch.cpu import current_target
@@ -24,6 +25,10 @@ MAX_BINDINGS = 16  # combinations of tier and strides, for each program
 Constants = Mapping[Value | Parameter, Any]  # the captured arrays and the parameters, with what they stand for
 
 
+def _spec_of_captured(given: Array | Constant) -> Spec:
+    return given._spec(ConstantSpec) if isinstance(given, Constant) else spec_of(given)
+
+
 class PartitionedGraph:
     """It holds none of its constants, so graphs that differ only in those can share it."""
 
@@ -39,7 +44,7 @@ class PartitionedGraph:
     ) -> None:
         self.inputs, self._outputs, self._blocks = list(inputs), outputs, blocks
         self._constants = list(constants)
-        self._captured = {key: spec_of(given) for key, given in constants.items() if type(key) is Value}
+        self._captured = {key: _spec_of_captured(given) for key, given in constants.items() if type(key) is Value}
         self._tasks: list[Task] = []
         for group in partition(subject, PATTERNS if fuse else ()):
             node = group.anchor

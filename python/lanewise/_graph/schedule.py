@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from lanewise._core.constant import ConstantSpec
 from lanewise._core.spec import Spec, dense_strides, memory_order
 from lanewise._core.target import Target
 from lanewise._core.types import SUPPORTED
@@ -26,6 +27,13 @@ class KernelStep(NamedTuple):
     numbers: Sequence[Any] = ()
 
 
+class Pack(NamedTuple):
+    """A constant, in the form in which a kernel reads it."""
+
+    constant: Value
+    reader: Compiled
+
+
 class View(NamedTuple):
     source: Value
     owner: Value  # whose memory it is
@@ -45,13 +53,14 @@ class Schedule:
         out: Spec | None,
     ) -> None:
         """With `out`, the last task is a kernel that makes all outputs."""
-        self.specs = {**inputs, **captured}
+        self.specs = {**inputs, **{value: _plain(spec) for value, spec in captured.items()}}
+        self.packs: dict[Value, Pack] = {}
         self.steps: list[Step] = []
         self.views: dict[Value, View] = {}
         self.allocated: dict[Value, None] = {}  # those that need memory before their step
         self.partitions: list[Partition] = []
         self.fills_out = out is not None
-        self._target = target
+        self._target, self._captured = target, captured
         self._inputs_are_contiguous = all(map(_is_contiguous, inputs.values()))
         for group, kernel in tasks:
             if kernel:
@@ -70,8 +79,16 @@ class Schedule:
 
     def _add_kernel(self, group: Group, kernel: Kernel, out: Spec | None) -> None:
         request, result = kernel.request(self.specs), kernel.outputs[0]
-        wanted = out or self._wanted(kernel)
+        wanted, inputs = out or self._wanted(kernel), list(kernel.inputs)
+        index = request.primitive.packed_source
+        takes_pack = index is not None and type(self._captured.get(inputs[index])) is ConstantSpec
+        if index is not None and takes_pack:
+            sources = (*request.sources[:index], self._captured[inputs[index]], *request.sources[index + 1 :])
+            request = request._replace(sources=sources)
         compiled = lookup(request, self._target, request.values(), wanted and kernel.in_anchors_axes(wanted))
+        if index is not None and takes_pack:
+            constant, inputs[index] = inputs[index], Value(inputs[index].shape, inputs[index].dtype)
+            self.packs[inputs[index]] = Pack(constant, compiled)
         if out:
             self.specs[result] = out
         else:
@@ -79,7 +96,7 @@ class Schedule:
         for value, extra in zip(kernel.outputs[1:], compiled.problem.extra_results):
             self._allocate(value, extra)
         names = tuple(name for node in group.nodes for name in node.names)
-        self._launch(KernelStep(compiled, kernel.inputs, kernel.outputs, kernel.numbers), names, group)
+        self._launch(KernelStep(compiled, inputs, kernel.outputs, kernel.numbers), names, group)
 
     def _wanted(self, kernel: Kernel) -> Spec | None:
         """The strides of its result, unless they are left to the primitive."""
@@ -134,6 +151,10 @@ class Schedule:
         if node.kind == "elementwise" and asked not in ("C", "F") and not self._needs_c_order(node.result):
             order = next((memory_order(self.specs[value]) for value in node.inputs if value.shape == shape), order)
         return Spec(shape, dtype, dense_strides(shape, dtype.itemsize, order))
+
+
+def _plain(spec: Spec) -> Spec:
+    return Spec(spec.shape, spec.dtype, spec.strides, _aligned=spec._aligned)
 
 
 def _is_contiguous(spec: Spec) -> bool:

@@ -7,10 +7,11 @@ from numpy import ndarray
 
 from lanewise._core.arguments import frozen, shown
 from lanewise._core.arrays import Symbolic, as_out, as_value
+from lanewise._core.constant import Constant, ConstantSpec
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec, is_like_new, spec_of
 from lanewise._core.types import type_name
-from lanewise._dispatch.call import CAPTURE, Request, lookup, run
+from lanewise._dispatch.call import CAPTURE, Request, lookup, run, signature_of_value
 from lanewise._dispatch.compiled import Compiled
 from lanewise._dispatch.cpu import LADDER, current_target, why_unusable
 from lanewise._dispatch.selection import candidates
@@ -35,13 +36,15 @@ class Descriptor(NamedTuple):
 def _without_data(value: Any) -> Any:
     if type(value) is ndarray:
         return spec_of(value)
+    if type(value) is Constant:
+        return value._spec(ConstantSpec)
     if isinstance(value, Symbolic):
         raise TypeError("a plan cannot be made for a value of a graph; call the function itself")
     return value
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, ndarray | Spec)
+    return isinstance(value, ndarray | Spec | Constant)
 
 
 def _numbers_among(values: tuple[Any, ...]) -> bytes | None:
@@ -108,7 +111,8 @@ class Plan:
             if out is None and not self._compiled.needs_out:
                 compiled = self._allocating or self._compile_without_out()
                 address, result = compiled.address, compiled.allocate()
-            if not run_program(address, result, sources + self._fixed):  # C checks every array
+            arrays = self._with_pack(sources) if self._compiled.packing else sources
+            if not run_program(address, result, arrays + self._fixed):  # C checks every array
                 return result
         request = self._request
         dtype = request.dtype
@@ -118,6 +122,14 @@ class Plan:
         return run(
             request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._target
         )
+
+    def _with_pack(self, sources: tuple[Any, ...]) -> tuple[Any, ...]:
+        """If the weights are a constant like the planned one. C refuses anything else in the place of a pack."""
+        index = self._request.primitive.packed_source or 0
+        weights = sources[index]
+        if type(weights) is not Constant or weights._signature != signature_of_value(self._request.sources[index]):
+            return sources
+        return *sources[:index], self._compiled.packed(weights), *sources[index + 1 :]
 
     def _compile_without_out(self) -> Compiled:
         """A new result does not copy the gaps, the reversed axes or the byte order of the planned `out`."""
@@ -163,7 +175,7 @@ class Plan:
 
 def _like(given: Any, planned: Any, argument: str) -> Any:
     """The given value, if it differs from the planned one in no more than its strides."""
-    value = as_value(given, argument)
+    value = given if type(given) is Constant else as_value(given, argument)
     if isinstance(value, Symbolic) or not (_is_array(planned) or _is_array(value)):
         return value
     shape, planned_shape = (getattr(v, "shape", "a number") for v in (value, planned))
@@ -182,7 +194,7 @@ def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
     if primitive.constant_name and planned.constants:
         described[primitive.constant_name] = planned.constants if primitive.takes_list else planned.constants[0]
     sources = (planned.sources,) if primitive.takes_list else planned.sources
-    return described | dict(zip(primitive.source_names, sources, strict=True)) | {"out": planned.out}
+    return described | dict(zip(primitive.source_names, sources, strict=False)) | {"out": planned.out}
 
 
 def plan(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Plan:

@@ -22,7 +22,7 @@ from lanewise._graph.refusals import TRACE, refusal
 from lanewise._graph.rules import product_shape
 from lanewise._graph.trees import leaves, mapped
 from lanewise._primitives.elementwise.calls import eltwise
-from lanewise._primitives.product.calls import matmul
+from lanewise._primitives.product.matmul import matmul
 from lanewise._trace.inputs import as_input, is_array
 from lanewise._trace.recipes import Recipe, recipe_for
 from lanewise._graph.recorder import Recorder

@@ -26,13 +26,13 @@ def fold_scales(graph: Dataflow) -> Dataflow:
         x, weights, *bias = node.args.sources
         if not all(type(value) is Value and value.is_constant for value in (weights, *bias)):
             continue
-        if bias and bias[0].shape != (channels.count,):
+        if bias and bias[0].shape != (channels.length,):
             continue
         followers, scale, shift = _followers(node, channels, sole_readers)
         if not followers:
             continue
         scales = bool((scale != 1).any())
-        size = 4 * channels.count + (size_in_bytes(weights) if scales else 0)
+        size = 4 * channels.length + (size_in_bytes(weights) if scales else 0)
         if size > budget or (scales and weights.type != "float32"):
             continue
         budget -= size
@@ -60,7 +60,7 @@ def _followers(node: Node, channels: Channels, sole_readers: Mapping[Value, Node
     followers: list[Node] = []
     if node.result not in sole_readers:
         return followers, np.ones(0), np.zeros(0)
-    result, scale, shift = node.result, np.ones(channels.count), np.zeros(channels.count)
+    result, scale, shift = node.result, np.ones(channels.length), np.zeros(channels.length)
     while (reader := sole_readers.get(result)) and reader.result.type == "float32":
         steps = [(name, _per_channel(operand, axis, channels)) for name, operand, axis in _steps(reader, result)]
         if not steps or any(operand is None for _, operand in steps):
@@ -98,6 +98,6 @@ def _per_channel(operand: Any, axis: Any, channels: Channels) -> Any:
         if type(axis) is not int or len(operand.shape) != 1 or (axis >= 0 and channels.rank is None):
             return None
         long_axes = [axis if axis < 0 else axis - channels.least_rank]
-    if long_axes and (long_axes != [channels.axis] or channels.count not in operand.shape):
+    if long_axes and (long_axes != [channels.axis] or channels.length not in operand.shape):
         return None
     return operand.elements().astype(np.float64).ravel()

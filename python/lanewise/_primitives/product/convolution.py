@@ -1,7 +1,7 @@
 """`conv` and `conv_transpose`: the calls and their checks."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanewise._core.arguments import integer
 from lanewise._core.layout import Layout, parse_layout, parse_out_layout
@@ -14,6 +14,20 @@ from lanewise._primitives.pooling.windows import check_lengths
 from lanewise._primitives.product.implementations import FOR_CONVOLUTIONS
 from lanewise._primitives.product.phases import forward_geometry, transposed_geometry
 from lanewise._primitives.product.problem import WEIGHTS, Extent, Product, Weights, result_type, with_bias
+
+
+class Options(NamedTuple):
+    """The order of a call's options, which the call itself passes as a plain tuple."""
+
+    layout: Any
+    out_layout: Any
+    channels: Any
+    precision: Any
+    groups: Any
+    stride: Any
+    padding: Any
+    dilation: Any
+    output_padding: Any = None  # only of a transposed one
 
 
 def conv(
@@ -111,27 +125,28 @@ def _bias_of(bias: Argument, channels: int) -> Tensor:
 
 
 def _describe(is_transposed: bool, signature: Signature) -> Product:
-    layout_name, out_layout_name, channels, precision, groups, *window_options = signature.options
+    options = Options(*signature.options)
     x, array, *biases = signature.sources
-    layout = parse_layout(layout_name)
-    out_layout = layout if out_layout_name is None else parse_out_layout(out_layout_name, layout)
-    groups = integer(groups, "groups", 1, MAX_ELEMENTS)
+    layout = parse_layout(options.layout)
+    out_layout = layout if options.out_layout is None else parse_out_layout(options.out_layout, layout)
+    groups = integer(options.groups, "groups", 1, MAX_ELEMENTS)
     layout.sizes(x.spec.shape, "x")  # a wrong rank of x is the first thing to say
     weights = _weights_of(array, layout, groups, is_transposed)
-    sizes = _source_sizes(x, layout, channels, groups * weights.channels.size, array, groups)
+    sizes = _source_sizes(x, layout, options.channels, groups * weights.channels.size, array, groups)
     lengths = {axis: sizes[axis] for axis in layout.spatial}
     check_lengths(lengths, "x")
-    kernel = array.spec.shape[2:]
+    kernel, window = array.spec.shape[2:], (options.stride, options.padding, options.dilation)
     if is_transposed:
-        geometry = transposed_geometry(lengths, kernel, window_options[:3], window_options[3])
+        geometry = transposed_geometry(lengths, kernel, window, options.output_padding)
     else:
-        geometry = forward_geometry(lengths, kernel, window_options)
+        geometry = forward_geometry(lengths, kernel, window)
 
     out_channels = groups * weights.columns.size
     bias = _bias_of(biases[0], out_channels) if biases else None
-    order = memory_order(x.spec) if out_layout_name is None else None
+    order = memory_order(x.spec) if options.out_layout is None else None
     result_sizes = sizes | geometry.lengths | {"c": out_channels}
-    result = describe_result(signature, out_layout, result_sizes, result_type(signature, "x", precision), order)
+    type_ = result_type(signature, "x", options.precision)
+    result = describe_result(signature, out_layout, result_sizes, type_, order)
     return Product(
         result=with_bias(result, bias),
         algorithm="conv_transpose" if is_transposed else "conv",

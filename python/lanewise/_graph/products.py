@@ -1,0 +1,82 @@
+"""What passes may ask about a convolution or a matrix product, even before its source has a shape."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lanewise._core.layout import Layout, parse_layout
+from lanewise._core.types import Array
+from lanewise._graph.nodes import Node, Value
+from lanewise._primitives.product.convolution import CONV, CONV_TRANSPOSE, Options
+from lanewise._primitives.product.matmul import MATMUL
+from lanewise._primitives.product.problem import WEIGHTS
+
+
+class Channels(NamedTuple):
+    """The axis of a product's result along which its weights vary."""
+
+    length: int
+    axis: int  # from the end
+    rank: int | None  # of the result, if that is known
+    least_rank: int
+    scaled: Callable[[Array, Array], Array]  # from the weights and a factor for each channel, new weights
+
+
+def result_layout(node: Node) -> Layout | None:
+    """Of a convolution."""
+    if node.function not in (CONV, CONV_TRANSPOSE):
+        return None
+    options = Options(*node.kwargs["options"])
+    return parse_layout(options.out_layout or options.layout)
+
+
+def rank_of(value: Value) -> int | None:
+    """None if only the model's inputs will tell."""
+    if not value.is_open:
+        return len(value.shape)
+    node = value.node
+    if node and node.function is MATMUL:
+        ranks = [_own_rank(source) for source in node.args.sources[:2]]
+        return max(rank or 0 for rank in ranks) if all(rank and rank > 1 for rank in ranks) else None
+    return _own_rank(value)
+
+
+def _own_rank(value: Value) -> int | None:
+    """Without looking further back than the node that makes it, since a graph may be too deep to recurse through."""
+    node = value.node
+    if not value.is_open:
+        return len(value.shape)
+    if node and (layout := result_layout(node)):
+        return layout.rank
+    if node and node.function is np.transpose and type(node.args[-1]) is tuple:
+        return len(node.args[-1])
+    return None
+
+
+def channels_of(node: Node) -> Channels | None:
+    if node.function not in (CONV, CONV_TRANSPOSE, MATMUL):
+        return None
+    shape, layout = node.args.sources[WEIGHTS].shape, result_layout(node)
+    if len(shape) < 2:  # a vector, or still open
+        return None
+    if layout is None:
+        rank = rank_of(node.result)
+        return Channels(shape[-1], -1, rank, rank or len(shape) - 1, np.multiply)
+    if layout.block or "c" not in layout.axes:
+        return None
+    axis = layout.axes.index("c") - layout.rank
+    if node.function is CONV:
+        return Channels(shape[0], axis, layout.rank, layout.rank, _scaled_filters)
+    groups = int(Options(*node.kwargs["options"]).groups)
+    return Channels(groups * shape[1], axis, layout.rank, layout.rank, partial(_scaled_transposed_filters, groups))
+
+
+def _scaled_filters(weights: Array, factors: Array) -> Array:
+    return weights * factors.reshape(-1, *[1] * (weights.ndim - 1))
+
+
+def _scaled_transposed_filters(groups: int, weights: Array, factors: Array) -> Array:
+    by_input = np.repeat(factors.reshape(groups, -1), len(weights) // groups, axis=0)
+    return weights * by_input.reshape(*weights.shape[:2], *[1] * (weights.ndim - 2))
