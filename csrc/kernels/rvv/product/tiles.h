@@ -1,4 +1,5 @@
-/* The bodies of lw_strip_kernels, at the including file's LW_LMUL. Each row's sums are one register group. */
+/* The bodies of lw_strip_kernels, at the including file's LW_LMUL. Each row's sums are one register group.
+ * The compiler is told to keep the order written here: with no register to spare, a load that moved up would spill. */
 #pragma once
 #include "kernels/rvv/product/strips.h"
 #include "kernels/rvv/vector.h"
@@ -31,9 +32,6 @@ enum { UNROLLED = 8 };
         ONE_ROW(6, __VA_ARGS__)                                                                                        \
     } while (0)
 
-/* Keeps the instructions in the order written. With no register to spare, a load that moved up would spill. */
-#define IN_ORDER(vector) __asm__ volatile("" : "+vr"(vector) : : "memory")
-
 LW_INLINE vf load_floats(const void *p, size_t vl)
 {
     return v_load(LW_F32, p, 0, vl);
@@ -50,12 +48,12 @@ LW_INLINE void finish_tile(const lw_sums *sums, size_t row, size_t rows, size_t 
     const lw_epilogue epilogue = sums->epilogue;
     if (epilogue.addend) {
         const char *addend = (const char *)(row_of(epilogue.addend, epilogue.addend_pitch, row) + column);
-        EACH_ROW(sum = v_add(sum, load_floats(addend, vl), vl); addend += epilogue.addend_pitch; IN_ORDER(sum));
+        EACH_ROW(sum = v_add(sum, load_floats(addend, vl), vl); addend += epilogue.addend_pitch);
     }
     if (epilogue.clamps) {
-        EACH_ROW(sum = v_at_least(sum, epilogue.low, vl); IN_ORDER(sum));
+        EACH_ROW(sum = v_at_least(sum, epilogue.low, vl));
         if (LW_HAS_UPPER_BOUND(epilogue))
-            EACH_ROW(sum = v_at_most(sum, epilogue.high, vl); IN_ORDER(sum));
+            EACH_ROW(sum = v_at_most(sum, epilogue.high, vl));
     }
     const ptrdiff_t pitch = sums->pitch;
     char *dst = (char *)(row_of(sums->dst, pitch, row) + column);
@@ -84,7 +82,7 @@ LW_INLINE void gemm_tile(const lw_gemm *g, size_t column, size_t vl, size_t row,
             {
                 const vf weights = load_floats(b, vl);
                 b += b_pitch;
-                EACH_ROW(sum = v_add_scaled(sum, values[r], weights, vl); IN_ORDER(sum);
+                EACH_ROW(sum = v_add_scaled(sum, values[r], weights, vl);
                          if (k + 1 < UNROLLED) values[r] = a[r][k + 1]);
             }
             LW_EACH(r, rows) a[r] += UNROLLED;
@@ -112,7 +110,7 @@ LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vl, size_t row, 
         const vf weights = load_floats(panel + tap->weights, vl);
         float values[TILE_ROWS];
         LW_EACH(r, rows) values[r] = *row_of(src + tap->source, pitch, r);
-        EACH_ROW(sum = v_add_scaled(sum, values[r], weights, vl); IN_ORDER(sum));
+        EACH_ROW(sum = v_add_scaled(sum, values[r], weights, vl));
     }
     finish_tile(&run->sums, row, rows, 0, vl, SUMS);
 }
@@ -131,7 +129,7 @@ LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t column, size_t vl, 
     for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++) {
         const vf weights = load_floats(panel + tap->weights, vl);
         const char *pixel = src + tap->source;
-        EACH_ROW(sum = __riscv_vfmacc(sum, weights, load_floats(pixel, vl), vl); pixel += pitch; IN_ORDER(sum));
+        EACH_ROW(sum = __riscv_vfmacc(sum, weights, load_floats(pixel, vl), vl); pixel += pitch);
     }
     finish_tile(&run->sums, row, rows, column, vl, SUMS);
 }
