@@ -187,4 +187,36 @@ RESIZE = {
     "backward of nearest": last(lw.resize_backward, (28, 28, 64), F32, FEATURES, mode="nearest"),
 }
 
-FAMILIES = {"elementwise": ELEMENTWISE, "pooling": POOLING, "resize": RESIZE}
+
+
+def weights(*shape):
+    return lw.constant(np.zeros(shape, F32))
+
+
+FILTERS, BIAS = weights(64, 64, 3, 3), array(64)
+
+PRODUCT = {
+    "3x3": last(lw.conv, FEATURES, F32, FILTERS, BIAS, padding=1),
+    "3x3, residual and relu": last(lw.conv, FEATURES, F32, FILTERS, BIAS, padding=1, post_ops=[ops.add(X), RELU]),
+    "3x3, silu": last(lw.conv, FEATURES, F32, FILTERS, BIAS, padding=1, post_ops=[ops.silu()]),
+    "3x3 by an array": last(lw.conv, FEATURES, F32, array(64, 64, 3, 3)),
+    "3x3 of planes": planar(lw.conv, PLANES, F32, FILTERS, BIAS, post_ops=[RELU]),
+    "3x3 of float16": last(lw.conv, FEATURES, F16, FILTERS, array(64, dtype=F16)),
+    "3x3 to one channel": last(lw.conv, FEATURES, F32, weights(1, 64, 3, 3)),
+    "1x1, relu6": last(lw.conv, FEATURES, F32, weights(96, 64, 1, 1), post_ops=[RELU6]),
+    "1x1 of one pixel": last(lw.conv, (1, 1, 64), F32, weights(96, 64, 1, 1)),
+    "groups": last(lw.conv, FEATURES, F32, weights(64, 16, 3, 3), groups=4),
+    "depthwise, relu6": last(lw.conv, FEATURES, F32, weights(64, 1, 3, 3), BIAS, groups=64, post_ops=[RELU6]),
+    "depthwise with a multiplier": last(lw.conv, FEATURES, F32, weights(128, 1, 3, 3), groups=64),
+    "first layer": planar(lw.conv, (3, 224, 224), F32, weights(64, 3, 7, 7), BIAS, 2, 3, out_layout="hwc"),
+    "transposed": last(lw.conv_transpose, FEATURES, F32, weights(64, 32, 4, 4), None, 2, 1),
+    "transposed, with gaps": last(lw.conv_transpose, FEATURES, F32, weights(64, 64, 1, 1), BIAS, 2),
+    "matmul": partial(lw.matmul, array(197, 384), weights(384, 64), BIAS),
+    "matmul of batches": partial(lw.matmul, array(6, 197, 64), array(6, 64, 197)),
+    "matmul of a row": partial(lw.matmul, array(1, 1280), weights(1280, 1000)),
+    "matmul of a row by an array": partial(lw.matmul, array(1, 1280), array(1280, 1000)),
+    "matmul by a vector": partial(lw.matmul, array(100, 384), array(384)),
+    "matmul of nothing": partial(lw.matmul, array(5, 0), array(0, 64), BIAS),
+}
+
+FAMILIES = {"elementwise": ELEMENTWISE, "pooling": POOLING, "resize": RESIZE, "product": PRODUCT}

@@ -14,6 +14,7 @@ OPERATORS = f"""{ON_KERNELS} Add Sub Mul Div Max Min Sum Mean Where Equal Less L
     Relu LeakyRelu PRelu Abs Neg Sqrt Round Exp Log Tanh Sigmoid Swish Gelu Elu Softplus Mish HardSigmoid HardSwish Pow
     Clip Transpose Cast QuantizeLinear DequantizeLinear""".split()
 PLUMBING = ["Constant", "Identity", "Shape", "Gather", "Slice", "Concat", "Reshape", "Squeeze", "Unsqueeze"]
+PRODUCTS = ["Conv", "Gemm", "MatMul", "BatchNormalization", "Flatten", "ReduceMean"]
 KERNEL_TYPES = {"FLOAT", "FLOAT16", "BFLOAT16", "INT32", "INT16", "UINT16", "INT8", "UINT8", "BOOL"}
 NUMPY_TYPES = {"DOUBLE", "INT64", "UINT32", "UINT64"}
 
@@ -42,11 +43,13 @@ def as_arrays(values):
 
 
 def is_supported(case):
+    if any(attribute.name == "training_mode" and attribute.i for attribute in case.model.graph.node[0].attribute):
+        return False
     return types_of([*case.model.graph.input, *case.model.graph.output]) <= KERNEL_TYPES | NUMPY_TYPES
 
 
-@pytest.mark.parametrize("operator", OPERATORS + PLUMBING)
-def test_every_case_passes_or_has_a_type_that_is_refused_at_load(tier, cases, operator):
+@pytest.mark.parametrize("operator", OPERATORS + PLUMBING + PRODUCTS)
+def test_every_case_passes_or_is_refused_at_load(tier, cases, operator):
     assert any(map(is_supported, cases[operator]))
     for case in cases[operator]:
         if not is_supported(case):
@@ -73,6 +76,13 @@ def test_pooling_and_resize_run_on_kernels(cases, operator):
         assert not others or len(case.model.graph.output) == 2, case.name  # NumPy renumbers indices
 
 
+@pytest.mark.parametrize("operator", PRODUCTS)
+def test_products_and_what_stands_around_them_run_on_kernels(cases, operator):
+    for case in filter(is_supported, cases[operator]):
+        partitions = lw.onnx.load(case.model).partitions(*as_arrays(case.data_sets[0][0]))
+        assert "numpy" not in [partition.implementation for partition in partitions], case.name
+
+
 @pytest.mark.skipif(not onnx.__version__.startswith("1.24."), reason="the documented counts are those of onnx 1.24")
 def test_the_documented_counts(cases):
     listed = [case for operator in OPERATORS for case in cases[operator]]
@@ -85,3 +95,5 @@ def test_the_documented_counts(cases):
     plumbing = [case for operator in PLUMBING for case in cases[operator]]
     assert (len(listed), sum(map(is_supported, listed)), sum(map(has_kernel_types, listed))) == (355, 285, 249)
     assert (len(plumbing), sum(map(is_supported, plumbing))) == (59, 57)
+    products = [case for operator in PRODUCTS for case in cases[operator]]
+    assert (len(products), sum(map(is_supported, products))) == (0, 0)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from support.targets import base_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,7 +24,7 @@ def test_camera(tmp_path):
     from PIL import Image
 
     printed = run("examples/camera.py", "--save", tmp_path / "camera.png")
-    assert len(re.findall(rf"{lw.cpu().isa.partition('_')[0]}\w*:\w+, [\d.]+ ms", printed)) == 2
+    assert len(re.findall(rf"{base_of(lw.cpu().isa)}\w*:\w+, [\d.]+ ms", printed)) == 2
     letterbox = np.asarray(Image.open(tmp_path / "camera.png"), int)[16:656, 632:1272]
     want = np.full((640, 640, 3), 114)
     want[106:533] = Image.fromarray(photograph).resize((640, 427), Image.Resampling.BILINEAR)

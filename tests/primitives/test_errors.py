@@ -13,6 +13,7 @@ from support.primitives import each_primitive, run, sample
 X = sample(shape=(2, 6, 8, 5))
 POOLED = sample(shape=(2, 3, 4, 5))
 INDICES = np.zeros(POOLED.shape, np.int64)
+FILTERS = sample(shape=(5, 5, 2, 2))
 EITHER = (TypeError, ValueError)
 
 # A valid call of each function, and the shape of its result. Each case below changes one thing.
@@ -31,6 +32,9 @@ VALID = {
     "avg_pool_backward": ({"grad": POOLED, "input_shape": X.shape, "kernel": 2, "layout": "nhwc"}, X.shape),
     "adaptive_avg_pool_backward": ({"grad": POOLED, "input_shape": X.shape, "layout": "nhwc"}, X.shape),
     "resize_backward": ({"grad": POOLED, "input_shape": X.shape, "layout": "nhwc"}, X.shape),
+    "conv": ({"x": X, "weights": FILTERS, "stride": 2, "layout": "nhwc"}, POOLED.shape),
+    "conv_transpose": ({"x": POOLED, "weights": FILTERS, "stride": 2, "layout": "nhwc"}, X.shape),
+    "matmul": ({"a": X, "b": FILTERS[..., 0, 0]}, X.shape),
 }
 SPATIAL = [name for name in VALID if "pool" in name or "resize" in name]
 
@@ -52,7 +56,7 @@ def cases(*rows):
     return pytest.mark.parametrize(("changes", "words", "error"), rows, ids=[row[1] for row in rows])
 
 
-@pytest.mark.parametrize("name", [*SPATIAL, "reorder"])
+@pytest.mark.parametrize("name", [*SPATIAL, "reorder", "conv", "conv_transpose"])
 @cases(
     ({"layout": "nhwx"}, "layout nhwx"),
     ({"layout": "nhhc"}, "layout nhhc"),
@@ -247,6 +251,61 @@ def test_reorder(changes, words, error):
     assert_refused("reorder", changes, words, error)
 
 
+@pytest.mark.parametrize("name", ["conv", "conv_transpose"])
+@cases(
+    ({"x": X[0]}, r"layout x \(6,.8,.5\)"),
+    ({"x": X[..., :4]}, "weights 5 x 4"),
+    ({"x": X[:, :0]}, "x"),
+    ({"weights": FILTERS[0]}, "weights 4.axes"),
+    ({"weights": FILTERS[..., :0]}, "weights kernel"),
+    ({"weights": lw.constant(FILTERS[:4, :4])}, "weights 4 x 5"),
+    ({"weights": None}, "weights", TypeError),
+    ({"weights": 2.0}, "weights 4.axes"),
+    ({"bias": np.ones(4, np.float32)}, r"bias 5 \(4,\)"),
+    ({"bias": np.ones((5, 1), np.float32)}, r"bias \(5,.1\)"),
+    ({"groups": 2}, "groups divide"),
+    ({"groups": 0}, "groups 0"),
+    ({"stride": 0}, "stride 0"),
+    ({"stride": (1, 1, 1)}, "stride"),
+    ({"dilation": 0}, "dilation 0"),
+    ({"padding": -1}, "padding -1"),
+    ({"padding": "full"}, "padding full"),
+    ({"precision": "int8"}, "precision int8"),
+    ({"x": X.astype(np.uint8), "out": None}, "x uint8 dtype", TypeError),
+)
+def test_convolutions(name, changes, words, error):
+    assert_refused(name, changes, words, error)
+
+
+@cases(
+    ({"dilation": 6}, "weights dilation empty"),
+    ({"padding": 2**22, "stride": 1, "out": None}, "result too.large"),
+    ({"padding": 2**32 - 1, "stride": (1, 2**32 - 1), "out": None}, "padding 4294967295"),
+)
+def test_conv(changes, words, error):
+    assert_refused("conv", changes, words, error)
+
+
+@cases(
+    ({"padding": 3}, "padding empty"),
+    ({"output_padding": 2}, "output_padding 2"),
+    ({"stride": 2**31}, "stride 4294967295"),
+)
+def test_conv_transpose(changes, words, error):
+    assert_refused("conv_transpose", changes, words, error)
+
+
+@cases(
+    ({"b": FILTERS[:4, :, 0, 0]}, r"a \(2,.6,.8,.5\) b \(4,.5\)"),
+    ({"b": sample(shape=(3, 5, 5))}, "a b broadcast"),
+    ({"b": 2.0}, "b axis"),
+    ({"bias": np.ones(4, np.float32)}, r"bias \(4,\)"),
+    ({"precision": None}, "precision", EITHER),
+)
+def test_matmul(changes, words, error):
+    assert_refused("matmul", changes, words, error)
+
+
 @each_primitive
 @cases(
     ({"post_ops": [ops.relu()] * 33}, "32 33"),
@@ -314,7 +373,7 @@ def test_axis_letter_needs_a_layout():
 @each_primitive
 def test_post_ops_on_integers_need_a_type(name):
     with pytest.raises(TypeError, match="dtype"):
-        run(name, sample(np.uint8), post_ops=[ops.div(255)])
+        run(name, sample(np.uint8), post_ops=[ops.div(255)], dtype=None)
 
 
 @pytest.mark.parametrize(

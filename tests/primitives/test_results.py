@@ -16,7 +16,7 @@ def memory_order(array):
     return sorted((axis for axis in range(array.ndim) if array.shape[axis] > 1), key=lambda a: -abs(array.strides[a]))
 
 
-@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name != "reorder"])
+@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in ("reorder", "matmul")])
 def test_new_result_is_dense_in_its_sources_memory_order(name):
     for order in itertools.permutations(range(4)):
         x = sample().transpose(order).copy().transpose(np.argsort(order))[:, ::-1, ::2]
@@ -104,8 +104,13 @@ def test_a_plan_looks_for_overlap_at_each_call(tier):
     assert_same(plan(x[:-1], out=x[1:]), want)
 
 
-@each_primitive
-@pytest.mark.parametrize("shape", [(0, 6, 11, 5), (2, 6, 11, 0)])
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        *((name, (0, 6, 11, 5)) for name in PRIMITIVES),
+        *((name, (2, 6, 11, 0)) for name in PRIMITIVES if "conv" not in name),  # whose weights must have a filter
+    ],
+)
 def test_empty_batch_or_channels_give_an_empty_result(tier, name, shape):
     ordinary = run(name, sample()).shape
     empty_axis = shape.index(0) if name != "reorder" else min(shape.index(0), 1)

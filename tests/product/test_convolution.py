@@ -238,6 +238,8 @@ def test_empty_batches_and_channels(tier, name):
     def weights(inputs, outputs):
         return whole_numbers((outputs, inputs, 3) if name == "conv" else (inputs, outputs, 3))
 
-    for batch, inputs, outputs in (0, 5, 6), (2, 5, 0), (2, 0, 6):
+    for batch, inputs, outputs in (0, 5, 6), (2, 0, 6):
         x = whole_numbers((batch, 4, inputs))
         assert_exact(name, x, weights(inputs, outputs), whole_numbers(outputs, 1), layout="nwc")
+    with pytest.raises(ValueError, match=r"weights .* no output channels"):
+        getattr(lw, name)(whole_numbers((2, 4, 5)), weights(5, 0), layout="nwc")

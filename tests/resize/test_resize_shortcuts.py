@@ -10,9 +10,10 @@ from lanewise import _reference as ref
 from lanewise import ops
 from lanewise._core import c
 from lanewise._dispatch.detection import X86_TIERS
-from lanewise._dispatch.cpu import current_target, in_force
+from lanewise._dispatch.cpu import TARGETS, in_force
 from support.arrays import INF, NAN, assert_same
 from support.labels import labels_of
+from support.targets import base_of
 
 
 def noise(shape, dtype):
@@ -90,8 +91,8 @@ def test_windows_too_large_for_a_strip(tier, shape, size, dtype):
 
 @pytest.mark.parametrize("gains_by_streaming", [False, True])
 def test_a_result_too_large_for_the_caches(tier, gains_by_streaming):
-    tuning = current_target().tuning._replace(gains_by_streaming=gains_by_streaming)
-    target = dataclasses.replace(current_target(), tuning=tuning)
+    target = TARGETS[base_of(tier)]
+    target = dataclasses.replace(target, tuning=target.tuning._replace(gains_by_streaming=gains_by_streaming))
     streams = gains_by_streaming and target.has(c.SLOTS.resize.blend[c.Blend.STREAM_F32])
     assert streams == (gains_by_streaming and tier in X86_TIERS)
     x = noise((1, 9, 64), np.float32)

@@ -68,7 +68,9 @@ def sources_of(call):
     name, arguments = call.func.__name__, call.args
     if name == "weighted_sum":
         return arguments[0]
-    return {"binary": arguments[1:], "select": arguments, "max_pool_backward": arguments[:2]}.get(name, arguments[:1])
+    if name in ("select", "conv", "conv_transpose", "matmul"):
+        return arguments
+    return {"binary": arguments[1:], "max_pool_backward": arguments[:2]}.get(name, arguments[:1])
 
 
 def run(name, x, **keywords):

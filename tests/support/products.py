@@ -149,7 +149,7 @@ def whole_numbers(shape, seed=0, dtype=np.float32):
 def assert_exact(name, *arguments, **keywords):
     """For `whole_numbers`, NaN and infinities. The weights are given as they are, and then as a constant."""
     x, weights, *rest = arguments
-    want = ref.store(getattr(ref, name)(*arguments, **keywords), x.dtype)
+    want = ref.store(getattr(ref, name)(*arguments, **keywords), x.dtype.newbyteorder("="))
     for given in weights, lw.constant(weights):
         assert_same(getattr(lw, name)(x, given, *rest, **keywords), want)
 

@@ -26,9 +26,6 @@ class Format(Protocol):
 class ConstantSpec(Spec):
     """Stands for a constant where a call is compiled, so that the program takes its pack."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return reduced("constant_spec", self.shape, self.dtype, self.strides)
-
 
 class Constant:
     """What `constant` returns. `np.asarray` gives its values, read-only."""
@@ -78,8 +75,8 @@ class Constant:
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced("constant", self._values())
 
-    def _spec(self, kind: type[Spec] = Spec) -> Spec:
-        return kind(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
+    def _spec(self) -> ConstantSpec:
+        return ConstantSpec(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
 
     def _values(self) -> Array:
         """Unlike `np.asarray`, this does not make it hold them beside its packs."""

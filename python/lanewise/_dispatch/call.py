@@ -54,7 +54,7 @@ class Request(NamedTuple):
     def key(self, target: Target, values: list[Any], out: Array | Spec | None) -> Key:
         options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
-        out_signature = None if out is None else signature_of_value(out)
+        out_signature = None if out is None else _signature(out)
         return (
             self.primitive,
             target,
@@ -63,7 +63,7 @@ class Request(NamedTuple):
             out_signature,
             len(self.sources),
             op_keys,
-            *map(signature_of_value, values),
+            *map(_signature, values),
         )
 
     def describe(self, values: list[Any]) -> Problem:
@@ -71,7 +71,7 @@ class Request(NamedTuple):
         return self.primitive.describe(signature_of(self.key(current_target(), values, None)))
 
 
-def signature_of_value(value: Any) -> Any:
+def _signature(value: Any) -> Any:
     if type(value) is ndarray:
         return value.shape, value.strides, value.dtype, value.flags.aligned
     if type(value) is Constant:

@@ -42,7 +42,8 @@ def judge_x86(facts: CpuFacts) -> Verdict:
     features = tuple(name for name, present in (for_avx2 | for_avx512).items() if present)
     avx2 = _x86_obstacle(for_avx2, facts.xcr0, _XCR0_AVX, "AVX")
     avx512 = avx2 or _x86_obstacle(for_avx512, facts.xcr0, _XCR0_AVX512, "AVX-512")
-    return Verdict(features, dict(zip(X86_TIERS, (avx2, avx512), strict=True)))
+    obstacles = dict(zip(X86_TIERS, (avx2, avx512), strict=True))
+    return Verdict(features, obstacles)
 
 
 def _x86_obstacle(needed: dict[str, int], xcr0: int, state: int, registers: str) -> str | None:

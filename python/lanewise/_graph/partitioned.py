@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lanewise._core.arrays import as_out
-from lanewise._core.constant import Constant, ConstantSpec
+from lanewise._core.constant import Constant
 from lanewise._core.spec import Spec, overlaps_itself, spec_of
 from lanewise._core.types import Array, name_of
 from lanewise._dispatch.cpu import current_target
@@ -26,7 +26,7 @@ Constants = Mapping[Value | Parameter, Any]  # the captured arrays and the param
 
 
 def _spec_of_captured(given: Array | Constant) -> Spec:
-    return given._spec(ConstantSpec) if isinstance(given, Constant) else spec_of(given)
+    return given._spec() if isinstance(given, Constant) else spec_of(given)
 
 
 class PartitionedGraph:

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from numpy import ndarray
+from numpy import asarray, ndarray
 
 from lanewise._core.arguments import frozen, shown
 from lanewise._core.arrays import Symbolic, as_out, as_value
-from lanewise._core.constant import Constant, ConstantSpec
+from lanewise._core.constant import Constant
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec, is_like_new, spec_of
 from lanewise._core.types import type_name
-from lanewise._dispatch.call import CAPTURE, Request, lookup, run, signature_of_value
+from lanewise._dispatch.call import CAPTURE, Request, lookup, run
 from lanewise._dispatch.compiled import Compiled
 from lanewise._dispatch.cpu import LADDER, current_target, why_unusable
 from lanewise._dispatch.selection import candidates
@@ -36,8 +36,6 @@ class Descriptor(NamedTuple):
 def _without_data(value: Any) -> Any:
     if type(value) is ndarray:
         return spec_of(value)
-    if type(value) is Constant:
-        return value._spec(ConstantSpec)
     if isinstance(value, Symbolic):
         raise TypeError("a plan cannot be made for a value of a graph; call the function itself")
     return value
@@ -47,13 +45,20 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, ndarray | Spec | Constant)
 
 
+def _is_variable(source: Any) -> bool:
+    return isinstance(source, Spec)
+
+
 def _numbers_among(values: tuple[Any, ...]) -> bytes | None:
     """Equal for values that have numbers of the same kinds in the same places."""
     return fingerprint(None, tuple([_ANY_ARRAY if _is_array(value) else value for value in values]))
 
 
 class Plan:
-    """A call that has been checked and dispatched once. Call it with its sources, by position."""
+    """A call that has been checked and dispatched once. Call it with its sources, by position.
+
+    Those that were planned as numbers or constants may be left out.
+    """
 
     __slots__ = (
         "_address",
@@ -61,26 +66,30 @@ class Plan:
         "_call",
         "_compiled",
         "_fixed",
+        "_has_constants",
         "_numbers",
         "_request",
         "_source_count",
         "_target",
+        "_values",
     )
 
     def __init__(self, request: Request, call: tuple[Any, ...] = ()) -> None:
         values = request.values()
-        sources = tuple(map(_without_data, values[: len(request.sources)]))
+        self._values = list(map(_without_data, values))
+        sources = tuple(given if type(given) is Constant else v for given, v in zip(request.sources, self._values))
         constants = tuple(values[len(sources) : len(sources) + len(request.constants)])
         out = request.out if request.out is None or isinstance(request.out, Spec) else as_out(request.out)
         options = tuple(map(frozen, request.options))
         self._request = request._replace(sources=sources, constants=constants, options=options, out=_without_data(out))
         self._call, self._target = call, current_target()
-        self._compiled = lookup(self._request, self._target, list(map(_without_data, values)), self._request.out)
+        self._compiled = lookup(self._request, self._target, self._values, self._request.out)
 
         self._address, self._fixed = self._compiled.address, tuple(values[len(sources) :])
         self._source_count = -1 if self._compiled.extra_allocators else len(sources)
         self._allocating: Compiled | None = None
         self._numbers = None if all(map(_is_array, sources)) else _numbers_among(sources)
+        self._has_constants = Constant in map(type, sources)
 
     @property
     def implementation(self) -> str:
@@ -100,18 +109,20 @@ class Plan:
 
     def __call__(self, *sources: Any, out: Any = None, operands: Any = None) -> Any:
         """Run it. `operands` replaces the post-ops' arrays, in order, for this call."""
+        if self._has_constants:
+            sources = self._with_planned(sources, _is_variable)
         fits = len(sources) == self._source_count
         if self._numbers and fits:
             fits = _numbers_among(sources) == self._numbers
         elif self._numbers:
-            sources = self._with_planned_numbers(sources)
+            sources = self._with_planned(sources, _is_array)
             fits = len(sources) == self._source_count
         if fits and operands is None:
             address, result = self._address, out
             if out is None and not self._compiled.needs_out:
                 compiled = self._allocating or self._compile_without_out()
                 address, result = compiled.address, compiled.allocate()
-            arrays = self._with_pack(sources) if self._compiled.packing else sources
+            arrays = self._opened(sources) if self._has_constants else sources
             if not run_program(address, result, arrays + self._fixed):  # C checks every array
                 return result
         request = self._request
@@ -123,35 +134,37 @@ class Plan:
             request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._target
         )
 
-    def _with_pack(self, sources: tuple[Any, ...]) -> tuple[Any, ...]:
-        """If the weights are a constant like the planned one. C refuses anything else in the place of a pack."""
-        index = self._request.primitive.packed_source or 0
-        weights = sources[index]
-        if type(weights) is not Constant or weights._signature != signature_of_value(self._request.sources[index]):
-            return sources
-        return *sources[:index], self._compiled.packed(weights), *sources[index + 1 :]
+    def _opened(self, sources: tuple[Any, ...]) -> tuple[Any, ...]:
+        """With arrays for constants. Weights that are unlike the planned ones stay as they are, and C refuses them."""
+
+        def opened(given: Constant, planned: Any) -> Any:
+            if type(planned) is not Constant:
+                return asarray(given)
+            return self._compiled.packed(given) if given._signature == planned._signature else given
+
+        return tuple([opened(x, planned) if type(x) is Constant else x for x, planned in zip(sources, self._values)])
 
     def _compile_without_out(self) -> Compiled:
         """A new result does not copy the gaps, the reversed axes or the byte order of the planned `out`."""
         compiled, result = self._compiled, self._compiled.problem.result
         if self._request.out is not None and not is_like_new(result.spec):
             request = self._request._replace(dtype=result.tensor.type, out=None)
-            compiled = lookup(request, self._target, [*request.sources, *self._fixed], None)
+            compiled = lookup(request, self._target, self._values, None)
         self._allocating = compiled
         return compiled
 
-    def _with_planned_numbers(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
-        """The sources that are numbers may be left out."""
+    def _with_planned(self, given: tuple[Any, ...], is_needed: Callable[[Any], bool]) -> tuple[Any, ...]:
+        """All the sources, if just those that are needed were given."""
         planned, arrays = self._request.sources, iter(given)
-        if len(given) != sum(map(_is_array, planned)):
+        if len(given) != sum(map(is_needed, planned)):
             return given
-        return tuple([next(arrays) if _is_array(source) else source for source in planned])
+        return tuple([next(arrays) if is_needed(source) else source for source in planned])
 
     def _checked(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         planned, primitive = self._request.sources, self._request.primitive
         if primitive.takes_list and len(given) == 1 and isinstance(given[0], list | tuple):
             given = tuple(given[0])
-        given = self._with_planned_numbers(given)
+        given = self._with_planned(given, _is_array)
         if len(given) != len(planned):
             raise TypeError(f"this plan of {primitive.name} takes {len(planned)} sources; got {len(given)}")
         return tuple(_like(*pair, primitive.source_name(i)) for i, pair in enumerate(zip(given, planned, strict=True)))
@@ -188,7 +201,7 @@ def _like(given: Any, planned: Any, argument: str) -> Any:
 
 
 def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
-    """The arguments as they are pickled: sources and `out` lose their values, and options can no longer change."""
+    """The arguments as they are pickled: arrays among sources and `out` lose their values, and options can no longer change."""
     primitive = planned.primitive
     described = {name: frozen(value) for name, value in arguments.items() if name != primitive.constant_name}
     if primitive.constant_name and planned.constants:

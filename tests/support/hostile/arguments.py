@@ -29,13 +29,14 @@ WORDS = {
     "rounding": ("floor", "ceil", "round_prefer_floor"),
     "padding": ("same", "same_lower", "valid"),
     "axis": ("c", "n", "h", "d", "C", "0"),
+    "precision": ("float32", "float16"),
     "approximate": ("none", "tanh"),
     "name": lw.cpu().isas,
     "dtype": (*TYPES, "bfloat16", "f4,f4", "(2,)f4", "O", "U0", "M8[s]"),
 }
 WORDS |= {"out_layout": WORDS["layout"], "layouts": WORDS["layout"]}
 FLAGS = ("ceil_mode", "return_indices", "include_padding", "antialias", "exclude_outside", "fuse")
-ARRAYS = ("x", "a", "b", "condition", "grad", "indices", "out", "other")
+ARRAYS = ("x", "a", "b", "condition", "grad", "indices", "out", "other", "weights", "bias", "array")
 ANY_NUMBER = st.integers(-300, 300) | st.integers(min_value=2**31) | st.floats(-9, 9) | st.floats(min_value=2**31)
 ANY_TEXT = st.text("nchwdNC168 _-:\xe9\0", max_size=8)  # no slash, because text may be taken for a path
 
@@ -134,6 +135,8 @@ def value_for(choices, name):
         return [sorted((choices.among((0, 0.5, 1e-9, 5)), number(choices))) for _ in range(2)]
     if name in ("input_shape", "shape"):
         return 2, number(choices), number(choices), 5
+    if name in ("weights", "b") and choices.chance(0.3):
+        return prepare(lw.constant, array(choices, (5, 5, 3, 2)))
     return choices.chance(0.7) if name in FLAGS else array(choices) if name in ARRAYS else numbers(choices)
 
 

@@ -109,6 +109,7 @@ SCENARIOS = {
     **dict.fromkeys(PRIMITIVES, (6, call_primitive)),
     "resize": (18, call_primitive),
     "resize_geometry": (3, partial(call_with, {"input_size": (6, 11), "size": 4})),
+    "constant": (2, partial(call_with, {"array": np.ones((2, 3), np.float32)})),
     "Spec": (3, partial(call_with, {"shape": (2, 3), "dtype": "float32"})),
     "plan": (20, make_plan),
     "plan()": (15, call_plan),

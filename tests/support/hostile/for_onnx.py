@@ -30,6 +30,12 @@ VALID_CONSTANTS = {
     "shape": np.int64([6, -1]),
     "condition": np.ones(5, bool),
 }
+WEIGHTS_SHAPES = {
+    "Conv": [(4, 3, 2, 2), (4,)],
+    "Gemm": [(5, 4), (4,)],
+    "MatMul": [(5, 4)],
+    "BatchNormalization": [(3,)] * 4,
+}
 
 
 def several(choices, options):
@@ -55,11 +61,13 @@ def constant(choices, valid):
 
 def draw_node(choices, is_spoilt):
     """A node, its opset, and its inputs by name. The first is x; even unspoilt, a few are not valid."""
-    operator = choices.among([*OPERATORS, *("MaxPool", "AveragePool", "Resize", "Resize", "Slice") * 3])
+    operator = choices.among([*OPERATORS, *("MaxPool", "AveragePool", "Resize", "Resize", "Slice", "Conv") * 3])
     schema = defs.get_schema(operator, 9 if operator == "Upsample" else defs.onnx_opset_version())
     attributes = {name: VALID_ATTRIBUTES[name] for name, each in schema.attributes.items() if each.required}
-    x = sample(np.uint8 if operator == "DequantizeLinear" else np.float32, SHAPE)
+    x = sample(np.uint8 if operator == "DequantizeLinear" else np.float32, (6, 5) if operator == "Gemm" else SHAPE)
     inputs, opset = [VALID_CONSTANTS.get(formal.name, x) for formal in schema.inputs], schema.since_version
+    if operator in WEIGHTS_SHAPES:
+        inputs = [x, *(sample(shape=shape) for shape in WEIGHTS_SHAPES[operator])]
     for _ in range(choices.among((1, 1, 2, 3)) * is_spoilt):
         part = choices.among(("attribute", "attribute", "input", "input", "x", "opset"))
         if part == "attribute" and schema.attributes:

@@ -1,5 +1,5 @@
-/* Those of vector.h's operations that products need, on the compiler's generic vectors of four floats. They are one
- * register where the baseline has SSE2 or Neon, and four scalar ones elsewhere. */
+/* Those of vector.h's operations that products need, on the compiler's generic vectors of four floats, for a
+ * baseline that has SSE2 or Neon. */
 #pragma once
 #include "kernels/kernels.h"
 

@@ -1,10 +1,10 @@
 /* Products in plain C, in tiles that fill the registers: 12 vectors, or 24 scalars where there are no vectors. */
-#include "kernels/portable/product/four_lanes.h"
-
 #if defined(__SSE2__) || defined(__ARM_NEON)
+#include "kernels/portable/product/four_lanes.h"
 enum { TILE_VECTORS = 2 };
 #else
-enum { TILE_VECTORS = 1 };
+#include "kernels/portable/product/one_lane.h"
+enum { TILE_VECTORS = 4 };
 #endif
 
 #include "kernels/shared/product/gemm.h"

@@ -61,6 +61,8 @@ def forward_geometry(lengths: Mapping[str, int], kernel: Sequence[int], options:
                 f"weights with a kernel of {axis.kernel}, dilation {axis.dilation} and padding {before, after} do not "
                 f"fit axis {axis.name} of x, of length {axis.length}, so the result would be empty; use more padding"
             )
+        if count > MAX_POOLED_AXIS:
+            raise ValueError(f"padding makes axis {axis.name} {count} long; the limit is {MAX_POOLED_AXIS}")
         step = axis.stride if count > 1 else 1
         slides[axis.name] = [Slide(Dim(axis.name, count), axis.length, Taps(axis.kernel), -before, step, axis.dilation)]
     return _geometry({name: slide.pixels.size for name, (slide,) in slides.items()}, slides)
