@@ -3,6 +3,7 @@
 Choose a profile with `--hypothesis-profile`: `quick` (the default), `emulated` (for QEMU) or `thorough`.
 """
 
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import HealthCheck, Phase, settings
 import lanewise as lw
 from lanewise._dispatch.cpu import LADDER, why_unusable
 from lanewise._graph import schedule
+from lanewise._primitives.product.packing import Packing
 from lanewise._trace import fused
 
 pytest.register_assert_rewrite("support")
@@ -93,3 +95,17 @@ def restore_threads():
     count = lw.get_num_threads()
     yield
     lw.set_num_threads(count)
+
+
+@pytest.fixture
+def packs(monkeypatch):
+    """A weak reference to the memory of each pack that is made of a constant."""
+    made, pack = [], Packing.pack
+
+    def recorded(*args):
+        packed = pack(*args)
+        made.append(weakref.ref(packed.base))
+        return packed
+
+    monkeypatch.setattr(Packing, "pack", recorded)
+    return made

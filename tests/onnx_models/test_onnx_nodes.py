@@ -96,4 +96,4 @@ def test_the_documented_counts(cases):
     assert (len(listed), sum(map(is_supported, listed)), sum(map(has_kernel_types, listed))) == (355, 285, 249)
     assert (len(plumbing), sum(map(is_supported, plumbing))) == (59, 57)
     products = [case for operator in PRODUCTS for case in cases[operator]]
-    assert (len(products), sum(map(is_supported, products))) == (0, 0)
+    assert (len(products), sum(map(is_supported, products))) == (56, 54)

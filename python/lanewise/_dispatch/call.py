@@ -51,6 +51,10 @@ class Request(NamedTuple):
             return source
         return as_value(source, self.primitive.source_name(index))
 
+    def with_constants(self, values: list[Any]) -> tuple[Any, ...]:
+        """The sources among `values`, but each that was given as a constant as that."""
+        return tuple([given if type(given) is Constant else value for given, value in zip(self.sources, values)])
+
     def key(self, target: Target, values: list[Any], out: Array | Spec | None) -> Key:
         options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)

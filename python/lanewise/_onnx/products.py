@@ -50,25 +50,28 @@ def _matmul(a: Any, b: Any, *, precision: str) -> Any:
     return lanewise.matmul(a, b, precision=precision) if _has_kernels(a) else np.matmul(a, b)
 
 
-def _gemm(
-    a: Any,
-    b: Any,
-    c: Any = None,
-    *,
-    alpha: float,
-    beta: float,
-    precision: str,
-    **transposed: int,
-) -> Any:
-    dtype = a.dtype
-    # Transposing also checks that each has two axes, without asking for a shape that may be open.
-    a, b = (np.transpose(x, (1, 0) if transposed[name] else (0, 1)) for x, name in ((a, "transA"), (b, "transB")))
-    y = _scaled(_matmul(a, b, precision=precision), alpha)
-    if c is not None and c.ndim > 2:
-        raise ValueError(f"C may have up to 2 axes; got the shape {c.shape}")
-    if c is not None and beta:
-        y = y + _scaled(c, beta)
-    return y.astype(dtype, copy=False)
+def _gemm(a: Any, b: Any, c: Any = None, **attributes: Any) -> Any:
+    if attributes["transA"] and a.ndim > 1:
+        a = np.swapaxes(a, -1, -2)
+    return _scaled_product(a, b, c, a.ndim, attributes)
+
+
+def _gemm_of_matrices(a: Any, b: Any, c: Any = None, **attributes: Any) -> Any:
+    return _scaled_product(_matrix(a, attributes["transA"]), b, c, 2, attributes)
+
+
+def _matrix(x: Any, is_transposed: int) -> Any:
+    """Transposing also checks that it has two axes, without asking for a shape that may be open."""
+    return np.transpose(x, (1, 0) if is_transposed else (0, 1))
+
+
+def _scaled_product(a: Any, b: Any, c: Any, rank: int, attributes: Attributes) -> Any:
+    y = _scaled(_matmul(a, _matrix(b, attributes["transB"]), precision=attributes["precision"]), attributes["alpha"])
+    if c is not None and c.ndim > rank:
+        raise ValueError(f"C may have up to {rank} axes; got the shape {c.shape}")
+    if c is not None and attributes["beta"]:
+        y = y + _scaled(c, attributes["beta"])
+    return y.astype(a.dtype, copy=False)
 
 
 def _scaled(x: Any, factor: float) -> Any:
@@ -128,7 +131,9 @@ def _reduce_mean(x: Any, axes: Any = None, *, keepdims: int, noop_with_empty_axe
 
 OPERATORS = {
     "Conv": Operator(_conv, KERNEL_FLOATS, objection=_conv_objection, any_shape=(0,), takes_precision=True),
-    "Gemm": Operator(_gemm, any_shape=(0, 1), takes_precision=True),
+    "Gemm": Operator(
+        _gemm, takes_precision=True, before=(29, Operator(_gemm_of_matrices, any_shape=(0, 1), takes_precision=True))
+    ),
     "MatMul": Operator(_matmul, any_shape=(0, 1), takes_precision=True),
     "BatchNormalization": Operator(_batch_normalization, objection=_batch_normalization_objection, any_shape=(0,)),
     "Flatten": Operator(_flatten),

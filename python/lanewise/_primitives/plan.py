@@ -77,7 +77,7 @@ class Plan:
     def __init__(self, request: Request, call: tuple[Any, ...] = ()) -> None:
         values = request.values()
         self._values = list(map(_without_data, values))
-        sources = tuple(given if type(given) is Constant else v for given, v in zip(request.sources, self._values))
+        sources = request.with_constants(self._values)
         constants = tuple(values[len(sources) : len(sources) + len(request.constants)])
         out = request.out if request.out is None or isinstance(request.out, Spec) else as_out(request.out)
         options = tuple(map(frozen, request.options))

@@ -209,7 +209,7 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         steps = tuple(
             _sum(op, out) if OPS[op.name].reads_out else RecordedOp(*op._key[:3], op._values) for op in request.post_ops
         )
-        call = Call(tuple(values[:count]), tuple(values[count : count + len(request.constants)]), steps)
+        call = Call(request.with_constants(values), tuple(values[count : count + len(request.constants)]), steps)
         dtype = dtype if dtype is None else name_of(parse_dtype(dtype))
         kwargs = {"options": tuple(map(frozen, request.options)), "dtype": dtype}
         results = self._add("primitive", request.primitive.name, request.primitive, call, kwargs)

@@ -17,11 +17,11 @@ def _sums_nothing(problem: Product, target: Target) -> str | None:
     return "has products to sum; needs none" if all(sizes) else None
 
 
-def _lower_empty(problem: Product, target: Target) -> Iterator[Stage]:
+def _lower_zeros(problem: Product, target: Target) -> Iterator[Stage]:
     return zero_stages(*problem.result)
 
 
-_EMPTY = Implementation("empty", _lower_empty, (_sums_nothing,), (c.SLOTS.passes[c.PassKernel.REGISTERS],))
+_ZEROS = Implementation("zeros", _lower_zeros, (_sums_nothing,), (c.SLOTS.passes[c.PassKernel.REGISTERS],))
 
-FOR_MATRICES = (_EMPTY, DOTS, SINGLE_ROW, GEMM)
-FOR_CONVOLUTIONS = (_EMPTY, DEPTHWISE, FEW_CHANNELS, DOTS, SINGLE_ROW, GEMM)
+FOR_MATRICES = (_ZEROS, DOTS, SINGLE_ROW, GEMM)
+FOR_CONVOLUTIONS = (_ZEROS, DEPTHWISE, FEW_CHANNELS, DOTS, SINGLE_ROW, GEMM)
