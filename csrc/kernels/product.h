@@ -40,7 +40,7 @@ typedef struct {
 /* A panel has at most lw_tuning.panel_columns columns, and its rows may be read up to a multiple of product_lanes. */
 typedef struct {
     /* LW_GEMM_TILES: any rows of one panel.
-     * LW_GEMM_SINGLE_ROW: one row of any columns.
+     * LW_GEMM_SINGLE_ROW: any columns, and no more are read. It is tuned for one row, and takes any.
      * LW_GEMM_DOTS: any rows of one column, whose b_pitch is one element. */
     void (*gemm[LW_GEMM_COUNT])(const lw_gemm *gemm);
     void (*few_channels)(const lw_tap_sums *run); /* any rows of one panel */

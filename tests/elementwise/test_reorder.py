@@ -8,7 +8,6 @@ import pytest
 import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
-from support.targets import base_of
 from support.arrays import (
     BOOL,
     DTYPES,
@@ -28,6 +27,7 @@ from support.bounds import Bounds
 from support.calls import check_call
 from support.dice import Dice, random_problems
 from support.forms import ORDERS, draw_form, relaid
+from support.targets import base_of
 
 
 @pytest.mark.emulated

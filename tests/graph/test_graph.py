@@ -7,8 +7,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
-from lanewise._graph import matcher
-from lanewise._graph import recorder
+from lanewise._graph import matcher, recorder
 from support.arrays import assert_same
 from support.processes import load_in_new_process
 

@@ -32,7 +32,10 @@ def powers_of_two(*shape):
 def test_scales_and_shifts_of_channels_fold_into_constant_weights(layer, groups):
     x, weights, bias = layer.arrays()
     if layer.name == "conv_transpose":
-        weights, layer = weights[:, : layer.outputs // groups], layer._replace(keywords=layer.keywords | {"groups": groups})
+        weights, layer = (
+            weights[:, : layer.outputs // groups],
+            layer._replace(keywords=layer.keywords | {"groups": groups}),
+        )
     scale, shift = powers_of_two(layer.outputs), whole_numbers(layer.outputs, 6)
     w, b, s, t = map(lw.constant, (weights, bias, scale, shift))
     run = compiled(lambda x: (s * (layer.run(x, w, b) - t) + 3) / 2, x)

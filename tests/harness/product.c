@@ -159,7 +159,7 @@ static void check_depthwise(size_t rows, size_t columns)
 /* Both sides of each vector's end, and of its middle. */
 static bool is_near_a_boundary(size_t columns)
 {
-    return (columns + 1) % (tested_tuning.product_lanes / 2) <= 2;
+    return (columns + 1) % ((tested_tuning.product_lanes + 1) / 2) <= 2;
 }
 
 /* Every size of tile, alone and after whole ones. */
@@ -189,7 +189,7 @@ void check_product(void)
         for (size_t again = 0; again < 6; again++) {
             if (CHECKS(product.gemm[LW_GEMM_SINGLE_ROW])) {
                 check_gemm(LW_GEMM_SINGLE_ROW, 1, *n, 1 + draw(19));
-                check_gemm(LW_GEMM_SINGLE_ROW, 1, 1 + draw(40), *n);
+                check_gemm(LW_GEMM_SINGLE_ROW, 1 + draw(3), 1 + draw(40), *n);
             }
             if (CHECKS(product.gemm[LW_GEMM_DOTS]))
                 check_gemm(LW_GEMM_DOTS, 1 + draw(*n < 300 ? most_rows() : 3), 1, *n);

@@ -1,4 +1,5 @@
-/* The contracts of kernels/product.h, word for word. The portable kernels are blocked too, so these judge every tier. */
+/* The contracts of kernels/product.h, word for word. The portable kernels are blocked too, so these judge every tier.
+ */
 #include "harness.h"
 
 static float *float_at(const char *base, ptrdiff_t bytes, size_t index)

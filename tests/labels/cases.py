@@ -188,7 +188,6 @@ RESIZE = {
 }
 
 
-
 def weights(*shape):
     return lw.constant(np.zeros(shape, F32))
 
@@ -215,6 +214,8 @@ PRODUCT = {
     "matmul of batches": partial(lw.matmul, array(6, 197, 64), array(6, 64, 197)),
     "matmul of a row": partial(lw.matmul, array(1, 1280), weights(1280, 1000)),
     "matmul of a row by an array": partial(lw.matmul, array(1, 1280), array(1280, 1000)),
+    "matmul of a few rows by an array": partial(lw.matmul, array(3, 1280), array(1280, 1000)),
+    "matmul of a few rows by a transposed array": partial(lw.matmul, array(3, 64), lw.Spec((64, 99), F32, (4, 256))),
     "matmul by a vector": partial(lw.matmul, array(100, 384), array(384)),
     "matmul of nothing": partial(lw.matmul, array(5, 0), array(0, 64), BIAS),
 }

@@ -12,12 +12,15 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from lanewise import _reference as ref
 from lanewise import _stored, ops
 from lanewise._primitives import catalogue
+from support import networks
 from support.arrays import assert_same
 from support.graphs import every_primitive
 from support.primitives import bound, consult, each_primitive, run, sample, sources_of
 from support.processes import load_in_new_process
+from support.products import whole_numbers
 
 CHAIN = [ops.clip(high=30), ops.sub(np.arange(5, dtype=np.float32), axis="c"), ops.gelu("tanh"), ops.pow(2)]
 SPECS = [lw.Spec((2, 3), "bfloat16"), lw.Spec((), ">f4"), lw.Spec((2, 3), np.int16, (-2, 5))]
@@ -168,6 +171,19 @@ def test_graphs_of_format_1_still_load():
     stored = (KEPT / "graphs_1.pickle").read_bytes()
     for got in load_in_new_process(stored, "loaded[0].compile()(x), loaded[1](x), loaded[2](x)", x=EIGHTHS):
         assert_every_primitive(got)
+
+
+def test_products_of_format_1_still_load():
+    x, w, picture = whole_numbers((1, 4, 5, 6)), whole_numbers((6, 6, 3, 3), 1), whole_numbers((1, 3, 8, 8))
+    calls = """loaded["constant"], loaded["plan"](x), loaded["plain_plan"](x, w[..., 0, 0]),
+        loaded["graph"].compile()(x), loaded["compiled"](x), loaded["model"](picture)"""
+    stored = (KEPT / "products_1.pickle").read_bytes()
+    *got, scores = load_in_new_process(stored, f"({calls})", x=x, w=w, picture=picture)
+    y = ref.conv(x, w, w[0, :, 0, 0], 2, 1, layout="nhwc")
+    y = ref.conv_transpose(y, w[:, :3], None, 2, groups=2, output_padding=1, layout="nhwc") @ w[..., 0, 0]
+    for pair in zip(got, (w, ref.conv(x, w, None, 2, 1, layout="nhwc"), x @ w[..., 0, 0], y, y), strict=True):
+        np.testing.assert_array_equal(*pair)
+    networks.assert_close(scores, networks.reference(networks.weights_of(), picture))
 
 
 def test_a_pickle_from_a_later_release_says_so(monkeypatch):

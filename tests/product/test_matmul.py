@@ -102,7 +102,9 @@ def test_broadcasts_as_numpy(tier, a, b):
     assert_exact("matmul", a, b, whole_numbers(want.shape[-1:], 2))
 
 
-@pytest.mark.parametrize("shape", [(), (1,), (19,), (1, 19), (7, 1), (7, 19), (2, 1, 1), (2, 1, 19), (2, 7, 19)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(), (1,), (19,), (1, 19), (7, 1), (7, 19), (2, 1, 1), (2, 1, 19), (2, 7, 19)], ids=str
+)
 @pytest.mark.parametrize("batch", [(), (2,)], ids=["shared", "batched"])
 def test_bias_broadcasts_against_the_result(tier, shape, batch):
     assert_exact("matmul", whole_numbers((2, 7, 5)), whole_numbers((*batch, 5, 19), 1), whole_numbers(shape, 2) + 9)
@@ -112,6 +114,14 @@ def test_bias_may_be_a_number_or_a_list():
     a, b = whole_numbers((7, 5)), whole_numbers((5, 2), 1)
     for bias in 3, 0, 1, -0.5, np.float32(2), [1, -2]:
         assert_exact("matmul", a, b, bias)
+
+
+@pytest.mark.parametrize(("order", "implementation"), [("C", "single_row"), ("F", "dots")])
+def test_a_few_rows_read_an_array_where_it_lies(tier, order, implementation):
+    a, b = whole_numbers((2, 3, 70)), np.asarray(whole_numbers((70, 1100), 1), order=order)
+    assert lw.plan(lw.matmul, a[0], b).implementation.endswith(implementation)
+    for rows in a[0], a[:, 0], a[0, :2]:
+        assert_exact("matmul", rows, b, whole_numbers((len(rows), 1100), 2))
 
 
 def test_transposed_operands(tier):

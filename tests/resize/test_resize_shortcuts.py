@@ -9,8 +9,8 @@ import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
 from lanewise._core import c
-from lanewise._dispatch.detection import X86_TIERS
 from lanewise._dispatch.cpu import TARGETS, in_force
+from lanewise._dispatch.detection import X86_TIERS
 from support.arrays import INF, NAN, assert_same
 from support.labels import labels_of
 from support.targets import base_of

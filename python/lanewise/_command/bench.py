@@ -72,7 +72,9 @@ def _products(random: np.random.Generator) -> Iterator[Job]:
     yield conv("depthwise 3x3, 144 channels", 56, 144, weights(144, 1, 3, 3), padding=1, groups=144)
     for rows, depth, columns in (196, 384, 384), (1, 1280, 1000):
         a, b = random.standard_normal((rows, depth), np.float32), weights(depth, columns)
-        yield Job(f"matmul {rows}x{depth} by {depth}x{columns}", (a,), partial(lw.matmul, b=lw.constant(b)), b.__rmatmul__)
+        yield Job(
+            f"matmul {rows}x{depth} by {depth}x{columns}", (a,), partial(lw.matmul, b=lw.constant(b)), b.__rmatmul__
+        )
 
 
 def _microseconds(run: Callable[[], Any]) -> float:

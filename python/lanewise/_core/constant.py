@@ -44,7 +44,7 @@ class Constant:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._signature[0]
+        return tuple(self._signature[0])
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -59,7 +59,7 @@ class Constant:
         return len(self.shape)
 
     @property
-    def T(self) -> "Constant":  # noqa: N802
+    def T(self) -> "Constant":
         """With its axes reversed. It is the same object each time, so it too is packed once."""
         if self._transposed is None:
             self._transposed = Constant(self._values().T)

@@ -179,7 +179,9 @@ def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
 
 
 def _execute(compiled: Compiled, result: Array, values: list[Any], extras: list[Array], trust: int) -> int:
-    given = [compiled.packed(value) if type(value) is Constant else value for value in values if type(value) is not Saved]
+    given = [
+        compiled.packed(value) if type(value) is Constant else value for value in values if type(value) is not Saved
+    ]
     return run_program(compiled.address, result, (*given, *extras), trust)
 
 

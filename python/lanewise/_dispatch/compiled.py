@@ -27,7 +27,7 @@ MAX_CACHED_BYTES = 32 << 20
 _MAX_KNOWN_CALLS = 4 * MAX_CACHED_CALLS
 
 # (primitive, target, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
-# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned), which for a Constant ends in its class.
+# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned). A Constant's adds its class.
 Key = tuple[Any, ...]
 
 _NUMBER = Spec((), np.float64)

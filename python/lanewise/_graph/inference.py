@@ -1,4 +1,4 @@
-"""Finds the shapes and types of a node's results, from the primitive or a rule, or else by trying NumPy on stand-ins."""
+"""Finds the shapes and types of a node's results, from the primitive or a rule, or else by trying NumPy."""
 
 import hashlib
 import inspect

@@ -1,4 +1,4 @@
-"""The steps of a partitioned graph for one tier and the strides of its inputs: each kernel, and each value's strides."""
+"""The steps of a partitioned graph, for one tier and its inputs' strides: each kernel, and each value's strides."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -78,17 +78,8 @@ class Schedule:
         return value.prefers_c_order and self._inputs_are_contiguous
 
     def _add_kernel(self, group: Group, kernel: Kernel, out: Spec | None) -> None:
-        request, result = kernel.request(self.specs), kernel.outputs[0]
-        wanted, inputs = out or self._wanted(kernel), list(kernel.inputs)
-        index = request.primitive.packed_source
-        takes_pack = index is not None and type(self._captured.get(inputs[index])) is ConstantSpec
-        if index is not None and takes_pack:
-            sources = (*request.sources[:index], self._captured[inputs[index]], *request.sources[index + 1 :])
-            request = request._replace(sources=sources)
-        compiled = lookup(request, self._target, request.values(), wanted and kernel.in_anchors_axes(wanted))
-        if index is not None and takes_pack:
-            constant, inputs[index] = inputs[index], Value(inputs[index].shape, inputs[index].dtype)
-            self.packs[inputs[index]] = Pack(constant, compiled)
+        result, wanted = kernel.outputs[0], out or self._wanted(kernel)
+        compiled, inputs = self._compile(kernel, wanted and kernel.in_anchors_axes(wanted))
         if out:
             self.specs[result] = out
         else:
@@ -97,6 +88,18 @@ class Schedule:
             self._allocate(value, extra)
         names = tuple(name for node in group.nodes for name in node.names)
         self._launch(KernelStep(compiled, inputs, kernel.outputs, kernel.numbers), names, group)
+
+    def _compile(self, kernel: Kernel, out: Spec | None) -> tuple[Compiled, list[Value]]:
+        """Also gives what it reads, with a pack in the place of constant weights."""
+        request, inputs = kernel.request(self.specs), list(kernel.inputs)
+        values, index = request.values(), request.primitive.packed_source
+        if index is None or type(self._captured.get(inputs[index])) is not ConstantSpec:
+            return lookup(request, self._target, values, out), inputs
+        constant = inputs[index]
+        values[index], inputs[index] = self._captured[constant], Value(constant.shape, constant.dtype)
+        compiled = lookup(request, self._target, values, out)
+        self.packs[inputs[index]] = Pack(constant, compiled)
+        return compiled, inputs
 
     def _wanted(self, kernel: Kernel) -> Spec | None:
         """The strides of its result, unless they are left to the primitive."""

@@ -30,7 +30,7 @@ def imported(model: Checked, inputs: Collection[str], precision: str) -> Dataflo
     values |= {name: recorder.input(OPEN_SHAPE, numpy_dtype(model.inputs[name].type)) for name in inputs}
     for each in model.nodes:
         args = tuple(values[name] if name else None for name in each.inputs)
-        types = each.operator.result_types([arg and arg.type for arg in args], each.attributes)
+        types = each.operator.result_types([arg.type if arg else None for arg in args], each.attributes)
         dtypes = [numpy_dtype(str(type_)) for type_ in types[: len(each.outputs)]]
         attributes = each.attributes | ({"precision": precision} if each.operator.takes_precision else {})
         expansion = _Expansion(each.operator, attributes, dtypes)

@@ -35,8 +35,8 @@ def _conv(
     if (kernel_shape and tuple(kernel_shape) != weights.shape[2:]) or (pads and len(pads) != 2 * count):
         raise ValueError(f"kernel_shape {kernel_shape} and pads {pads} do not suit weights of shape {weights.shape}")
     padding = AUTO_PADS[auto_pad] or (tuple(zip(pads[:count], pads[count:])) if pads else 0)
-    window = {"stride": strides or 1, "padding": padding, "dilation": dilations or 1}
-    return lanewise.conv(x, weights, bias, **window, groups=group, layout=LAYOUTS[weights.ndim], precision=precision)
+    window = strides or 1, padding, dilations or 1
+    return lanewise.conv(x, weights, bias, *window, group, layout=LAYOUTS[weights.ndim], precision=precision)
 
 
 def _conv_objection(attributes: Attributes) -> str | None:

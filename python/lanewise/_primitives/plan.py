@@ -201,7 +201,7 @@ def _like(given: Any, planned: Any, argument: str) -> Any:
 
 
 def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
-    """The arguments as they are pickled: arrays among sources and `out` lose their values, and options can no longer change."""
+    """The arguments as they are pickled: sources and `out` lose their arrays, and options can no longer change."""
     primitive = planned.primitive
     described = {name: frozen(value) for name, value in arguments.items() if name != primitive.constant_name}
     if primitive.constant_name and planned.constants:

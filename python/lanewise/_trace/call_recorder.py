@@ -13,10 +13,10 @@ from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.keys import constant_key
 from lanewise._graph.nodes import Node, Value
+from lanewise._graph.recorder import Recorder
 from lanewise._graph.trees import leaves
 from lanewise._trace.proof import MAX_COMPARED_BYTES, Proof, contents_of, prove
 from lanewise._trace.purity import is_pure
-from lanewise._graph.recorder import Recorder
 
 _MAX_WATCHED_ARGUMENT = 4096  # bytes. A larger one costs a pass, and may be a buffer that a camera is filling.
 

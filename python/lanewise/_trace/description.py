@@ -5,10 +5,10 @@ from typing import Any
 
 from lanewise._core.constant import Constant
 from lanewise._graph.nodes import Call, Node, RecordedOp, Value
+from lanewise._graph.recorder import Recorder
 from lanewise._graph.trees import mapped
 from lanewise._primitives.catalogue import PRIMITIVES
 from lanewise._trace.inputs import is_array
-from lanewise._graph.recorder import Recorder
 
 # For each node: kind, name, NumPy's function or None, args, kwargs. A value is its number, in a set of one, since no
 # argument is a set; inputs are numbered first, then the results of the nodes. A captured array or a constant

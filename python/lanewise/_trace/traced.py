@@ -18,6 +18,7 @@ from lanewise._core.types import DType, name_of, parse_dtype
 from lanewise._dispatch.call import Request
 from lanewise._graph.inference import stand_in
 from lanewise._graph.nodes import Call, Kind, Node, RecordedOp, Value
+from lanewise._graph.recorder import Recorder
 from lanewise._graph.refusals import TRACE, refusal
 from lanewise._graph.rules import product_shape
 from lanewise._graph.trees import leaves, mapped
@@ -25,7 +26,6 @@ from lanewise._primitives.elementwise.calls import eltwise
 from lanewise._primitives.product.matmul import matmul
 from lanewise._trace.inputs import as_input, is_array
 from lanewise._trace.recipes import Recipe, recipe_for
-from lanewise._graph.recorder import Recorder
 from lanewise._trace.writes import Memory, check_writable, in_place, store
 
 _VIEWS = (np.transpose, np.swapaxes, np.moveaxis, np.rollaxis, np.squeeze, np.expand_dims, np.broadcast_to)

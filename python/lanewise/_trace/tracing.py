@@ -10,10 +10,10 @@ from lanewise._core.arguments import shown
 from lanewise._core.constant import Constant
 from lanewise._core.types import Array
 from lanewise._graph.nodes import Node, Value, owner_of
+from lanewise._graph.recorder import Recorder
 from lanewise._graph.refusals import TRACE
 from lanewise._graph.runner import Output
 from lanewise._graph.trees import leaves, mapped
-from lanewise._graph.recorder import Recorder
 from lanewise._trace.stand_ins import Change, StandIns
 from lanewise._trace.traced import TRACED_PREFIX, Traced
 from lanewise._trace.writes import store_all

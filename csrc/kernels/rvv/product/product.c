@@ -26,7 +26,6 @@ static void lw_gemm_f32_rvv(const lw_gemm *g)
 /* A group of four registers takes as long as a multiply-add's latency, so one row keeps the unit busy. */
 static void lw_single_row_f32_rvv(const lw_gemm *g)
 {
-    assert(g->sums.rows == 1);
     for (size_t column = 0, vl; column < g->sums.columns; column += vl) {
         vl = lw_min(g->sums.columns - column, widest_strip());
         kernels_for(vl)->gemm(g, column, vl);

@@ -95,10 +95,8 @@ LW_INLINE void gemm_tile(const lw_gemm *g, size_t column, size_t vl, size_t row,
     finish_tile(&g->sums, row, rows, column, vl, SUMS);
 }
 
-static void gemm_strip(const lw_gemm *g, size_t column, size_t vl)
-{
-    FOR_TILES(g->sums.rows, TILE_ROWS, gemm_tile, g, column, vl)
-}
+static void gemm_strip(const lw_gemm *g, size_t column,
+                       size_t vl){FOR_TILES(g -> sums.rows, TILE_ROWS, gemm_tile, g, column, vl)}
 
 LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vl, size_t row, size_t rows)
 {
@@ -115,10 +113,8 @@ LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vl, size_t row, 
     finish_tile(&run->sums, row, rows, 0, vl, SUMS);
 }
 
-static void few_channels_strip(const lw_tap_sums *run, size_t vl)
-{
-    FOR_TILES(run->sums.rows, TILE_ROWS, few_channels_tile, run, vl)
-}
+static void few_channels_strip(const lw_tap_sums *run,
+                               size_t vl){FOR_TILES(run -> sums.rows, TILE_ROWS, few_channels_tile, run, vl)}
 
 LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t column, size_t vl, size_t row, size_t rows)
 {

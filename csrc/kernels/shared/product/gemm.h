@@ -46,8 +46,13 @@ LW_INLINE void gemm_tiles(const lw_gemm *g)
     FOR_PANEL_TILES(g->sums, gemm_tile, g, biases, &upcoming)
 }
 
+LW_INLINE void add_scaled_row(vf *sums, float value, const char *weights, size_t vectors, size_t vl)
+{
+    LW_EACH(v, vectors) sums[v] = v_multiply_add(sums[v], v_splat(value, vl), v_load(LW_F32, weights, v * LANES, vl));
+}
+
 /* The rows of the tile take turns at the channels, so that no sum waits for the one before. */
-LW_INLINE void single_row_strip(const lw_gemm *g, size_t column, size_t vectors, size_t vl)
+LW_INLINE void single_row_strip(const lw_gemm *g, size_t row, size_t column, size_t vectors, size_t vl)
 {
     const size_t columns = ((vectors - 1) * LANES) + vl;
     float buffer[TILE_COLUMNS];
@@ -56,33 +61,33 @@ LW_INLINE void single_row_strip(const lw_gemm *g, size_t column, size_t vectors,
     begin_tile(&t, readable_biases(&g->sums, column, columns, buffer), 1, vectors);
     const char *b = g->b + (column * sizeof(float));
     for (size_t tap = 0; tap < g->taps; tap++) {
-        const float *a = (const float *)(g->a[tap * g->a_pitch] + g->a_offset);
+        const float *a = (const float *)(g->a[(tap * g->a_pitch) + row] + g->a_offset);
         size_t k = 0;
         for (; k + UNROLLED <= g->channels; k += UNROLLED) {
             LW_EACH(r, UNROLLED)
             {
-                LW_EACH(v, vectors)
-                t.at[r][v] = v_multiply_add(t.at[r][v], v_splat(a[k + r], vl), v_load(LW_F32, b, v * LANES, vl));
+                add_scaled_row(t.at[r], a[k + r], b, vectors, vl);
                 b += g->b_pitch;
             }
         }
         for (; k < g->channels; k++, b += g->b_pitch)
-            LW_EACH(v, vectors) t.at[0][v] = v_multiply_add(t.at[0][v], v_splat(a[k], vl), v_load(LW_F32, b, v * LANES, vl));
+            add_scaled_row(t.at[0], a[k], b, vectors, vl);
     }
     LW_EACH(v, vectors) t.at[0][v] = v_add(v_add(t.at[0][v], t.at[1][v], vl), v_add(t.at[2][v], t.at[3][v], vl), vl);
-    finish_tile(&g->sums, &t, (tile_place){.column = column, .columns = columns}, 1, vectors);
+    finish_tile(&g->sums, &t, (tile_place){.row = row, .column = column, .columns = columns}, 1, vectors);
 }
 
 LW_INLINE void gemm_single_row(const lw_gemm *g)
 {
-    assert(g->sums.rows == 1);
-    size_t column = 0;
-    for (; column + TILE_COLUMNS <= g->sums.columns; column += TILE_COLUMNS)
-        single_row_strip(g, column, TILE_VECTORS, LANES);
-    for (; column + LANES <= g->sums.columns; column += LANES)
-        single_row_strip(g, column, 1, LANES);
-    if (column < g->sums.columns)
-        single_row_strip(g, column, 1, g->sums.columns - column);
+    for (size_t row = 0; row < g->sums.rows; row++) {
+        size_t column = 0;
+        for (; column + TILE_COLUMNS <= g->sums.columns; column += TILE_COLUMNS)
+            single_row_strip(g, row, column, TILE_VECTORS, LANES);
+        for (; column + LANES <= g->sums.columns; column += LANES)
+            single_row_strip(g, row, column, 1, LANES);
+        if (column < g->sums.columns)
+            single_row_strip(g, row, column, 1, g->sums.columns - column);
+    }
 }
 
 LW_INLINE void gemm_dots(const lw_gemm *g)

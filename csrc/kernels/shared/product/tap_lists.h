@@ -52,13 +52,16 @@ LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t row, size_t rows)
     }
 }
 
+LW_INLINE void narrow_depthwise_tile(const lw_tap_sums *run, size_t row, size_t rows)
+{
+    depthwise_strip(run, (tile_place){.row = row, .columns = run->sums.columns}, rows, 1, run->sums.columns);
+}
+
 LW_INLINE void depthwise(const lw_tap_sums *run)
 {
-    const size_t columns = run->sums.columns;
-    if (columns >= LANES) {
+    if (run->sums.columns >= LANES) {
         FOR_TILES(run->sums.rows, TILE_ROWS, depthwise_tile, run)
-        return;
+    } else {
+        FOR_TILES(run->sums.rows, TILE_ROWS, narrow_depthwise_tile, run)
     }
-    for (size_t row = 0; row < run->sums.rows; row++)
-        depthwise_strip(run, (tile_place){.row = row, .columns = columns}, 1, 1, columns);
 }

@@ -11,7 +11,8 @@ typedef struct {
 
 #define EACH_SUM LW_EACH(r, rows) LW_EACH(v, vectors)
 
-/* Calls tile(..., vectors, row, rows) for tiles that cover the sums of one panel, with constant `vectors` and `rows`. */
+/* Calls tile(..., vectors, row, rows) for tiles that cover the sums of one panel, with constant `vectors` and `rows`.
+ */
 #define FOR_PANEL_TILES(sums, tile, ...)                                                                               \
     if (TILE_VECTORS > 3 && (sums).columns > 3 * LANES) {                                                              \
         FOR_TILES((sums).rows, TILE_ROWS, tile, __VA_ARGS__, lw_min(4, TILE_VECTORS))                                  \

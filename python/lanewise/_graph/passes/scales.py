@@ -69,7 +69,9 @@ def _followers(node: Node, channels: Channels, sole_readers: Mapping[Value, Node
             if name in ("add", "sub"):
                 shift = shift + operand if name == "add" else shift - operand
             else:
-                scale, shift = (scale * operand, shift * operand) if name == "mul" else (scale / operand, shift / operand)
+                scale, shift = (
+                    (scale * operand, shift * operand) if name == "mul" else (scale / operand, shift / operand)
+                )
         followers.append(reader)
         result = reader.result
     return followers, scale, shift

@@ -76,7 +76,7 @@ def conv_transpose(
 ) -> Any:
     """The transpose of `conv`, with `weights` of the shape (in, out / groups, *kernel).
 
-    `padding` crops the result, and "same" leaves `stride` times the source's length. `output_padding` lengthens its end.
+    `padding` crops the result, and "same" leaves `stride` times the source's length. `output_padding` adds to its end.
     """
     options = (layout, out_layout, channels, precision, groups, stride, padding, dilation, output_padding)
     return call(CONV_TRANSPOSE, (x, weights) if bias is None else (x, weights, bias), options, post_ops, dtype, out)
@@ -102,7 +102,9 @@ def _weights_of(array: Argument, layout: Layout, groups: int, is_transposed: boo
     return Weights((Extent(groups, first.size * first.stride),), columns, channels, kernel_strides)
 
 
-def _source_sizes(x: Argument, layout: Layout, channels: Any, needed: int, weights: Argument, groups: int) -> dict[str, int]:
+def _source_sizes(
+    x: Argument, layout: Layout, channels: Any, needed: int, weights: Argument, groups: int
+) -> dict[str, int]:
     """The weights say how much of a blocked source's last block is padding."""
     sizes = {"c": 1} | layout.sizes(x.spec.shape, "x", channels)
     if channels is None and 0 <= sizes["c"] - needed < layout.block:

@@ -26,6 +26,8 @@ _DOT_CHUNK = 4096
 _STREAMED_ROWS = 32  # of weights that are read where they lie; prefetchers follow no more
 _STREAMED_COLUMNS = 1024
 _LEAST_CHUNK = 256
+_UNPACKED_ROWS, _UNPACKED_ROWS_IF_VAST = 3, 32
+_VAST_BYTES = 32 << 20  # of a temporary whose pages malloc maps afresh for each call
 
 
 class _Runs(NamedTuple):
@@ -124,6 +126,13 @@ def _can_read_in_place(problem: Product, along: Extent) -> bool:
     return is_plain and along.stride == FLOAT
 
 
+def _is_better_unpacked(problem: Product, along: Extent) -> bool:
+    """Whether reading the weights in place, once for each row, costs less than packing them for this one call."""
+    is_vast = problem.matrix_count * problem.channels * problem.columns.size * FLOAT >= _VAST_BYTES
+    most_rows = _UNPACKED_ROWS_IF_VAST if is_vast else _UNPACKED_ROWS
+    return problem.rows <= most_rows and _can_read_in_place(problem, along)
+
+
 def _by_columns(problem: Product, target: Target) -> Packing:
     return Packing(problem.weights, panel=1)
 
@@ -154,23 +163,23 @@ def _lower_dots(problem: Product, target: Target) -> list[Stage]:
     return lowering.finish(partial(_stage, c.GemmKernel.DOTS), source, panels)
 
 
-def _has_one_row(problem: Product, target: Target) -> str | None:
-    return f"each matrix has {problem.rows} rows; needs 1" if problem.rows != 1 else None
+def _has_few_rows(problem: Product, target: Target) -> str | None:
+    if problem.rows != 1 and not _is_better_unpacked(problem, problem.weights.columns):
+        return f"each matrix has {problem.rows} rows; needs 1, or a few and a plain array"
+    return None
 
 
 def _suits_dots(problem: Product, target: Target) -> str | None:
     if problem.channels < _LEAST_DOT_CHANNELS:
         return f"sums over {problem.channels} channels; needs {_LEAST_DOT_CHANNELS}"
-    if problem.columns.size > _DOT_COLUMNS and not (
-        problem.rows == 1 and _can_read_in_place(problem, problem.weights.channels)
-    ):
-        return f"has {problem.columns.size} columns; needs at most {_DOT_COLUMNS}, or one row and a transposed array"
+    if problem.columns.size > _DOT_COLUMNS and not _is_better_unpacked(problem, problem.weights.channels):
+        return f"has {problem.columns.size} columns; needs at most {_DOT_COLUMNS}, or few rows and a transposed array"
     return None
 
 
 _SLOTS = c.SLOTS.product.gemm
 DOTS = Implementation("dots", _lower_dots, (_suits_dots,), (_SLOTS[c.GemmKernel.DOTS],), packing=_by_columns)
 SINGLE_ROW = Implementation(
-    "single_row", _lower_single_row, (_has_one_row,), (_SLOTS[c.GemmKernel.SINGLE_ROW],), packing=in_panels
+    "single_row", _lower_single_row, (_has_few_rows,), (_SLOTS[c.GemmKernel.SINGLE_ROW],), packing=in_panels
 )
 GEMM = Implementation("gemm", _lower_tiles, kernels=(_SLOTS[c.GemmKernel.TILES],), packing=in_panels)

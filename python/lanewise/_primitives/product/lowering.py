@@ -105,7 +105,9 @@ class Lowering:
         by_taps = packing.panels(packed)
         return [by_taps[phase.taps] for phase in self._problem.phases]
 
-    def finish(self, stage_of: Callable[[Job, Target], Stage], source: Tensor, panels: Sequence[c.Panels]) -> list[Stage]:
+    def finish(
+        self, stage_of: Callable[[Job, Target], Stage], source: Tensor, panels: Sequence[c.Panels]
+    ) -> list[Stage]:
         """Adds a stage for each phase. Their sums go through a temporary if the result's columns are not adjacent."""
         problem, target = self._problem, self._target
         result, sizes = problem.result.tensor, problem.result.sizes

@@ -99,7 +99,9 @@ def _cropped(axis: _Axis, output_padding: int) -> tuple[int, int]:
         padding = split_padding(excess, padding) if excess > 0 else (0, excess)
     count = whole - sum(padding)
     if count < 1:
-        raise ValueError(f"padding {padding} takes all {whole} pixels of axis {axis.name}, so the result would be empty")
+        raise ValueError(
+            f"padding {padding} takes all {whole} pixels of axis {axis.name}, so the result would be empty"
+        )
     if count > MAX_POOLED_AXIS:
         raise ValueError(f"stride and dilation make axis {axis.name} {count} long; the limit is {MAX_POOLED_AXIS}")
     return padding[0], count
