@@ -63,7 +63,8 @@ def test_every_public_name_is_described():
 
 
 def test_signatures_are_the_real_ones():
-    lines = "".join(re.findall(r"```text\n(.*?)```", (ROOT / "docs" / "api.md").read_text(), re.DOTALL))
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("api.md", "products.md"))
+    lines = "".join(re.findall(r"```text\n(.*?)```", text, re.DOTALL))
     signatures = re.findall(r"^(\w+)\((.*?)\)$", lines, re.MULTILINE | re.DOTALL)
     assert signatures
     for name, parameters in signatures:
