@@ -106,3 +106,14 @@ def test_a_small_file_does_not_unfold_into_a_vast_one_as_it_loads(tmp_path, leng
         print(tracemalloc.get_traced_memory()[1])
     """
     assert int(run_python(code)) < 60_000_000
+
+
+def test_a_small_constant_that_is_a_vast_sum_is_left_for_the_run():
+    row = np.ones((1, 1, 1, 2000), F32)
+    nodes = [
+        node("Add", ["row", "column"], ["square"]),
+        node("Conv", ["square", "square"], ["sums"], pads=[500] * 4),
+        node("Mul", ["x", "sums"], ["y"]),
+    ]
+    model = lw.onnx.load(model_of(nodes, {"x": (F32, [1])}, {"row": row, "column": row.swapaxes(2, 3)}))
+    assert operations(model.partitions) == ["conv", "multiply"]

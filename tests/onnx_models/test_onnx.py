@@ -126,6 +126,13 @@ def test_outputs_share_no_memory():
     assert not any(np.shares_memory(a, b) for a, b in itertools.combinations(outputs, 2))
 
 
+@pytest.mark.parametrize("last", [node("MaxPool", ["t"], ["y"], kernel_shape=[1, 1]), node("Relu", ["t"], ["y"])])
+def test_an_output_is_contiguous_though_it_is_made_from_a_transpose(last):
+    y = lw.onnx.load(model_of([node("Transpose", ["x"], ["t"], perm=[0, 3, 1, 2]), last], {"x": X}))(np.abs(X))
+    assert_same(y, np.abs(X).transpose(0, 3, 1, 2))
+    assert y.flags.c_contiguous
+
+
 def test_precision_is_one_of_two_names_and_leaves_the_declared_types():
     for precision in ("float32", "float16", "Float16"):
         assert_same(lw.onnx.load(model_of([node("Neg", ["x"], ["y"])], {"x": X}), precision=precision)(X), -X)

@@ -37,11 +37,21 @@ def sound_models():
         node("Sum", ["x", "w", "a", "b"], ["sum"]),
         node("Gather", ["sum", "at"], ["y"], axis=1),
     ]
+    layers = [
+        node("Conv", ["x", "w", "b"], ["a"], group=3, pads=[0, 1, 1, 1], strides=[1, 2], dilations=[2, 1]),
+        node("BatchNormalization", ["a", "b", "b", "b", "b"], ["normal"], epsilon=0.01),
+        node("ReduceMean", ["normal", "axes"], ["mean"], keepdims=1),
+        node("Flatten", ["mean"], ["flat"], axis=1),
+        node("Gemm", ["flat", "m", "b"], ["scores"], transB=1, alpha=0.5),
+        node("MatMul", ["scores", "m"], ["y"]),
+    ]
+    ones = {name: np.ones(shape, F32) for name, shape in {"w": (3, 1, 2, 2), "b": 3, "m": (3, 3)}.items()}
     branching = [node("If", ["x"], ["y"], then_branch=graph_of([node("Neg", ["x"], ["y"])], {}))]
     return [
         merge_model(),
         model_of(pooling, {"x": X}, outputs={"y": (F32, [2, None])}),
         model_of(weighted, {"x": X, "scale": (F32, [])}, weights) + field(14, field(1, "key") + field(2, "value")),
+        model_of(layers, {"x": X}, ones | {"axes": np.int64([2, 3])}),
         model_of(branching, {"x": X}),
     ]
 

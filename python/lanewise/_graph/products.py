@@ -1,5 +1,6 @@
 """What passes may ask about a convolution or a matrix product, even before its source has a shape."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -53,6 +54,18 @@ def _own_rank(value: Value) -> int | None:
     if node and node.function is np.transpose and type(node.args[-1]) is tuple:
         return len(node.args[-1])
     return None
+
+
+def multiply_adds(node: Node) -> int:
+    """At most, once its shapes are known. Other nodes than products have none."""
+    if node.function in (CONV, CONV_TRANSPOSE):
+        shape = node.args.sources[WEIGHTS].shape
+        terms = shape[1 if node.function is CONV else 0] * math.prod(shape[2:])
+    elif node.function in (MATMUL, np.matmul):
+        terms = np.shape(node.args.sources[0] if node.is_primitive else node.args[0])[-1]
+    else:
+        return 0
+    return int(terms * math.prod(node.result.shape))
 
 
 def channels_of(node: Node) -> Channels | None:

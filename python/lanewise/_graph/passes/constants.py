@@ -1,7 +1,8 @@
 """Expands each operator whose inputs are known well enough, and computes the nodes that read only constants.
 
 The two go together, since a folded value may be the shape that the next operator needs. A node's size is inferred
-before it is computed, so one that passes the budget costs nothing, and is left for the run.
+before it is computed, so one that passes the budget costs nothing, and is left for the run. So is one that would take
+too long, since a small result may be a vast sum.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,10 +16,12 @@ from lanewise._dispatch.call import run
 from lanewise._dispatch.cpu import current_target
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value, size_in_bytes
+from lanewise._graph.products import multiply_adds
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.trees import listed
 
 _SHAPE_BYTES = 8 * MAX_RANK  # results this small are folded even past the budget, as a shape cannot wait for the run
+_WORK_PER_BYTE = 64  # of the budget: the bytes read and the multiply-adds that one pass may spend
 
 
 def fold_constants(graph: Dataflow, given: Mapping[Value, Value] | None = None) -> Dataflow:
@@ -41,7 +44,7 @@ def fold_constants(graph: Dataflow, given: Mapping[Value, Value] | None = None) 
 class _Folder:
     def __init__(self, given: Mapping[Value, Value], budget: int) -> None:
         self.recorder, self.budget = Recorder(), budget
-        self._values = dict(given)
+        self._values, self._work = dict(given), _WORK_PER_BYTE * budget
 
     def new(self, value: Value) -> Value:
         """What stands for it in the new graph. A captured array stands for itself."""
@@ -63,17 +66,21 @@ class _Folder:
         """Makes its results constants, if it may."""
         if node.kind == "operator" or not all(value.is_constant for value in node.inputs):
             return False
-        size = sum(map(size_in_bytes, node.outputs))
+        size, work = sum(map(size_in_bytes, node.outputs)), _work_of(node)
         if node.function is np.transpose and node.axes == (1, 0):
             constants: Sequence[Any] = [node.inputs[0].array.T]  # which holds no second copy of a matrix
-        elif size <= max(self.budget, _SHAPE_BYTES):
-            self.budget -= size
+        elif size <= max(self.budget, _SHAPE_BYTES) and work <= max(self._work, _WORK_PER_BYTE * _SHAPE_BYTES):
+            self.budget, self._work = self.budget - size, self._work - work
             constants = [Constant(np.asarray(result, order="C")) for result in listed(_computed(node))]
         else:
             return False
         for value, constant in zip(node.outputs, constants, strict=True):
             value.array, value.node, value.base, value.is_scalar = constant, None, None, False
         return True
+
+
+def _work_of(node: Node) -> int:
+    return 0 if node.kind == "view" else sum(map(size_in_bytes, node.inputs)) + multiply_adds(node)
 
 
 def _computed(node: Node) -> Any:
