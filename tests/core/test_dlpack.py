@@ -84,7 +84,8 @@ def _each_export_is_deleted_once(monkeypatch):
 @each_capsule
 def test_bfloat16_as_a_source(name, versioned):
     call, x = bound(name, sample()), Producer(bits(sample()), versioned)
-    sources = [x if np.asarray(source).dtype == np.float32 else source for source in sources_of(call)]
+    sources = [x if np.array_equal(source, sample()) else source for source in sources_of(call)]
+    assert any(source is x for source in sources)
     arguments = {"weighted_sum": [sources], "binary": ["max", *sources]}.get(
         name, [*sources, *call.args[len(sources) :]]
     )
