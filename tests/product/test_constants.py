@@ -43,6 +43,32 @@ def test_it_is_accepted_as_any_source_or_operand(name):
         assert_same(run(name, lw.constant(x), post_ops=[ops.add(lw.constant(bias), axis=0)]), want)
 
 
+def test_it_is_accepted_as_an_option_and_among_the_arrays_of_a_plan():
+    x = sample()
+    assert_same(lw.max_pool(x, lw.constant([2, 3]), layout="nhwc"), lw.max_pool(x, (2, 3), layout="nhwc"))
+    assert_same(lw.weighted_sum([x, x], lw.constant([1.0, 2.0])), 3 * x)
+    plan = lw.plan(lw.weighted_sum, [lw.constant(x), x])
+    for given, factor in ([2 * x], 3), ([[2 * x]], 3), ([[2 * x, 3 * x]], 5), ([2 * x, 3 * x], 5):
+        assert_same(plan(*given), factor * x)
+
+
+def test_it_stands_for_an_array_in_numpy_code_whether_that_is_fused_or_not():
+    def function(x, c):
+        return x * (2 * c - c[0]).reshape(-1, len(c)).T.max() + (c == 1) + (c @ x.T)[0, 0] + c.size
+
+    x, fused = whole_numbers((3, 4)), lw.fuse(function)
+    for seed in range(5):  # each constant may have the address of the one before
+        array = whole_numbers((3, 4), seed)
+        for call in function, fused:
+            assert_same(call(x, lw.constant(array)), function(x, array))
+    constant = lw.constant(x)
+    with pytest.raises(TypeError):
+        constant += 1
+    with pytest.raises(ValueError, match="read-only"):
+        constant.fill(0)
+    assert_same(np.asarray(constant), x)
+
+
 @each_layer()
 def test_it_is_packed_once_for_all_sizes_and_post_ops(tier, layer, packs):
     x, weights, bias = layer.arrays()

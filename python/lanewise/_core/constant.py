@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._core.arrays import as_array
 from lanewise._core.spec import Spec, is_like_new, spec_of
@@ -27,14 +28,15 @@ class ConstantSpec(Spec):
     """Stands for a constant where a call is compiled, so that the program takes its pack."""
 
 
-class Constant:
-    """What `constant` returns. `np.asarray` gives its values, read-only."""
+class Constant(NDArrayOperatorsMixin):
+    """What `constant` returns. `np.asarray` gives its values, read-only, and it computes and indexes as they do."""
 
-    # Each change is one assignment that leaves the values within reach, so threads and forks need no lock.
-    __slots__ = ("__weakref__", "_kept", "_packs", "_plain", "_signature", "_transposed")
+    __hash__ = object.__hash__
+    __array_ufunc__: Any  # it has none: the operators call ufuncs, which take its values by `__array__`
 
     def __init__(self, values: Array) -> None:
         """Takes over an array that nothing else will write."""
+        # Each later change is one assignment that leaves the values within reach, so threads and forks need no lock.
         self._plain: Array | None = _read_only(values.view())
         # Packing float32 only rearranges it, so the pack can stand for the plain values until someone asks for them.
         self._kept = None if values.dtype == np.float32 and is_like_new(spec_of(values)) else self._plain
@@ -68,6 +70,24 @@ class Constant:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         values = self._kept = self._values()
         return np.array(values, dtype) if copy else np.asarray(values.view(), dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"a constant has no attribute {name!r}")
+        return getattr(np.asarray(self), name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.asarray(self)[index]
+
+    def __len__(self) -> int:
+        return len(np.broadcast_to(0, self.shape))
+
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
+
+    def tolist(self) -> Any:
+        """Options are known by their type's having this."""
+        return self._values().tolist()
 
     def __repr__(self) -> str:
         return f"<constant {name_of(self.dtype)}{list(self.shape)}>"

@@ -110,7 +110,7 @@ class Plan:
     def __call__(self, *sources: Any, out: Any = None, operands: Any = None) -> Any:
         """Run it. `operands` replaces the post-ops' arrays, in order, for this call."""
         if self._has_constants:
-            sources = self._with_planned(sources, _is_variable)
+            sources = self._with_planned(self._listed(sources), _is_variable)
         fits = len(sources) == self._source_count
         if self._numbers and fits:
             fits = _numbers_among(sources) == self._numbers
@@ -160,11 +160,14 @@ class Plan:
             return given
         return tuple([next(arrays) if is_needed(source) else source for source in planned])
 
+    def _listed(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The sources may come in one list, if the primitive takes them so."""
+        is_list = self._request.primitive.takes_list and len(given) == 1 and isinstance(given[0], list | tuple)
+        return tuple(given[0]) if is_list else given
+
     def _checked(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         planned, primitive = self._request.sources, self._request.primitive
-        if primitive.takes_list and len(given) == 1 and isinstance(given[0], list | tuple):
-            given = tuple(given[0])
-        given = self._with_planned(given, _is_array)
+        given = self._with_planned(self._listed(given), _is_array)
         if len(given) != len(planned):
             raise TypeError(f"this plan of {primitive.name} takes {len(planned)} sources; got {len(given)}")
         return tuple(_like(*pair, primitive.source_name(i)) for i, pair in enumerate(zip(given, planned, strict=True)))
