@@ -5,7 +5,8 @@
 #include "kernels/epilogue.h"
 
 /* Where a kernel's sums go: rows x columns of them, at least one, through an epilogue that has no scales and whose
- * biases are by column. dst overlaps nothing but, exactly, the addend. */
+ * biases are by column. They come last, lest a large one swallow each small product.
+ * dst overlaps nothing but, exactly, the addend. */
 typedef struct {
     char *dst;
     ptrdiff_t pitch;

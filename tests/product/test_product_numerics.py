@@ -76,6 +76,12 @@ def test_a_special_weight_or_bias_stays_in_its_channel(tier, layer):
 
 
 @each_layer()
+def test_a_large_bias_does_not_swallow_small_products(tier, layer):
+    x, weights, bias = layer.arrays(lambda shape, _: np.ones(shape, np.float32))
+    assert_same(layer.run(x, weights / 4, bias * 2**23), layer.exact(x, weights / 4, bias * 2**23))
+
+
+@each_layer()
 def test_subnormals_are_kept(tier, layer):
     x, weights, _ = layer.arrays()
     x = x * np.float32(2.0**-145)

@@ -37,15 +37,14 @@ LW_INLINE vf load_floats(const void *p, size_t vl)
     return v_load(LW_F32, p, 0, vl);
 }
 
-LW_INLINE vf first_sums(const lw_sums *sums, size_t column, size_t vl)
-{
-    return sums->epilogue.biases ? load_floats(sums->epilogue.biases + column, vl) : v_splat(0, vl);
-}
-
 LW_INLINE void finish_tile(const lw_sums *sums, size_t row, size_t rows, size_t column, size_t vl, vf sum0, vf sum1,
                            vf sum2, vf sum3, vf sum4, vf sum5, vf sum6)
 {
     const lw_epilogue epilogue = sums->epilogue;
+    if (epilogue.biases) {
+        const vf biases = load_floats(epilogue.biases + column, vl);
+        EACH_ROW(sum = v_add(sum, biases, vl));
+    }
     if (epilogue.addend) {
         const char *addend = (const char *)(row_of(epilogue.addend, epilogue.addend_pitch, row) + column);
         EACH_ROW(sum = v_add(sum, load_floats(addend, vl), vl); addend += epilogue.addend_pitch);
@@ -63,7 +62,7 @@ LW_INLINE void finish_tile(const lw_sums *sums, size_t row, size_t rows, size_t 
 /* Each scalar is loaded a step ahead of its use, which an in-order core would otherwise wait for. */
 LW_INLINE void gemm_tile(const lw_gemm *g, size_t column, size_t vl, size_t row, size_t rows)
 {
-    DECLARE_SUMS(first_sums(&g->sums, column, vl));
+    DECLARE_SUMS(v_splat(0, vl));
     const char *b = g->b + (column * sizeof(float));
     const ptrdiff_t b_pitch = g->b_pitch;
     const size_t channels = g->channels;
@@ -100,7 +99,7 @@ static void gemm_strip(const lw_gemm *g, size_t column,
 
 LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vl, size_t row, size_t rows)
 {
-    DECLARE_SUMS(first_sums(&run->sums, 0, vl));
+    DECLARE_SUMS(v_splat(0, vl));
     const ptrdiff_t pitch = run->src_pitch;
     const char *src = (const char *)row_of(run->src, pitch, row);
     const char *panel = run->weights;
@@ -118,7 +117,7 @@ static void few_channels_strip(const lw_tap_sums *run,
 
 LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t column, size_t vl, size_t row, size_t rows)
 {
-    DECLARE_SUMS(first_sums(&run->sums, column, vl));
+    DECLARE_SUMS(v_splat(0, vl));
     const ptrdiff_t pitch = run->src_pitch;
     const char *src = (const char *)(row_of(run->src, pitch, row) + column);
     const char *panel = run->weights + (column * sizeof(float));

@@ -5,11 +5,10 @@
 enum { UNROLLED = 4, PREFETCHED_BYTES = 64 };
 
 /* Weights come from memory, in the order of their use. The tiles of a call fetch what lies after its own. */
-LW_INLINE void gemm_tile(const lw_gemm *g, const float *biases, uintptr_t *upcoming, size_t vectors, size_t row,
-                         size_t rows)
+LW_INLINE void gemm_tile(const lw_gemm *g, uintptr_t *upcoming, size_t vectors, size_t row, size_t rows)
 {
     tile t;
-    begin_tile(&t, biases, rows, vectors);
+    begin_tile(&t, rows, vectors);
     const char *b = g->b;
     const ptrdiff_t b_pitch = g->b_pitch;
     const char *const *pointers = g->a + row;
@@ -40,10 +39,8 @@ LW_INLINE void gemm_tile(const lw_gemm *g, const float *biases, uintptr_t *upcom
 LW_INLINE void gemm_tiles(const lw_gemm *g)
 {
     assert(g->sums.columns <= TILE_COLUMNS);
-    float buffer[TILE_COLUMNS];
-    const float *biases = readable_biases(&g->sums, 0, g->sums.columns, buffer);
     uintptr_t upcoming = (uintptr_t)g->b + (g->taps * g->channels * g->b_pitch);
-    FOR_PANEL_TILES(g->sums, gemm_tile, g, biases, &upcoming)
+    FOR_PANEL_TILES(g->sums, gemm_tile, g, &upcoming)
 }
 
 LW_INLINE void add_scaled_row(vf *sums, float value, const char *weights, size_t vectors, size_t vl)
@@ -55,10 +52,8 @@ LW_INLINE void add_scaled_row(vf *sums, float value, const char *weights, size_t
 LW_INLINE void single_row_strip(const lw_gemm *g, size_t row, size_t column, size_t vectors, size_t vl)
 {
     const size_t columns = ((vectors - 1) * LANES) + vl;
-    float buffer[TILE_COLUMNS];
     tile t;
-    begin_tile(&t, no_biases, UNROLLED, vectors);
-    begin_tile(&t, readable_biases(&g->sums, column, columns, buffer), 1, vectors);
+    begin_tile(&t, UNROLLED, vectors);
     const char *b = g->b + (column * sizeof(float));
     for (size_t tap = 0; tap < g->taps; tap++) {
         const float *a = (const float *)(g->a[(tap * g->a_pitch) + row] + g->a_offset);

@@ -2,10 +2,10 @@
 #pragma once
 #include "kernels/shared/product/tile.h"
 
-LW_INLINE void few_channels_tile(const lw_tap_sums *run, const float *biases, size_t vectors, size_t row, size_t rows)
+LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vectors, size_t row, size_t rows)
 {
     tile t;
-    begin_tile(&t, biases, rows, vectors);
+    begin_tile(&t, rows, vectors);
     const char *pixels[TILE_ROWS];
     LW_EACH(r, rows) pixels[r] = (const char *)row_of(run->src, run->src_pitch, row + r);
     for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++)
@@ -16,17 +16,14 @@ LW_INLINE void few_channels_tile(const lw_tap_sums *run, const float *biases, si
 LW_INLINE void few_channels(const lw_tap_sums *run)
 {
     assert(run->sums.columns <= TILE_COLUMNS);
-    float buffer[TILE_COLUMNS];
-    const float *biases = readable_biases(&run->sums, 0, run->sums.columns, buffer);
-    FOR_PANEL_TILES(run->sums, few_channels_tile, run, biases)
+    FOR_PANEL_TILES(run->sums, few_channels_tile, run)
 }
 
 LW_INLINE void depthwise_strip(const lw_tap_sums *run, tile_place place, size_t rows, size_t vectors, size_t vl)
 {
     const size_t first = place.column - place.skipped;
-    float buffer[TILE_COLUMNS];
     tile t;
-    begin_tile(&t, readable_biases(&run->sums, first, vectors * vl, buffer), rows, vectors);
+    begin_tile(&t, rows, vectors);
     const ptrdiff_t pitch = run->src_pitch;
     const char *src = (const char *)(row_of(run->src, pitch, place.row) + first);
     const char *weights = run->weights + (first * sizeof(float));

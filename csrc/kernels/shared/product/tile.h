@@ -24,29 +24,14 @@ typedef struct {
         FOR_TILES((sums).rows, TILE_ROWS, tile, __VA_ARGS__, 1)                                                        \
     }
 
-static const float no_biases[TILE_COLUMNS];
-
 LW_INLINE vf load_vector(const void *row, size_t v)
 {
     return v_load(LW_F32, row, v * LANES, LANES);
 }
 
-/* The biases of `count` columns, where whole vectors of them can be read. */
-LW_INLINE const float *readable_biases(const lw_sums *sums, size_t column, size_t count, float *buffer)
+LW_INLINE void begin_tile(tile *t, size_t rows, size_t vectors)
 {
-    const float *biases = sums->epilogue.biases;
-    if (!biases)
-        return no_biases;
-    if (count % LANES == 0)
-        return biases + column;
-    memset(buffer, 0, sizeof no_biases);
-    memcpy(buffer, biases + column, count * sizeof *biases);
-    return buffer;
-}
-
-LW_INLINE void begin_tile(tile *t, const float *biases, size_t rows, size_t vectors)
-{
-    EACH_SUM t->at[r][v] = load_vector(biases, v);
+    EACH_SUM t->at[r][v] = v_splat(0, LANES);
 }
 
 /* Adds to each row its value times the weights. */
@@ -76,6 +61,8 @@ __attribute__((noinline)) static void finish_partial_tile(const lw_sums *sums, c
         for (size_t n = 0; n < place.columns; n += LANES) {
             const size_t row = place.row + r, column = place.column + n, vl = lw_min(place.columns - n, LANES);
             vf x = v_load(LW_F32, values, (r * TILE_COLUMNS) + place.skipped + n, LANES);
+            if (epilogue->biases)
+                x = v_add(x, v_load(LW_F32, epilogue->biases, column, vl), vl);
             if (epilogue->addend)
                 x = v_add(x, v_load(LW_F32, row_of(epilogue->addend, epilogue->addend_pitch, row), column, vl), vl);
             if (epilogue->clamps)
@@ -94,6 +81,10 @@ LW_INLINE void finish_tile(const lw_sums *sums, tile *t, tile_place place, size_
         return;
     }
     const lw_epilogue *epilogue = &sums->epilogue;
+    if (epilogue->biases) {
+        const float *biases = epilogue->biases + place.column;
+        EACH_SUM t->at[r][v] = v_add(t->at[r][v], load_vector(biases, v), LANES);
+    }
     if (epilogue->addend) {
         const char *addend = (const char *)(row_of(epilogue->addend, epilogue->addend_pitch, place.row) + place.column);
         EACH_SUM t->at[r][v] = v_add(t->at[r][v], load_vector(row_of(addend, epilogue->addend_pitch, r), v), LANES);
