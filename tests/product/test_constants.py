@@ -65,7 +65,7 @@ def test_it_stands_for_an_array_in_numpy_code_whether_that_is_fused_or_not():
     with pytest.raises(TypeError):
         constant += 1
     with pytest.raises(ValueError, match="read-only"):
-        constant.fill(0)
+        constant.sort()
     assert_same(np.asarray(constant), x)
 
 
