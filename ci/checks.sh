@@ -48,9 +48,10 @@ native_programs() {
 }
 
 # Runs the `emulated` tests on tiers $1 (comma-separated); the remaining arguments are ci/qemu's options.
+# $only_tests, if set, narrows them as pytest's -k does.
 emulated_tests() {
     ci/qemu "${@:2}" -m pytest -q -p no:cacheprovider -m 'emulated and not peers and not slow' \
-        --hypothesis-profile emulated --tiers "$1"
+        --hypothesis-profile emulated --tiers "$1" -k "${only_tests:-}"
 }
 
 # Runs the C harness and the installed wheel on the QEMU CPU of tier $1, at VLEN $2.

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
-from lanewise._dispatch.cpu import LADDER, why_unusable
+from lanewise._dispatch.cpu import LADDER, TARGETS, why_unusable
 from lanewise._graph import schedule
 from lanewise._primitives.product.packing import Packing
 from lanewise._trace import fused
@@ -58,9 +58,17 @@ def pytest_terminal_summary(terminalreporter, config):
             terminalreporter.write_line(f"SKIPPED the tests of the {name} tier: {reason}", yellow=True)
 
 
+def only_adds_products(tier):
+    return {slot.partition(".")[0] for slot in TARGETS[tier].own_slots} == {"product"}
+
+
 def pytest_generate_tests(metafunc):
     if "tier" in metafunc.fixturenames:
-        metafunc.parametrize("tier", chosen_tiers(metafunc.config), indirect=True)
+        tiers = chosen_tiers(metafunc.config)
+        is_without_products = metafunc.definition.path.parent.name in ("elementwise", "pooling", "resize")
+        if is_without_products and metafunc.config.getoption("--tiers") is None:
+            tiers = [tier for tier in tiers if not only_adds_products(tier)]  # it would repeat its parent's run
+        metafunc.parametrize("tier", tiers, indirect=True)
 
 
 @pytest.fixture

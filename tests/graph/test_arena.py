@@ -61,16 +61,16 @@ def test_a_signal_stops_a_long_run_between_stages():
     """The whole run would take minutes."""
     code = """
         import signal, numpy as np, lanewise as lw
-        graph, weights = lw.Graph(), lw.constant(np.eye(1024, dtype=np.float32))
-        y = graph.input((1024, 1024), np.float32)
-        for _ in range(20_000):
+        graph, weights = lw.Graph(), lw.constant(np.eye(2048, dtype=np.float32))
+        y = graph.input((2048, 2048), np.float32)
+        for _ in range(2000):
             y = y @ weights
         graph.output(y)
-        run, x = graph.compile(), np.ones((1024, 1024), np.float32)
+        run, x = graph.compile(), np.ones((2048, 2048), np.float32)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         stops = 0
         for _ in range(2):
-            signal.setitimer(signal.ITIMER_REAL, 1)
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
             try:
                 run(x)
             except KeyboardInterrupt:
