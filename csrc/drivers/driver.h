@@ -117,3 +117,8 @@ LW_INLINE void *lw_chain_direct(const lw_work *work, size_t start, size_t n)
 {
     return work->chain->is_bare ? lw_view_run(work, &work->chain->result, start, n) : NULL;
 }
+
+LW_INLINE size_t divide_up(size_t a, size_t b)
+{
+    return b == 1 ? a : (a + b - 1) / b;
+}

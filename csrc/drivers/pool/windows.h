@@ -30,11 +30,6 @@ LW_INLINE void fill(const lw_work *work, void *dst, const void *value, size_t n,
             &(lw_block){.dst = dst, .src = value, .rows = 1, .columns = n, .dst_column = 1 << shift});
 }
 
-LW_INLINE size_t divide_up(size_t a, size_t b)
-{
-    return b == 1 ? a : (a + b - 1) / b;
-}
-
 /* The positions, padding included, that so many consecutive windows of one length cover. */
 LW_INLINE size_t reach_of(const lw_pool_axis *axis, size_t windows)
 {

@@ -96,8 +96,8 @@ void lw_drive_gemm(const lw_work *work, size_t begin, size_t end)
 {
     const lw_gemm_stage *stage = work->parameters;
     assert(stage->chunk_taps == 1 || stage->chunk_channels == stage->product.channels);
-    const size_t across = blocks_of(stage->product.columns, stage->block_columns);
-    const size_t down = blocks_of(stage->run, stage->block_rows);
+    const size_t across = divide_up(stage->product.columns, stage->block_columns);
+    const size_t down = divide_up(stage->run, stage->block_rows);
     const char **table = (const char **)(work->scratch + stage->table_offset);
     char *zeros = work->scratch + stage->zeros_offset;
     memset(zeros, 0, stage->zeros_bytes);

@@ -2,11 +2,6 @@
 #pragma once
 #include "drivers/driver.h"
 
-LW_INLINE size_t blocks_of(size_t length, size_t block)
-{
-    return (length + block - 1) / block;
-}
-
 LW_INLINE size_t tap_count(const lw_product *product)
 {
     return product->depth.taps * product->height.taps * product->width.taps;

@@ -11,8 +11,8 @@ typedef struct {
 static span span_of_one(const lw_product_axis *axis, size_t pixel)
 {
     const ptrdiff_t first = tap_position(axis, pixel, 0), length = (ptrdiff_t)axis->length;
-    const size_t before = first < 0 ? blocks_of(-first, axis->dilation) : 0;
-    const size_t up_to_end = first < length ? blocks_of(length - first, axis->dilation) : 0;
+    const size_t before = first < 0 ? divide_up(-first, axis->dilation) : 0;
+    const size_t up_to_end = first < length ? divide_up(length - first, axis->dilation) : 0;
     const size_t end_tap = lw_min(up_to_end, axis->taps);
     return before < end_tap ? (span){pixel, 1, before, end_tap} : (span){pixel, 1, 0, 0};
 }
@@ -125,7 +125,7 @@ static void run_unit(const lw_work *work, size_t unit)
     const lw_tap_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
     const size_t height = product->height.count, width = product->width.count;
-    const size_t across = blocks_of(width, stage->block_width), down = blocks_of(height, stage->block_height);
+    const size_t across = divide_up(width, stage->block_width), down = divide_up(height, stage->block_height);
     const size_t slices = unit / across / down, images = slices / product->depth.count;
     block b = {.slice = span_of_one(&product->depth, slices % product->depth.count),
                .top = unit / across % down * stage->block_height,

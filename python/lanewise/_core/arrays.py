@@ -10,6 +10,7 @@ import numpy as np
 from lanewise._core.arguments import number, shown
 from lanewise._core.dlpack import from_dlpack
 from lanewise._core.foreign import is_instance, refuse_transformed
+from lanewise._core.integers import CACHE_LINE
 from lanewise._core.limits import MAX_RANK
 from lanewise._core.spec import Spec
 from lanewise._core.types import RAW_BFLOAT16, Array, type_name
@@ -65,6 +66,12 @@ def as_out(out: Any) -> Array:
     if not array.flags.writeable:
         raise ValueError("out is read-only; pass a writable array")
     return array
+
+
+def aligned_bytes(size: int) -> Array:
+    """New memory that begins a cache line."""
+    room = np.empty(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size]
 
 
 def unbroadcast(array: Array) -> Array:

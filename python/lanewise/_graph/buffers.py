@@ -3,8 +3,7 @@
 import bisect
 from typing import Any
 
-import numpy as np
-
+from lanewise._core.arrays import aligned_bytes
 from lanewise._core.integers import CACHE_LINE, round_up
 from lanewise._core.types import Array
 
@@ -66,5 +65,4 @@ class Blocks:
                 return block
         except IndexError:
             pass
-        block = np.empty(size + 64, np.uint8)
-        return block[-block.ctypes.data % 64 :]
+        return aligned_bytes(size)

@@ -35,10 +35,8 @@ def result_layout(node: Node) -> Layout | None:
 
 def rank_of(value: Value) -> int | None:
     """None if only the model's inputs will tell."""
-    if not value.is_open:
-        return len(value.shape)
     node = value.node
-    if node and node.function is MATMUL:
+    if value.is_open and node and node.function is MATMUL:
         ranks = [_own_rank(source) for source in node.args.sources[:2]]
         return max(rank or 0 for rank in ranks) if all(rank and rank > 1 for rank in ranks) else None
     return _own_rank(value)

@@ -22,6 +22,7 @@ from lanewise._onnx.importing import hold_as_constants, imported
 from lanewise._onnx.reading import Checked, checked
 from lanewise._onnx.sources import opened
 from lanewise._onnx.storing import restored, stored
+from lanewise._primitives.product.problem import PRECISIONS
 from lanewise._stored import reduced
 from lanewise._trace.description import describe, replay
 from lanewise._trace.inputs import conformed
@@ -43,7 +44,7 @@ def load(model: Any, *, precision: str = "float32") -> "Model":
     `precision="float16"` permits its convolutions and matrix products to compute in float16.
     Raises one NotImplementedError that lists all that is not supported, or ValueError for a damaged model.
     """
-    precision = choice(precision, "precision", ("float32", "float16"))
+    precision = choice(precision, "precision", PRECISIONS)
     with opened(model) as document:
         graph = checked(document)
     return Model(graph, precision)

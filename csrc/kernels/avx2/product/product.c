@@ -12,27 +12,5 @@ LW_INLINE float v_total(vf x)
     return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
 }
 
-#include "kernels/shared/product/gemm.h"
-#include "kernels/shared/product/tap_lists.h"
-
-LW_KERNEL(lw_gemm_f32_avx2, lw_gemm, gemm_tiles(arguments))
-LW_KERNEL(lw_single_row_f32_avx2, lw_gemm, gemm_single_row(arguments))
-LW_KERNEL(lw_dots_f32_avx2, lw_gemm, gemm_dots(arguments))
-LW_KERNEL(lw_few_channels_f32_avx2, lw_tap_sums, few_channels(arguments))
-LW_KERNEL(lw_depthwise_f32_avx2, lw_tap_sums, depthwise(arguments))
-
-void lw_install_product_avx2(lw_kernels *kernels)
-{
-    kernels->product.gemm[LW_GEMM_TILES] = lw_gemm_f32_avx2;
-    kernels->product.gemm[LW_GEMM_SINGLE_ROW] = lw_single_row_f32_avx2;
-    kernels->product.gemm[LW_GEMM_DOTS] = lw_dots_f32_avx2;
-    kernels->product.few_channels = lw_few_channels_f32_avx2;
-    kernels->product.depthwise = lw_depthwise_f32_avx2;
-}
-
-void lw_tune_product_avx2(lw_tuning *tuning)
-{
-    tuning->tile_rows = TILE_ROWS;
-    tuning->panel_columns = TILE_COLUMNS;
-    tuning->product_lanes = LANES;
-}
+#define PRODUCT_TIER avx2
+#include "kernels/shared/product/slots.h"

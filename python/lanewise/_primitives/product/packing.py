@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._core import c
-from lanewise._core.integers import CACHE_LINE, ceil_div, round_up
+from lanewise._core.arrays import aligned_bytes
+from lanewise._core.integers import ceil_div, round_up
 from lanewise._core.spec import Spec, dense_strides, spec_of
 from lanewise._core.target import Target
 from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, View, merged
@@ -47,8 +48,7 @@ class Packing(NamedTuple):
         return sum(map(self._elements_of, self.weights.tap_sets))
 
     def pack(self, values: Array) -> Array:
-        room = np.empty(self.elements + CACHE_LINE // FLOAT, np.float32)
-        packed = room[-room.ctypes.data % CACHE_LINE // FLOAT :][: self.elements].view(_PACKED)
+        packed = aligned_bytes(self.elements * FLOAT).view(_PACKED)
         plain = Argument(spec_of(values), type_name(values.dtype, "weights"), 1)
         _run(self.stages(plain, floats_at(RESULT_SLOT), current_target()), packed, values)
         return packed
