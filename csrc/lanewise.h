@@ -8,3 +8,4 @@
 #include "interface/resize.h"
 #include "interface/pool.h"
 #include "interface/product.h"
+#include "interface/rows.h"

@@ -58,16 +58,16 @@ def pytest_terminal_summary(terminalreporter, config):
             terminalreporter.write_line(f"SKIPPED the tests of the {name} tier: {reason}", yellow=True)
 
 
-def only_adds_products(tier):
-    return {slot.partition(".")[0] for slot in TARGETS[tier].own_slots} == {"product"}
+def only_adds_products_and_rows(tier):
+    return {slot.partition(".")[0] for slot in TARGETS[tier].own_slots} == {"product", "rows"}
 
 
 def pytest_generate_tests(metafunc):
     if "tier" in metafunc.fixturenames:
         tiers = chosen_tiers(metafunc.config)
-        is_without_products = metafunc.definition.path.parent.name in ("elementwise", "pooling", "resize")
-        if is_without_products and metafunc.config.getoption("--tiers") is None:
-            tiers = [tier for tier in tiers if not only_adds_products(tier)]  # it would repeat its parent's run
+        needs_neither = metafunc.definition.path.parent.name in ("elementwise", "pooling", "resize")
+        if needs_neither and metafunc.config.getoption("--tiers") is None:
+            tiers = [tier for tier in tiers if not only_adds_products_and_rows(tier)]  # it would repeat its parent
         metafunc.parametrize("tier", tiers, indirect=True)
 
 

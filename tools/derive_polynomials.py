@@ -76,6 +76,13 @@ def normal_tail(a: Values) -> Values:
     return np.array([math.erfc(each / math.sqrt(2)) / 2 for each in a])
 
 
+def erf_exponent() -> str:
+    """The weight is that of a relative error in erf."""
+    a = nodes(0, 4)
+    erf, erfc = (np.array([function(each) for each in a]) for function in (math.erf, math.erfc))
+    return table("ERF_EXPONENT", "ln(erfc(a)) / a for 0 <= a <= 4", *fit(a, np.log(erfc) / a, a * erfc / erf, 9, []))
+
+
 def main() -> None:
     reduced, mantissas = nodes(-0.3467, 0.3467), nodes(math.sqrt(0.5) - 1, math.sqrt(2) - 1)
     tables = [
@@ -86,6 +93,7 @@ def main() -> None:
         ),
         relative("SOFTPLUS_RATIO", "ln(1 + e) / e for 0 <= e <= 1", lambda e: np.log1p(e) / e, nodes(0, 1), 9, [1]),
         gelu_tail("GELU_TAIL", "log2(erfc(a / sqrt(2)) / 2) for a >= 0", normal_tail, 6.5, 8),
+        erf_exponent(),
     ]
     opening = "/* Written by tools/derive_polynomials.py. Coefficients start at the lowest power. */\n#pragma once\n"
     HEADER.write_text("\n".join([opening + "// clang-format off\n", *tables]))

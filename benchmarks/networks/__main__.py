@@ -1,11 +1,11 @@
-"""Print the path of a pretrained network's ONNX file, which is exported first unless the cache has it."""
+"""Print the path of a network's ONNX file, which is exported first unless the cache has it."""
 
 import argparse
 
-from . import EXPORTS, NETWORKS
+from . import EXPORTS, FAMILIES, NETWORKS
 
 if __name__ == "__main__":
-    by_name = {network.name: network for network in NETWORKS}
+    by_name = {network.name: network for network in (*NETWORKS, *FAMILIES)}
     parser = argparse.ArgumentParser("python -m benchmarks.networks", description=__doc__)
     parser.add_argument("name", choices=by_name)
     parser.add_argument("--export", default=EXPORTS[0], choices=EXPORTS, help="which of torch's spellings")

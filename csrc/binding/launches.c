@@ -46,7 +46,7 @@ static int open_launch(const lw_launch *launch, PyObject *slots, launch_values v
         values.scalars[i] = lw_as_number(PyList_GetItem(slots, (Py_ssize_t)launch->scalars[i]));
     if (program->scalar_count && PyErr_Occurred())
         return LW_MISMATCH;
-    return lw_may_overlap(program, values.arrays) ? LW_OVERLAP : LW_DONE;
+    return launch->writes_out && lw_may_overlap(program, values.arrays) ? LW_OVERLAP : LW_DONE;
 }
 
 static double seconds(void)

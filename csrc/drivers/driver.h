@@ -32,6 +32,8 @@ lw_driver lw_drive_check_indices;
 lw_driver lw_drive_unpool;
 lw_driver lw_drive_gemm;
 lw_driver lw_drive_tap_lists;
+lw_driver lw_drive_rows;
+lw_driver lw_drive_wide_rows;
 
 /* The address of the view's element 0. */
 LW_INLINE char *lw_view_base(const lw_work *work, const lw_view *view)

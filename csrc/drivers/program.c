@@ -16,6 +16,8 @@ static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_UNPOOL] = lw_drive_unpool,
     [LW_DRIVER_GEMM] = lw_drive_gemm,
     [LW_DRIVER_TAP_LISTS] = lw_drive_tap_lists,
+    [LW_DRIVER_ROWS] = lw_drive_rows,
+    [LW_DRIVER_WIDE_ROWS] = lw_drive_wide_rows,
 };
 
 int lw_may_overlap(const lw_program *program, char *const *arrays)

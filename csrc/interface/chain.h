@@ -109,6 +109,7 @@ enum lw_pass_kernel_id {
     LW_PASS_SILU,
     LW_PASS_GELU,
     LW_PASS_GELU_TANH,
+    LW_PASS_ERF,
     LW_PASS_ELU,      /* alpha */
     LW_PASS_SOFTPLUS, /* beta, positive and finite */
     LW_PASS_MISH,

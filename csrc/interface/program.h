@@ -16,6 +16,8 @@ enum lw_driver_id {
     LW_DRIVER_RESIZE,
     LW_DRIVER_GEMM,
     LW_DRIVER_TAP_LISTS,
+    LW_DRIVER_ROWS,
+    LW_DRIVER_WIDE_ROWS,
     LW_DRIVER_COUNT,
 };
 
@@ -61,6 +63,7 @@ typedef struct {
     uintptr_t program;      /* the address of an lw_program */
     const lw_place *arrays; /* those of the program, then its temporary if it has one */
     const size_t *scalars;  /* the slots of its numbers */
+    bool writes_out;        /* its result is the caller's array, which alone may overlap what it reads */
 } lw_launch;
 
 /* Programs that run one after another, without a return to Python. */

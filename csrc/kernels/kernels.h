@@ -6,6 +6,7 @@
 #include "kernels/epilogue.h"
 #include "kernels/product.h"
 #include "kernels/resize.h"
+#include "kernels/rows.h"
 #include "lanewise.h"
 
 #include <assert.h>
@@ -93,6 +94,8 @@ typedef struct lw_kernels {
     lw_resize_kernels resize;
 
     lw_product_kernels product;
+
+    lw_row_kernels rows;
 } lw_kernels;
 
 /* Each file of a tier has a function that puts its kernels in their slots. The tier's tier.c calls it with this. */

@@ -17,6 +17,7 @@ from lanewise._primitives.pooling.forward import adaptive_avg_pool, adaptive_max
 from lanewise._primitives.product.convolution import conv, conv_transpose
 from lanewise._primitives.product.matmul import matmul
 from lanewise._primitives.resize.calls import resize, resize_backward, resize_geometry
+from lanewise._primitives.rows.calls import group_norm, layer_norm, log_softmax, reduce, rms_norm, softmax
 from lanewise._trace.fused import fuse
 from lanewise._trace.graph import Graph
 
@@ -39,18 +40,24 @@ __all__ = [
     "explain",
     "fuse",
     "get_num_threads",
+    "group_norm",
+    "layer_norm",
+    "log_softmax",
     "matmul",
     "max_isa",
     "max_pool",
     "max_pool_backward",
     "ops",
     "plan",
+    "reduce",
     "reorder",
     "resize",
     "resize_backward",
     "resize_geometry",
+    "rms_norm",
     "select",
     "set_num_threads",
+    "softmax",
     "weighted_sum",
 ]
 

@@ -70,6 +70,11 @@ def tanh() -> _Op:
     return _Op("tanh")
 
 
+def erf() -> _Op:
+    """The error function."""
+    return _Op("erf")
+
+
 def sigmoid() -> _Op:
     """1 / (1 + exp(-x))."""
     return _Op("sigmoid")

@@ -22,6 +22,7 @@ void check_resize(void);
 void check_resize_one_pass(void);
 void check_resize_shrink(void);
 void check_product(void);
+void check_rows(void);
 
 /* Plain C for the slots that a table leaves NULL. */
 void install_chain_references(lw_kernels *kernels);

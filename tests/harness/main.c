@@ -6,7 +6,7 @@
 
 static void (*const FAMILIES[])(void) = {
     check_passes, check_moves,           check_pooling,       check_pooling_scans,
-    check_resize, check_resize_one_pass, check_resize_shrink, check_product,
+    check_resize, check_resize_one_pass, check_resize_shrink, check_product, check_rows,
 };
 
 /* The table is read as an array of words, so that a new slot cannot escape. */

@@ -52,6 +52,7 @@ ACTIVATIONS = [
     Activation("exp", 1.5),
     Activation("log", 1.5),
     Activation("tanh", 3),
+    Activation("erf", 4),
     Activation("sigmoid", 3),
     Activation("silu", 4),
     Activation("gelu", 6, ("none",), floor=0.25),

@@ -12,7 +12,7 @@ from .forms import broadcastable
 # The arguments to try with each unary post-op. float32 holds them exactly.
 UNARY = {
     **{name: [()] for name in ("relu", "abs", "neg", "square", "sqrt", "round", "exp", "log", "tanh", "sigmoid")},
-    **{name: [()] for name in ("silu", "mish", "hard_swish")},
+    **{name: [()] for name in ("erf", "silu", "mish", "hard_swish")},
     "leaky_relu": [(0.125,), (-0.5,), (3.0,)],
     "clip": [(0, 6), (-1.5, 2.25), (None, 1), (-2, None), (-100, 100)],
     "gelu": [("none",), ("tanh",)],

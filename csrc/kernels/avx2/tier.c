@@ -24,6 +24,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_resize_filter_avx2);
     LW_INSTALL(lw_install_resize_transposed_avx2);
     LW_INSTALL(lw_install_product_avx2);
+    LW_INSTALL(lw_install_rows_avx2);
 }
 
 static void tune(lw_tuning *tuning)

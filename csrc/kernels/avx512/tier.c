@@ -1,4 +1,4 @@
-/* AVX-512 F, BW, DQ and VL. All but products is left to AVX2, whose tuning therefore stands. */
+/* AVX-512 F, BW, DQ and VL. All but products and rows is left to AVX2, whose tuning therefore stands. */
 #include "kernels/kernels.h"
 
 extern const lw_tier lw_tier_avx2;
@@ -6,6 +6,7 @@ extern const lw_tier lw_tier_avx2;
 static void install(lw_kernels *kernels)
 {
     LW_INSTALL(lw_install_product_avx512);
+    LW_INSTALL(lw_install_rows_avx512);
 }
 
 static void tune(lw_tuning *tuning)

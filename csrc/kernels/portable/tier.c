@@ -13,6 +13,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_pool_portable);
     LW_INSTALL(lw_install_resize_portable);
     LW_INSTALL(lw_install_product_portable);
+    LW_INSTALL(lw_install_rows_portable);
 }
 
 static void tune(lw_tuning *tuning)

@@ -16,6 +16,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_resize_blend_rvv);
     LW_INSTALL(lw_install_resize_filter_rvv);
     LW_INSTALL(lw_install_product_rvv);
+    LW_INSTALL(lw_install_rows_rvv);
 }
 
 static void tune(lw_tuning *tuning)

@@ -17,7 +17,7 @@ _FORMS = {"nhwc": (2, 7, 9, 67), "nchw": (1, 3, 9, 139), "hwc": (9, 83, 3), "nCh
 _PLAIN_STEPS = ("relu", "abs", "neg", "square", "sqrt", "round", "exp", "log", "tanh", "sigmoid", "silu", "gelu")
 _STEPS: tuple[tuple[Any, ...], ...] = (
     *((name,) for name in (*_PLAIN_STEPS, "elu", "softplus", "mish", "hard_sigmoid", "hard_swish", "leaky_relu")),
-    *(("gelu", "tanh"), ("pow", 1.7), ("clip", -1, 2), ("linear", 0.5, 3), ("dequantize", 0.25, 3), ("quantize", 0.25)),
+    *(("erf",), ("gelu", "tanh"), ("pow", 1.7), ("clip", -1, 2), ("linear", 0.5, 3), ("dequantize", 0.25, 3), ("quantize", 0.25)),
 )
 _BINARY_STEPS = ("add", "sub", "mul", "div", "max", "min", "rsub", "rdiv", "prelu", "eq", "ne", "lt", "le", "gt", "ge")
 
@@ -168,6 +168,21 @@ def _products() -> Iterator[Case]:
         yield Case("matmul", (*sources, _values(b[-1], "float32", 2)), steps=(("relu",),))
 
 
+def _rows() -> Iterator[Case]:
+    for type_, axis in product(("float32", "float16"), (0, 1)):
+        x, special = _values((37, 131), type_), _values((37, 131), type_, special=True)
+        scale, shift = (_values(x.shape[axis], type_, seed) for seed in (1, 2))
+        for op in "max", "min", "argmax", "argmin":
+            yield Case("reduce", (op, special, axis), is_exact=True)
+        yield Case("reduce", ("mean", x, axis), steps=(("relu",),))
+        yield Case("softmax", (x, axis))
+        yield Case("log_softmax", (x, axis))
+        yield Case("layer_norm", (x, scale, shift, axis))
+        yield Case("rms_norm", (x, scale, axis))
+    for layout in "nhwc", "nchw":
+        yield Case("group_norm", (_values((2, 6, 11, 39), "float32"), 3), {"layout": layout}, steps=(("silu",),))
+
+
 FAMILIES = {
     "post-ops": _post_ops,
     "element-wise": _elementwise,
@@ -176,4 +191,5 @@ FAMILIES = {
     "resize": _resizes,
     "backward": _backward,
     "products": _products,
+    "rows": _rows,
 }

@@ -99,6 +99,7 @@ OPS = {
     "log": Definition(activation=PassKernel.LOG),
     "tanh": Definition(activation=PassKernel.TANH, bounds=(-1, 1)),
     "sigmoid": Definition(activation=PassKernel.SIGMOID, bounds=(0, 1)),
+    "erf": Definition(activation=PassKernel.ERF, bounds=(-1, 1)),
     "silu": Definition(activation=PassKernel.SILU),
     "elu": Definition(activation=PassKernel.ELU),
     "softplus": Definition(activation=PassKernel.SOFTPLUS),

@@ -9,7 +9,7 @@ from lanewise._core.layout import Layout
 from lanewise._core.spec import Spec, dense_strides, overlaps_itself, parse_shape
 from lanewise._core.target import Target
 from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, tensor_of
-from lanewise._core.types import CONVERTED, FLOATS, numpy_dtype, parse_dtype, result_type_name
+from lanewise._core.types import CONVERTED, FLOATS, index_type_name, numpy_dtype, parse_dtype, result_type_name
 from lanewise._lowering.stage import Stage
 from lanewise._lowering.steps import PostOp, Step, bind_steps
 
@@ -124,12 +124,14 @@ def describe_result(
     order: Sequence[int] | None = None,
     *,
     is_scaled: bool = False,
+    holds_indices: bool = False,
 ) -> Result:
     """Check `dtype`, `out` and the post-ops. A new result's axes lie in `order`, by default C's."""
     shape = parse_shape(layout.shape(sizes), "the result's size")
-    asked = None if signature.dtype is None else result_type_name(parse_dtype(signature.dtype), "dtype")
+    type_name = index_type_name if holds_indices else result_type_name
+    asked = None if signature.dtype is None else type_name(parse_dtype(signature.dtype), "dtype")
     if (spec := signature.out) is not None:
-        type_ = result_type_name(spec.dtype, "the type of out")
+        type_ = type_name(spec.dtype, "the type of out")
         if asked not in (None, type_):
             raise ValueError(f"dtype is {asked}, but out has type {type_}; leave dtype out, or make them agree")
         if spec.shape != shape:

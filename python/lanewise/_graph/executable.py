@@ -46,8 +46,8 @@ class Executable:
         memory = MemoryPlan(schedule, outputs)
         self.arena_bytes = memory.size
         self._place_values(schedule, memory, _seen_by_python(schedule, outputs))
-        self.launches = self._launches(schedule, memory)
         self._out_slot = self._slots[outputs[0]] if schedule.fills_out else None
+        self.launches = self._launches(schedule, memory)
         self._gather_outputs = gatherer([self._slots[value] for value in outputs])
 
     def prepare(self, constants: Sequence[Any]) -> list[Any]:
@@ -103,7 +103,7 @@ class Executable:
 
         def end_run() -> None:
             if calls:
-                launches.append(kernels_launch(calls.copy()))
+                launches.append(kernels_launch(calls.copy(), self._out_slot))
                 calls.clear()
 
         for index, (step, dying) in enumerate(zip(schedule.steps, memory.dying)):

@@ -33,9 +33,9 @@ class KernelCall(NamedTuple):
     numbers: list[int]  # their slots
 
 
-def kernels_launch(calls: Sequence[KernelCall]) -> Launch:
+def kernels_launch(calls: Sequence[KernelCall], out_slot: int | None) -> Launch:
     """All of them in one call of C."""
-    launch_list = LaunchList([(call.compiled.program, call.places, call.numbers) for call in calls])
+    launch_list = LaunchList([(call.compiled.program, call.places, call.numbers) for call in calls], out_slot)
 
     def launch(arrays: list[Any]) -> int | None:
         failure = run_launches(launch_list.address, arrays)

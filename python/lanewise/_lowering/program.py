@@ -95,14 +95,15 @@ class Program(_Structs):
 class LaunchList(_Structs):
     """An `lw_launch_list`: programs, each with the places of its arrays and the slots of its numbers."""
 
-    def __init__(self, launches: Sequence[tuple[Program, Sequence[c.Place], Sequence[int]]]) -> None:
+    def __init__(self, launches: Sequence[tuple[Program, Sequence[c.Place], Sequence[int]]], out: int | None) -> None:
+        """`out` is the slot of the caller's array, if there is one."""
         super().__init__(launches)
         sequence = c.LaunchList(
             launch_count=len(launches),
             array_count=sum(program.pointer.array_count + 1 for program, _, _ in launches),
             scalar_count=sum(len(numbers) for _, _, numbers in launches),
             launches=[
-                c.Launch(program=program.address, arrays=places, scalars=np.array(numbers, np.uintp))
+                c.Launch(program.address, places, np.array(numbers, np.uintp), writes_out=places[0].slot == out)
                 for program, places, numbers in launches
             ],
         )

@@ -4,6 +4,7 @@ from lanewise._primitives.elementwise import calls as elementwise
 from lanewise._primitives.pooling import backward, forward
 from lanewise._primitives.product import convolution, matmul
 from lanewise._primitives.resize import calls as resize
+from lanewise._primitives.rows import calls as rows
 
 PRIMITIVES = {
     primitive.name: primitive
@@ -25,5 +26,11 @@ PRIMITIVES = {
         convolution.CONV,
         convolution.CONV_TRANSPOSE,
         matmul.MATMUL,
+        rows.SOFTMAX,
+        rows.LOG_SOFTMAX,
+        rows.LAYER_NORM,
+        rows.RMS_NORM,
+        rows.GROUP_NORM,
+        rows.REDUCE,
     )
 }

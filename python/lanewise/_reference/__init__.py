@@ -17,6 +17,7 @@ from .pooling import (
 )
 from .products import conv, conv_transpose, matmul
 from .resampling import resize, resize_backward
+from .rows import group_norm, layer_norm, log_softmax, reduce, rms_norm, softmax
 
 __all__ = [
     "POST_OPS",
@@ -30,13 +31,19 @@ __all__ = [
     "conv_transpose",
     "eltwise",
     "from_planes",
+    "group_norm",
+    "layer_norm",
+    "log_softmax",
     "matmul",
     "max_pool",
     "max_pool_backward",
+    "reduce",
     "reorder",
     "resize",
     "resize_backward",
+    "rms_norm",
     "select",
+    "softmax",
     "store",
     "to_planes",
     "weighted_sum",

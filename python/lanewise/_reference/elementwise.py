@@ -53,6 +53,7 @@ POST_OPS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "log": np.log,
     "tanh": np.tanh,
+    "erf": np.vectorize(math.erf, otypes=[np.float64]),
     "sigmoid": _sigmoid,
     "silu": lambda x: _gated(x, _sigmoid(x)),
     "gelu": _gelu,

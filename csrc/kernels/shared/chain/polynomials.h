@@ -63,3 +63,17 @@ static const float GELU_TAIL[] = {
     -1.8345667e-06F,
 };
 static const float GELU_TAIL_END = 10.500977F;
+
+/* ln(erfc(a)) / a for 0 <= a <= 4; error 5.2e-08. */
+static const float ERF_EXPONENT[] = {
+    -1.1283792F,
+    -0.63661426F,
+    -0.10285421F,
+    0.019574583F,
+    -0.000962971F,
+    -4.1297077e-05F,
+    -0.0007063222F,
+    0.0005065489F,
+    -0.00014332865F,
+    1.513731e-05F,
+};

@@ -12,7 +12,7 @@ from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.scratch import ScratchLayout
 from lanewise._lowering.stage import Stage, chain_work
 from lanewise._native import ffi
-from lanewise._primitives.product.copies import FLOAT, is_native_float
+from lanewise._primitives.elementwise.copies import FLOAT, is_native_float
 from lanewise._primitives.product.lowering import Job, Lowering, Output
 from lanewise._primitives.product.packing import Packing, in_panels, panels_in_place
 from lanewise._primitives.product.problem import Extent, Product

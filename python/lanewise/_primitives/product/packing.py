@@ -17,7 +17,7 @@ from lanewise._dispatch.cpu import current_target
 from lanewise._lowering.program import Program
 from lanewise._lowering.stage import Stage, padding_stages
 from lanewise._native import run as run_program
-from lanewise._primitives.product.copies import FLOAT, copy_stages, floats_at
+from lanewise._primitives.elementwise.copies import FLOAT, copy_stages, floats_at
 from lanewise._primitives.product.problem import Product, Taps, Weights
 
 # No array of a user's has this type, so none can be taken for a pack.

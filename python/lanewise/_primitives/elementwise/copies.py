@@ -1,4 +1,4 @@
-"""The copies that bring a product's arrays into the form that its kernels take, and its sums back out of it."""
+"""The copies that bring arrays into the form that a float32 kernel takes, and its results back out of it."""
 
 import math
 from collections.abc import Mapping, Sequence
