@@ -1,6 +1,6 @@
 """A schedule with its memory planned, as a few launches: one call of C for each run of kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
@@ -13,7 +13,9 @@ from lanewise._graph.launches import KernelCall, Launch, gatherer, kernels_launc
 from lanewise._graph.memory import MemoryPlan
 from lanewise._graph.nodes import Node, Parameter, Value, elements_of
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.schedule import KernelStep, Schedule
+from lanewise._graph.schedule import KernelStep, Schedule, Step, View
+
+Watch = Callable[[Step, Launch], Launch]
 
 
 class Executable:
@@ -29,8 +31,10 @@ class Executable:
         constants: Sequence[Value | Parameter],
         outputs: Sequence[Value],
         blocks: Blocks,
+        watch: Watch | None = None,
     ) -> None:
-        self.partitions = Partitions(schedule.partitions)
+        """With `watch`, each step is a launch of its own, which that wraps."""
+        self.partitions = Partitions(work.partition for work in schedule.work)
         self._blocks = blocks
         self._slots = dict(zip([*inputs, *constants, *schedule.packs], count()))
         self._packs = [(self._slots[pack.constant] - len(inputs), pack.reader) for pack in schedule.packs.values()]
@@ -41,13 +45,13 @@ class Executable:
         self._arena_slot = self._new_slot()
         self._places = {value: c.Place(slot, 0) for value, slot in self._slots.items()}
         self._results: list[tuple[int, tuple[Any, ...]]] = []  # each slot, with the arguments of `ndarray`
-        self._intermediates: list[tuple[Any, ...]] = []  # the arrays in the arena that NumPy touches
+        self._intermediates: list[tuple[Any, ...]] = []  # the arrays that NumPy touches, in the arena or in a result
 
         memory = MemoryPlan(schedule, outputs)
         self.arena_bytes = memory.size
         self._place_values(schedule, memory, _seen_by_python(schedule, outputs))
         self._out_slot = self._slots[outputs[0]] if schedule.fills_out else None
-        self.launches = self._launches(schedule, memory)
+        self.launches = self._launches(schedule, memory, watch)
         self._gather_outputs = gatherer([self._slots[value] for value in outputs])
 
     def prepare(self, constants: Sequence[Any]) -> list[Any]:
@@ -64,8 +68,8 @@ class Executable:
             arrays[slot] = ndarray(*allocation)
         if self.arena_bytes:
             arrays[self._arena_slot] = block = self._blocks.take(self.arena_bytes)
-            for slot, shape, dtype, offset, strides in self._intermediates:
-                arrays[slot] = ndarray(shape, dtype, block, offset, strides)
+        for slot, shape, dtype, place, strides in self._intermediates:
+            arrays[slot] = ndarray(shape, dtype, arrays[place.slot], place.offset, strides)
         try:
             for launch in self.launches:
                 if launch(arrays):
@@ -80,23 +84,32 @@ class Executable:
         return self._given_count + len(self._template) - 1
 
     def _place_values(self, schedule: Schedule, memory: MemoryPlan, seen_by_python: set[Value]) -> None:
-        for value in (value for step in schedule.steps for value in step.outputs):
-            view, strides = schedule.views.get(value), schedule.specs[value].strides
-            if value in seen_by_python or not (view or value in memory.offsets):
+        for value, spec in schedule.specs.items():
+            if value in self._places:
+                continue
+            view = schedule.views.get(value)
+            place = self._place_in_block(value, view, memory)
+            if value in seen_by_python or not (view or place):
                 slot = self._slots[value] = self._new_slot()
-                self._places[value] = c.Place(slot, 0)
-                if value in memory.offsets:
-                    self._intermediates.append((slot, value.shape, value.dtype, memory.offsets[value], strides))
+                if place:
+                    self._intermediates.append((slot, value.shape, value.dtype, place, spec.strides))
                 elif value in schedule.allocated:
-                    self._results.append((slot, (value.shape, value.dtype, None, 0, strides)))
-            elif view:
-                assert view.offset is not None
+                    self._results.append((slot, (value.shape, value.dtype, None, 0, spec.strides)))
+                place = c.Place(slot, 0)
+            elif place is None:
+                assert view is not None and view.offset is not None
                 source = self._places[view.source]
-                self._places[value] = c.Place(source.slot, source.offset + view.offset)
-            else:
-                self._places[value] = c.Place(self._arena_slot, memory.offsets[value])
+                place = c.Place(source.slot, source.offset + view.offset)
+            self._places[value] = place
 
-    def _launches(self, schedule: Schedule, memory: MemoryPlan) -> list[Launch]:
+    def _place_in_block(self, value: Value, view: View | None, memory: MemoryPlan) -> c.Place | None:
+        """Of a value that is written into the arena, or into a concatenation that is returned."""
+        whole, offset = (view.source, view.offset or 0) if view and view.is_part else (value, 0)
+        if whole in memory.offsets:
+            return c.Place(self._arena_slot, memory.offsets[whole] + offset)
+        return None if whole is value else c.Place(self._slots[whole], offset)
+
+    def _launches(self, schedule: Schedule, memory: MemoryPlan, watch: Watch | None) -> list[Launch]:
         launches: list[Launch] = []
         calls: list[KernelCall] = []
         dead: list[int] = []  # the slots of arrays that NumPy made, which are dropped before it makes more
@@ -109,13 +122,16 @@ class Executable:
         for index, (step, dying) in enumerate(zip(schedule.steps, memory.dying)):
             if isinstance(step, KernelStep):
                 calls.append(self._call(step, memory.workspaces.get(index)))
+                if watch:
+                    launches.append(watch(step, kernels_launch([calls.pop()], self._out_slot)))
             elif step.result in self._slots:
                 end_run()
                 if dead:
                     launches.append(release(dead))
                     dead = []
                 copies = step.kind == "reshape" and step.result not in schedule.views
-                launches.append(numpy_launch(step, self._slots, copies=copies))
+                launch = numpy_launch(step, self._slots, copies=copies)
+                launches.append(watch(step, launch) if watch else launch)
             dead += [self._slots[value] for value in dying if value not in memory.offsets]
         end_run()
         return launches

@@ -78,7 +78,8 @@ def _rounds(node: Node) -> bool:
     type_, source = node.result.type, node.args.sources[0]
     if type_ in KERNEL_FLOATS:
         return type_ != "float32" and node.kwargs["dtype"] is not None
-    return bool(node.args.steps) or not node.name.endswith("max_pool") or source.type != type_
+    picks = node.name.endswith("max_pool") or (node.name == "reduce" and node.kwargs["options"][0] in ("max", "min"))
+    return bool(node.args.steps) or not picks or source.type != type_
 
 
 def chain(start: Any, terms: Sequence[Term], first_slot: int) -> list[RecordedOp]:

@@ -12,11 +12,13 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from lanewise._core.spec import dense_strides, number_of, parse_shape
-from lanewise._core.types import Array, DType
+from lanewise._core.types import SUPPORTED, Array, DType, numpy_dtype
 from lanewise._graph.caches import remember
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.nodes import OPEN_SHAPE, Axes, Kind, Node, Value, dense_spec, example_of
+from lanewise._graph.ranks import least_rank_of
 from lanewise._graph.refusals import refusal
+from lanewise._graph.routines import routine
 from lanewise._graph.rules import RULES
 from lanewise._graph.trees import listed, mapped
 
@@ -48,8 +50,10 @@ def infer(node: Node) -> Any:
         node.outputs = tuple(Value(OPEN_SHAPE, dtype, node) for dtype in node.function.dtypes)
         return node.outputs
     if source := next((value for value in node.inputs if value.is_open), None):
-        # Only operators that keep their type are expanded before their shapes are known.
-        node.outputs = (Value(OPEN_SHAPE, source.dtype, node),)
+        # Only operators that keep their type, or name another, are expanded before their shapes are known.
+        dtype = node.kwargs.get("dtype") or source.dtype
+        dtype = numpy_dtype(dtype) if type(dtype) is str else dtype
+        node.outputs = (Value(OPEN_SHAPE, dtype, node, open_rank=least_rank_of(node)),)
         return node.result
     key = _key(node)
     inference = _KNOWN.get(key)
@@ -132,7 +136,8 @@ def view_geometry(node: Node, strides: tuple[int, ...]) -> tuple[tuple[int, ...]
 def _primitive(node: Node) -> _Inference:
     request = node.request(dense_spec)
     problem = request.describe(request.values())
-    results = tuple(_Result(spec.shape, spec.dtype) for spec in (problem.result.spec, *problem.extra_results))
+    is_scalar = node.kwargs.get("is_scalar", False)
+    results = tuple(_Result(spec.shape, spec.dtype, is_scalar) for spec in (problem.result.spec, *problem.extra_results))
     block = problem.result.tensor.block
     has_padding = bool(block and problem.result.sizes["c"] % block)
     return _Inference(results if problem.extra_results else results[0], "primitive", has_padding=has_padding)
@@ -173,13 +178,21 @@ def _axes(node: Node, source: tuple[int, ...], shape: tuple[int, ...]) -> Axes |
 
 
 def _general(node: Node) -> _Inference:
+    if node.function is routine:
+        return _Inference(tuple(_Result(shape, numpy_dtype(type_)) for shape, type_ in node.args[1]), "general")
     if (result := _by_rule(node)) is not None:
-        return _Inference(result, "general")
+        return _Inference(result, "concatenation" if _kernels_can_join(node, result) else "general")
     try:
         results = _tried_on(stand_in, node)
     except (np.linalg.LinAlgError, ZeroDivisionError):
         results = _tried_on(_regular_stand_in, node)
     return _Inference(results, "general")
+
+
+def _kernels_can_join(node: Node, result: _Result) -> bool:
+    if node.function is not np.concatenate or not node.args or 0 in result.shape:
+        return False
+    return all(type(part) is Value and part.dtype == result.dtype and part.type in SUPPORTED for part in node.args[0])
 
 
 def _by_rule(node: Node) -> _Result | None:
@@ -221,4 +234,7 @@ def _tried_on(make_stand_in: Callable[[Value], Array], node: Node) -> Any:
     return mapped(results, described)
 
 
-_BY_KIND = {"primitive": _primitive, "elementwise": _elementwise, "view": _view, "reshape": _view, "general": _general}
+_BY_KIND = {
+    **{"primitive": _primitive, "elementwise": _elementwise, "view": _view, "reshape": _view},
+    **{"concatenation": _general, "general": _general},
+}

@@ -16,8 +16,8 @@ class MemoryPlan:
         arena = Arena()
         for index, (step, dying) in enumerate(zip(schedule.steps, self.dying)):
             dead = dict.fromkeys(dying)
-            for value in step.outputs:
-                if value not in schedule.allocated or value in self.returned:
+            for value in map(schedule.owner_of, step.outputs):
+                if value not in schedule.allocated or value in self.returned or value in self.offsets:
                     continue
                 if isinstance(step, KernelStep) and (donor := self._donor(schedule, step, dying)):
                     self.offsets[value] = self.offsets[donor]
@@ -43,7 +43,7 @@ class MemoryPlan:
 
     def _donor(self, schedule: Schedule, step: KernelStep, dying: Sequence[Value]) -> Value | None:
         """An input that the result may overwrite, since each element is last read just where it is then written."""
-        if len(step.outputs) > 1:
+        if len(step.outputs) > 1 or step.outputs[0] in schedule.views:
             return None
         size, arrays = size_in_bytes(step.outputs[0]), step.compiled.program.pointer.arrays
         for value in dying:

@@ -20,6 +20,7 @@ Kind = Literal[
     "elementwise",  # a NumPy function that broadcasts
     "view",  # one that only changes the shape and strides
     "reshape",  # a view if the strides allow it, else a copy
+    "concatenation",  # of parts that kernels can copy, or write in place
     "general",  # any other
     "operator",  # a node of a model, which stands for calls that cannot be recorded yet
 ]
@@ -38,6 +39,8 @@ class Value:
     is_scalar: bool = False  # whether NumPy gives a scalar, rather than an array without axes
     base: "Value | None" = None  # the input whose memory NumPy's result may share
     prefers_c_order: bool = False  # it is returned, and must not show the layout that was chosen for what it reads
+    innermost: int | None = None  # the axis that is expected innermost in memory, if a convolution decides that
+    open_rank: int = 0  # while its shape is open, the fewest axes that it can have
 
     @property
     def type(self) -> str:
@@ -46,6 +49,10 @@ class Value:
     @property
     def is_open(self) -> bool:
         return self.shape == OPEN_SHAPE
+
+    @property
+    def least_rank(self) -> int:
+        return self.open_rank if self.is_open else len(self.shape)
 
     @property
     def is_constant(self) -> bool:
@@ -107,7 +114,7 @@ class Node:
     name: str
     function: Any  # a Primitive, a function of NumPy, or an operator's `dtypes`, `can_expand` and `expand`
     args: Any  # a primitive's Call, or a tuple
-    kwargs: dict[str, Any]  # a primitive's are "options" and "dtype"
+    kwargs: dict[str, Any]  # a primitive's are "options", "dtype" and, if it stands for NumPy's, perhaps "is_scalar"
     inputs: tuple[Value, ...] = ()  # those in args and kwargs, in order, once each
     outputs: tuple[Value, ...] = ()
     index: int = 0  # every node comes after those that it reads
@@ -147,6 +154,12 @@ class Node:
 def request_of(primitive: Any, call: Call, options: tuple[Any, ...], dtype: Any) -> Request:
     post_ops = tuple(Op(step.name, *step.operands, axis=step.axis, option=step.option) for step in call.steps)
     return Request(primitive, call.sources, options, post_ops, dtype, None, call.constants)
+
+
+def parts_of(concatenation: Node) -> tuple[list[Value], int]:
+    """With the axis, from 0."""
+    parts, *axis = concatenation.args
+    return list(parts), (axis[0] if axis else concatenation.kwargs.get("axis", 0)) % len(parts[0].shape)
 
 
 def owner_of(value: Value, stops: Container[Value] = ()) -> Value:

@@ -1,7 +1,7 @@
 """A graph that has been partitioned. It runs on arrays of its inputs' shapes and types, with any strides."""
 
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from lanewise._core.arrays import as_out
@@ -11,13 +11,13 @@ from lanewise._core.types import Array, name_of
 from lanewise._dispatch.cpu import current_target
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
-from lanewise._graph.executable import Executable
+from lanewise._graph.executable import Executable, Watch
 from lanewise._graph.matcher import Subject, partition
 from lanewise._graph.nodes import Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.patterns import PATTERNS
 from lanewise._graph.rewriting import Kernel
-from lanewise._graph.schedule import Schedule, Task
+from lanewise._graph.schedule import Schedule, Task, Tasks, Work
 from lanewise._graph.trees import listed
 
 MAX_BINDINGS = 16  # combinations of tier and strides, for each program
@@ -27,6 +27,14 @@ Constants = Mapping[Value | Parameter, Any]  # the captured arrays and the param
 
 def _spec_of_captured(given: Array | Constant) -> Spec:
     return given._spec() if isinstance(given, Constant) else spec_of(given)
+
+
+def _with_bases(values: Sequence[Value]) -> Iterator[Value]:
+    """Also all that they may be views of."""
+    for value in values:
+        yield value
+        while value.base is not None:
+            yield (value := value.base)
 
 
 class PartitionedGraph:
@@ -45,12 +53,13 @@ class PartitionedGraph:
         self.inputs, self._outputs, self._blocks = list(inputs), outputs, blocks
         self._constants = list(constants)
         self._captured = {key: _spec_of_captured(given) for key, given in constants.items() if type(key) is Value}
-        self._tasks: list[Task] = []
+        tasks: list[Task] = []
         for group in partition(subject, PATTERNS if fuse else ()):
             node = group.anchor
             has_kernel = node.is_primitive or (node.kind == "elementwise" and subject.reading(node))
-            self._tasks.append((group, Kernel(group, subject) if has_kernel else None))
-        last = self._tasks[-1][1] if self._tasks else None
+            tasks.append((group, Kernel(group, subject) if has_kernel else None))
+        self._tasks = Tasks(tasks, subject.readers, set(_with_bases(outputs)))
+        last = tasks[-1][1] if tasks else None
         self.can_fill_out = last is not None and len(outputs) == 1 and last.outputs == tuple(outputs)
         self._bindings: OrderedDict[Any, Executable] = OrderedDict()
         self._latest: Executable | None = None
@@ -73,6 +82,11 @@ class PartitionedGraph:
         specs = list(map(dense_spec, self.inputs))
         key = (current_target(), None, *[part for spec in specs for part in (spec.strides, True)])
         return (self._bindings.get(key) or self._bind(key, specs, None)).partitions
+
+    def watched(self, arrays: Sequence[Array], watch: Watch) -> tuple[list[Work], Executable]:
+        inputs = dict(zip(self.inputs, map(spec_of, arrays)))
+        schedule = Schedule(self._tasks, inputs, self._captured, current_target(), None)
+        return schedule.work, Executable(schedule, self.inputs, self._constants, self._outputs, self._blocks, watch)
 
     def latest_partitions(self) -> Partitions:
         return self._latest.partitions if self._latest else self.partitions()

@@ -7,6 +7,7 @@ from lanewise._graph.matcher import Operation, Pattern, Repeat, Subject
 from lanewise._graph.nodes import Node, Value, is_float
 from lanewise._graph.readings import EXACT
 from lanewise._graph.terms import Term
+from lanewise._primitives.rows.calls import REDUCE
 
 WEIGHTED_SUM = "weighted_sum"
 
@@ -16,6 +17,8 @@ def _takes_post_ops(node: Node, subject: Subject) -> str | None:
         return f"{node.name} has no kernel for these types and shapes"
     if len(node.outputs) > 1:
         return f"{node.name} also returns indices"
+    if node.function is REDUCE and node.kwargs["options"][0].lower().startswith("arg"):
+        return f"{node.name} returns indices"
     if node.has_padding:
         return "a kernel writes the padding of a blocked result as zeros, where NumPy would compute with it"
     wide = [s.type for s in node.args.sources if type(s) is Value and s.type not in (*EXACT, "float64")]
@@ -68,6 +71,7 @@ def _sums_scaled_arrays(node: Node, subject: Subject) -> str | None:
 _UNARY, _BINARY, _CAST, _TRANSPOSE = (Operation((f"any {role}",)) for role in ("unary", "binary", "cast", "transpose"))
 _STEP = (_UNARY, _BINARY, _CAST, _TRANSPOSE)
 _POOLING = ("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool")
+_ROWS = ("softmax", "log_softmax", "layer_norm", "rms_norm", "group_norm", "reduce")
 _BACKWARD = ("max_pool_backward", "avg_pool_backward", "adaptive_avg_pool_backward", "resize_backward")
 
 
@@ -80,6 +84,7 @@ PATTERNS = (
     _with_post_ops("matmul", 60),
     _with_post_ops("resize", 50),
     _with_post_ops("pooling", 40, *_POOLING),
+    _with_post_ops("rows", 35, *_ROWS),
     _with_post_ops("backward", 30, *_BACKWARD),
     Pattern(
         WEIGHTED_SUM, 20, Operation(("add", "subtract"), (_sums_scaled_arrays,)), (Repeat(_STEP, least=0, most=30),)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise._core.layout import Layout, parse_layout
 from lanewise._core.types import Array
-from lanewise._graph.nodes import Node, Value
+from lanewise._graph.nodes import Node
+from lanewise._graph.ranks import rank_of, result_layout
 from lanewise._primitives.product.convolution import CONV, CONV_TRANSPOSE, Options
 from lanewise._primitives.product.matmul import MATMUL
 from lanewise._primitives.product.problem import WEIGHTS
@@ -25,40 +25,13 @@ class Channels(NamedTuple):
     scaled: Callable[[Array, Array], Array]  # from the weights and a factor for each channel, new weights
 
 
-def result_layout(node: Node) -> Layout | None:
-    """Of a convolution."""
-    if node.function not in (CONV, CONV_TRANSPOSE):
-        return None
-    options = Options(*node.kwargs["options"])
-    return parse_layout(options.out_layout or options.layout)
-
-
-def rank_of(value: Value) -> int | None:
-    """None if only the model's inputs will tell."""
-    node = value.node
-    if value.is_open and node and node.function is MATMUL:
-        ranks = [_own_rank(source) for source in node.args.sources[:2]]
-        return max(rank or 0 for rank in ranks) if all(rank and rank > 1 for rank in ranks) else None
-    return _own_rank(value)
-
-
-def _own_rank(value: Value) -> int | None:
-    """Without looking further back than the node that makes it, since a graph may be too deep to recurse through."""
-    node = value.node
-    if not value.is_open:
-        return len(value.shape)
-    if node and (layout := result_layout(node)):
-        return layout.rank
-    if node and node.function is np.transpose and type(node.args[-1]) is tuple:
-        return len(node.args[-1])
-    return None
-
-
 def multiply_adds(node: Node) -> int:
-    """At most, once its shapes are known. Other nodes than products have none."""
+    """Once its shapes are known. Other nodes than products have none."""
     if node.function in (CONV, CONV_TRANSPOSE):
         shape = node.args.sources[WEIGHTS].shape
-        terms = shape[1 if node.function is CONV else 0] * math.prod(shape[2:])
+        if node.function is CONV_TRANSPOSE:  # each element of the source meets all the weights of its channel
+            return int(math.prod(shape[1:]) * math.prod(node.args.sources[0].shape))
+        terms = math.prod(shape[1:])
     elif node.function in (MATMUL, np.matmul):
         terms = np.shape(node.args.sources[0] if node.is_primitive else node.args[0])[-1]
     else:

@@ -57,8 +57,11 @@ class Kernel:
 
         order = [axis for axis in self.frame if axis is not None]
         readings = [subject.reading(node) for node in nodes if node is not anchor or not node.is_primitive]
-        is_transposed_output = order != sorted(order) and self.outputs[0] in subject.outputs
-        self.is_contiguous = is_transposed_output or any(reading and reading.is_contiguous for reading in readings)
+        # Attention's heads are joined so: its rows stay whole, and the reshape becomes a view.
+        keeps_rows = anchor.name == "matmul" and order[-1:] == [len(self.shape) - 1]
+        is_reshaped = keeps_rows and any(node.kind == "reshape" for node in subject.readers.get(self.outputs[0], ()))
+        is_transposed = order != sorted(order) and (is_reshaped or self.outputs[0] in subject.outputs)
+        self.is_contiguous = is_transposed or any(reading and reading.is_contiguous for reading in readings)
 
     def request(self, specs: Mapping[Value, Spec]) -> Request:
         def spec_of(leaf: Any) -> Any:

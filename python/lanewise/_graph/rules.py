@@ -72,5 +72,5 @@ RULES: dict[Any, Callable[..., Ruling]] = {
     np.concatenate: _concatenate,
     np.take: _take,
     np.matmul: _matmul,
-    **{function: partial(_reduction, function) for function in (np.mean, np.sum, np.max, np.min)},
+    **{function: partial(_reduction, function) for function in (np.mean, np.sum, np.prod, np.max, np.min)},
 }

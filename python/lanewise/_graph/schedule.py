@@ -13,11 +13,21 @@ from lanewise._graph.inference import view_geometry
 from lanewise._graph.matcher import Group
 from lanewise._graph.nodes import Node, Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partition
+from lanewise._graph.placement import Place, Placement
 from lanewise._graph.rewriting import Kernel
+from lanewise._graph.strides import is_contiguous, preferred_spec, reshaped
 from lanewise._graph.trees import leaves
 from lanewise._primitives.elementwise.calls import REORDER
 
 Task = tuple[Group, Kernel | None]  # without a kernel, the group is one node of NumPy's
+
+
+class Tasks(NamedTuple):
+    """A partitioned graph."""
+
+    in_order: Sequence[Task]
+    readers: Mapping[Value, Sequence[Node]]
+    returned: set[Value]  # the outputs, and all that those are views of
 
 
 class KernelStep(NamedTuple):
@@ -38,15 +48,24 @@ class View(NamedTuple):
     source: Value
     owner: Value  # whose memory it is
     offset: int | None  # in bytes from its source, or None if each call gives another
+    is_part: bool = False  # its source is a concatenation, within which it is written
 
 
 Step = KernelStep | Node  # NumPy runs a node
 
 
+class Work(NamedTuple):
+    """A partition, with what it is made from and what runs it."""
+
+    partition: Partition
+    nodes: Sequence[Node]
+    steps: Sequence[Step]
+
+
 class Schedule:
     def __init__(
         self,
-        tasks: Sequence[Task],
+        tasks: Tasks,
         inputs: Mapping[Value, Spec],
         captured: Mapping[Value, Spec],
         target: Target,
@@ -57,14 +76,19 @@ class Schedule:
         self.packs: dict[Value, Pack] = {}
         self.steps: list[Step] = []
         self.views: dict[Value, View] = {}
-        self.allocated: dict[Value, None] = {}  # those that need memory before their step
-        self.partitions: list[Partition] = []
+        self.allocated: dict[Value, None] = {}  # those that need memory before they, or parts of them, are written
+        self.work: list[Work] = []
         self.fills_out = out is not None
-        self._target, self._captured = target, captured
-        self._inputs_are_contiguous = all(map(_is_contiguous, inputs.values()))
-        for group, kernel in tasks:
+        self._target, self._captured, self._returned = target, captured, tasks.returned
+        self._inputs_are_contiguous = all(map(is_contiguous, inputs.values()))
+
+        concatenations = [group.anchor for group, _ in tasks.in_order if group.anchor.kind == "concatenation"]
+        written = {kernel.outputs[0] for _, kernel in tasks.in_order if kernel and len(kernel.outputs) == 1}
+        written.update(node.result for node in concatenations)
+        self._placement = Placement(concatenations, written, tasks.returned, tasks.readers, self._dense_spec)
+        for group, kernel in tasks.in_order:
             if kernel:
-                self._add_kernel(group, kernel, out if group is tasks[-1][0] else None)
+                self._add_kernel(group, kernel, out if group is tasks.in_order[-1][0] else None)
             else:
                 self._add_node(group.anchor, group.reason)
 
@@ -74,20 +98,32 @@ class Schedule:
     def _allocate(self, value: Value, spec: Spec) -> None:
         self.specs[value], self.allocated[value] = spec, None
 
+    def _put(self, value: Value, place: Place) -> None:
+        if place.whole not in self.allocated:
+            self._allocate(place.whole, self._placement.places[place.whole].spec)
+        if value is not place.whole:
+            self.specs[value], self.views[value] = place.spec, View(place.whole, place.whole, place.offset, True)
+
     def _needs_c_order(self, value: Value) -> bool:
         return value.prefers_c_order and self._inputs_are_contiguous
 
+    def _dense_spec(self, value: Value) -> Spec:
+        return dense_spec(value) if value in self._returned else preferred_spec(value)
+
     def _add_kernel(self, group: Group, kernel: Kernel, out: Spec | None) -> None:
-        result, wanted = kernel.outputs[0], out or self._wanted(kernel)
+        result = kernel.outputs[0]
+        place = self._placement.places.get(result)
+        wanted = out or (place.spec if place else self._wanted(kernel))
         compiled, inputs = self._compile(kernel, wanted and kernel.in_anchors_axes(wanted))
         if out:
             self.specs[result] = out
+        elif place:
+            self._put(result, place)
         else:
             self._allocate(result, wanted or kernel.in_results_axes(compiled.problem.result.spec))
         for value, extra in zip(kernel.outputs[1:], compiled.problem.extra_results):
             self._allocate(value, extra)
-        names = tuple(name for node in group.nodes for name in node.names)
-        self._launch(KernelStep(compiled, inputs, kernel.outputs, kernel.numbers), names, group)
+        self._launch([KernelStep(compiled, inputs, kernel.outputs, kernel.numbers)], group.nodes, group)
 
     def _compile(self, kernel: Kernel, out: Spec | None) -> tuple[Compiled, list[Value]]:
         """Also gives what it reads, with a pack in the place of constant weights."""
@@ -111,15 +147,21 @@ class Schedule:
         strides = dense_strides(kernel.shape, result.dtype.itemsize, kernel.order)
         return kernel.in_results_axes(Spec(kernel.shape, result.dtype, strides))
 
-    def _launch(self, step: KernelStep, names: tuple[str, ...], group: Group) -> None:
-        self.steps.append(step)
-        implementation, labels = step.compiled.choice.name, step.compiled.program.labels
-        self.partitions.append(Partition(group.pattern or names[0], names, implementation, group.reason, labels))
+    def _launch(self, steps: Sequence[KernelStep], nodes: Sequence[Node], group: Group) -> None:
+        self.steps += steps
+        names = tuple(name for node in nodes for name in node.names)
+        labels = tuple(label for step in steps for label in step.compiled.program.labels)
+        partition = Partition(group.pattern or names[0], names, steps[0].compiled.choice.name, group.reason, labels)
+        self.work.append(Work(partition, nodes, steps))
 
     def _add_node(self, node: Node, reason: str) -> None:
-        result, source = node.result, self.specs[node.inputs[0]]
-        if node.kind == "view" or (node.kind == "reshape" and _is_contiguous(source)):
-            self._add_view(node)
+        result = node.result
+        if node.kind == "view":
+            self._add_view(node, *view_geometry(node, self.specs[node.inputs[0]].strides))
+        elif node.kind == "concatenation":
+            self._add_concatenation(node)
+        elif node.kind == "reshape" and (view := self._reshaped_view(node)):
+            self._add_view(node, view.strides, 0)
         elif node.kind == "reshape" and result.type in SUPPORTED and result.dtype.isnative:
             self._add_reshaped_copy(node)
         else:
@@ -128,24 +170,41 @@ class Schedule:
             else:
                 self._allocate(result, self._result_spec(node))
             self.steps.append(node)
-            self.partitions.append(Partition("numpy", node.names, "numpy", reason))
+            self.work.append(Work(Partition("numpy", node.names, "numpy", reason), [node], [node]))
 
-    def _add_view(self, node: Node) -> None:
+    def _add_view(self, node: Node, strides: tuple[int, ...], offset: int) -> None:
         result, source = node.result, node.inputs[0]
-        spec = self.specs[source]
-        strides, offset = view_geometry(node, spec.strides) if node.kind == "view" else (None, 0)
-        self.specs[result] = Spec(result.shape, result.dtype, strides, _aligned=spec._aligned)
+        self.specs[result] = Spec(result.shape, result.dtype, strides, _aligned=self.specs[source]._aligned)
         is_fixed = Parameter not in map(type, leaves(node.args))
         self.views[result] = View(source, self.owner_of(source), offset if is_fixed else None)
         self.steps.append(node)
 
+    def _reshaped_view(self, node: Node) -> Spec | None:
+        """What is returned must be in C order."""
+        source = self.specs[node.inputs[0]]
+        is_allowed = node.result not in self._returned or is_contiguous(source)
+        return reshaped(source, node.result.shape) if is_allowed else None
+
     def _add_reshaped_copy(self, node: Node) -> None:
-        """In C order, the source's shape and the result's describe the same memory."""
-        source = node.inputs[0]
+        """It is written with the source's shape. In C order, the two shapes always describe the same memory."""
+        source, spec = node.inputs[0], self._dense_spec(node.result)
+        written = reshaped(spec, source.shape)
+        self._allocate(node.result, spec if written else dense_spec(node.result))
+        self._launch([self._copy(source, node.result, written or dense_spec(source))], [node], Group(None, node))
+
+    def _add_concatenation(self, node: Node) -> None:
+        self._put(node.result, self._placement.places[node.result])
+        steps = []
+        for part, place in self._placement.copies[node]:
+            copy = Value(part.shape, part.dtype, node)
+            self._put(copy, place)
+            steps.append(self._copy(part, copy, place.spec))
+        if steps:
+            self._launch(steps, [node], Group(None, node))
+
+    def _copy(self, source: Value, result: Value, spec: Spec) -> KernelStep:
         request = Request(REORDER, (self.specs[source],), (None, None, None), (), None, None)
-        compiled = lookup(request, self._target, request.values(), dense_spec(source))
-        self._allocate(node.result, dense_spec(node.result))
-        self._launch(KernelStep(compiled, [source], node.outputs), node.names, Group(None, node))
+        return KernelStep(lookup(request, self._target, request.values(), spec), [source], [result])
 
     def _result_spec(self, node: Node) -> Spec:
         """In the memory order of the first input that has its shape, unless another order was asked for."""
@@ -157,9 +216,6 @@ class Schedule:
 
 
 def _plain(spec: Spec) -> Spec:
+    if type(spec) is Spec:
+        return spec
     return Spec(spec.shape, spec.dtype, spec.strides, _aligned=spec._aligned)
-
-
-def _is_contiguous(spec: Spec) -> bool:
-    dense = dense_strides(spec.shape, spec.dtype.itemsize, range(len(spec.shape)))
-    return all(length == 1 or a == b for length, a, b in zip(spec.shape, spec.strides, dense))

@@ -13,7 +13,7 @@ from lanewise._graph.dataflow import Dataflow, folding_budget
 from lanewise._graph.nodes import Value, owner_of, size_in_bytes
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.passes import simplified, specialised
-from lanewise._graph.products import result_layout
+from lanewise._graph.ranks import result_layout
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.runner import Output, compile_runner
 from lanewise._graph.trees import one_or_tuple
@@ -130,7 +130,9 @@ def _optimised(graph: Dataflow, fuse: bool) -> Dataflow:
 
 def _is_scalar(value: Value) -> bool:
     """A compiled graph returns a scalar in the place of a new array without axes that NumPy's operations made."""
-    return not value.shape and value.node is not None and value.node.kind in ("elementwise", "general")
+    if value.shape or value.node is None:
+        return False
+    return value.is_scalar or value.node.kind in ("elementwise", "general")
 
 
 def _types(inputs: Sequence[Value]) -> list[tuple[tuple[int, ...], str]]:

@@ -26,6 +26,7 @@ from lanewise._primitives.elementwise.calls import eltwise
 from lanewise._primitives.product.matmul import matmul
 from lanewise._trace.inputs import as_input, is_array
 from lanewise._trace.recipes import Recipe, recipe_for
+from lanewise._trace.reductions import reduced_by_kernels
 from lanewise._trace.writes import Memory, check_writable, in_place, store
 
 _VIEWS = (np.transpose, np.swapaxes, np.moveaxis, np.rollaxis, np.squeeze, np.expand_dims, np.broadcast_to)
@@ -238,7 +239,9 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             raise refusal(f"{name} cannot be traced where it writes only some elements; use np.where")
         if method != "__call__":
             kwargs = _summed_as(out[0], method, args, kwargs)
-            result = self._add("general", f"{name}.{method}", getattr(ufunc, method), args, kwargs)
+            result = reduced_by_kernels(ufunc, args, {"axis": 0} | kwargs) if method == "reduce" else None
+            if result is None:
+                result = self._add("general", f"{name}.{method}", getattr(ufunc, method), args, kwargs)
         elif ufunc is np.matmul and not kwargs and _kernels_multiply(*args):
             result = matmul(*args)
         elif ufunc.nout > 1 or ufunc.signature:
@@ -267,7 +270,9 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
                 return store(getattr(args[0], method)(*args[1:], **kwargs), out)
             if function in _VIEWS or (function in _FLIPS and args[0].ndim):
                 return args[0]._view(name, function, *args[1:], **kwargs)
-        return store(self._add("general", name, function, args, _summed_as(out, name, args, kwargs)), out)
+        kwargs = _summed_as(out, name, args, kwargs)
+        result = reduced_by_kernels(function, args, kwargs)
+        return store(self._add("general", name, function, args, kwargs) if result is None else result, out)
 
     # The methods of an array.
 

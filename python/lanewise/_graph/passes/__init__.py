@@ -3,19 +3,38 @@
 `fold_constants` copies the graph and infers each node afresh. The passes after it change that copy in place.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Value
+from lanewise._graph.passes.activations import recognise_activations
+from lanewise._graph.passes.concatenations import fold_zero_padding, shorten_concatenations
 from lanewise._graph.passes.constants import fold_constants
 from lanewise._graph.passes.dead_nodes import drop_dead_nodes
 from lanewise._graph.passes.layouts import assign_layouts
+from lanewise._graph.passes.norms import recognise_group_norms, recognise_layer_norms
 from lanewise._graph.passes.outputs import copy_shared_outputs
 from lanewise._graph.passes.scales import fold_scales
 from lanewise._graph.passes.transposes import cancel_transposes
 
-ONCE = (drop_dead_nodes, fold_constants, cancel_transposes, drop_dead_nodes, fold_scales)
-FOR_EACH_SHAPE = (copy_shared_outputs, assign_layouts)  # after `fold_constants`, which is given the shapes
+Pass = Callable[[Dataflow], Dataflow]
+
+ONCE: tuple[Pass, ...] = (
+    drop_dead_nodes,
+    fold_constants,
+    cancel_transposes,
+    drop_dead_nodes,
+    recognise_activations,
+    recognise_layer_norms,
+    fold_scales,
+)
+FOR_EACH_SHAPE: tuple[Pass, ...] = (  # after `fold_constants`, which is given the shapes
+    recognise_group_norms,
+    fold_zero_padding,
+    shorten_concatenations,
+    copy_shared_outputs,
+    assign_layouts,
+)
 
 
 def simplified(graph: Dataflow) -> Dataflow:

@@ -31,10 +31,11 @@ def fold_constants(graph: Dataflow, given: Mapping[Value, Value] | None = None) 
     for node in graph.nodes:
         try:
             folder.add(node)
-        except (ValueError, TypeError, IndexError, ArithmeticError) as error:
+        except (ValueError, TypeError, IndexError, ArithmeticError, NotImplementedError) as error:
             if not node.label:
                 raise
-            raise ValueError(f"{node.label}: {error!s:.600}") from error
+            kind = NotImplementedError if isinstance(error, NotImplementedError) else ValueError
+            raise kind(f"{node.label}: {error!s:.600}") from error
     # A constant is shared by all calls, and each caller must get an array of its own.
     outputs = [folder.recorder.copy(value) if value.is_constant else value for value in map(folder.new, graph.outputs)]
     inputs = [value for value in given.values() if not value.is_constant]
