@@ -34,6 +34,8 @@ enum { LW_MAX_THREADS = 1024 };
 /* The most threads one call uses, its caller included: from 1 to LW_MAX_THREADS, and 1 until it is set. */
 void lw_set_num_threads(size_t count);
 size_t lw_get_num_threads(void);
+/* A lower limit for the calling thread's work alone, or 0 for none. Returns the one before. */
+size_t lw_cap_own_threads(size_t count);
 
 /* Puts this thread in the floating-point mode that kernels run in, and returns the mode to restore afterwards. */
 uint64_t lw_set_default_float_mode(void);

@@ -238,8 +238,19 @@ static bool run_on_pool(lw_task task, const void *context, size_t units, size_t 
     return shares > 1;
 }
 
+static _Thread_local size_t own_cap;
+
+size_t lw_cap_own_threads(size_t count)
+{
+    const size_t before = own_cap;
+    own_cap = count;
+    return before;
+}
+
 void lw_parallel(lw_task task, const void *context, size_t units, size_t scratch_bytes, size_t max_threads)
 {
+    if (max_threads > 1 && own_cap)
+        max_threads = smaller(max_threads, own_cap);
     if (max_threads > 1 && run_on_pool(task, context, units, scratch_bytes, max_threads))
         return;
     if (units > 0)

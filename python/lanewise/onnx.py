@@ -4,11 +4,21 @@ import importlib.util as _importlib_util
 import typing as _typing
 
 from lanewise._onnx.model import load
+from lanewise._onnx.session import (
+    ExecutionMode,
+    GraphOptimizationLevel,
+    InferenceSession,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
 
 if _typing.TYPE_CHECKING:
     from lanewise._onnx.backend import Backend
 
-__all__ = ["Backend", "load"]
+__all__ = ["Backend", "ExecutionMode", "GraphOptimizationLevel", "InferenceSession", "RunOptions", "SessionOptions", "get_available_providers", "get_device", "load", "set_default_logger_severity"]
 if _importlib_util.find_spec("onnx") is None:
     __all__.remove("Backend")  # so that `import *` and `help` work
 

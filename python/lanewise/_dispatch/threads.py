@@ -2,6 +2,8 @@
 
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import SupportsIndex
 
 from lanewise._core.arguments import shown
@@ -29,6 +31,16 @@ def set_num_threads(n: SupportsIndex) -> None:
 def get_num_threads() -> int:
     """The most threads that one call uses, its caller included."""
     return int(lib.lw_get_num_threads())
+
+
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Caps the threads of this thread's calls. 0 is no cap."""
+    before = lib.lw_cap_own_threads(count)
+    try:
+        yield
+    finally:
+        lib.lw_cap_own_threads(before)
 
 
 def _default_count() -> int:

@@ -2,12 +2,29 @@
 
 from functools import lru_cache
 
-from lanewise._onnx import elementwise, pooling, products, resizing, shapes
+from lanewise._onnx import (
+    elementwise,
+    indexing,
+    normalization,
+    padding,
+    pooling,
+    products,
+    qlinear,
+    quantization,
+    reductions,
+    resizing,
+    shapes,
+)
 from lanewise._onnx.operator import Operator
 from lanewise._onnx.schema_table import HISTORIES
 from lanewise._onnx.schemas import Schema, schema_in
 
-OPERATORS = elementwise.OPERATORS | pooling.OPERATORS | products.OPERATORS | resizing.OPERATORS | shapes.OPERATORS
+_FAMILIES = (
+    *(elementwise, indexing, normalization, padding, pooling, products),
+    *(qlinear, quantization, reductions, resizing, shapes),
+)
+# By name. One of another domain than ONNX's has that and a dot before its name.
+OPERATORS: dict[str, Operator] = {name: each for family in _FAMILIES for name, each in family.OPERATORS.items()}
 
 
 @lru_cache(maxsize=512)

@@ -1,5 +1,6 @@
 """What an ONNX file says, before any of it is judged. The numbers of the fields are those of ONNX's onnx.proto."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lanewise._core.limits import MAX_GRAPH_NODES
@@ -8,14 +9,24 @@ from lanewise._onnx.external import ExternalData
 from lanewise._onnx.tensors import TENSOR, Tensor, entries_in, tensor_in
 from lanewise._onnx.wire import Message, Span, damaged
 
-MAX_GRAPH_DEPTH = 32  # of graphs in the attributes of nodes, such as the branches of If
+MAX_GRAPH_DEPTH = 32  # of graphs in the attributes of nodes, such as the branches of If, and of calls of functions
 ONNX_DOMAINS = ("", "ai.onnx")
 
-_MODEL = {7: "graph", 8: "opset_import", 14: "metadata_props"}
+_MODEL = {
+    **{7: "graph", 8: "opset_import", 14: "metadata_props", 25: "functions"},
+    **{2: "producer_name", 4: "domain", 5: "model_version", 6: "doc_string"},
+}
+_FUNCTION = {
+    **{1: "name", 10: "domain", 13: "overload", 9: "opset_import"},
+    **{4: "input", 5: "output", 7: "node", 11: "attribute_proto"},
+}
 _OPSET = {1: "domain", 2: "version"}
-_GRAPH = {1: "node", 5: "initializer", 11: "input", 12: "output", 15: "sparse_initializer"}
+_GRAPH = {
+    **{1: "node", 5: "initializer", 11: "input", 12: "output", 15: "sparse_initializer"},
+    **{2: "name", 10: "doc_string"},
+}
 _SPARSE_TENSOR = {1: "values"}
-_NODE = {1: "input", 2: "output", 3: "name", 4: "op_type", 5: "attribute", 7: "domain"}
+_NODE = {1: "input", 2: "output", 3: "name", 4: "op_type", 5: "attribute", 7: "domain", 8: "overload"}
 _ATTRIBUTE = {
     **{1: "name", 20: "type", 21: "ref_attr_name"},
     **{2: "f", 3: "i", 4: "s", 5: "t", 6: "g", 7: "floats", 8: "ints", 9: "strings"},
@@ -41,8 +52,11 @@ class Input(NamedTuple):
 
 
 class Attribute(NamedTuple):
-    kind: str  # one of _ATTRIBUTE_KINDS, or "other"
-    value: Any  # a number, text, a list of either, a Tensor or a Graph; None for the other kinds
+    kind: str  # one of _ATTRIBUTE_KINDS, "other", or in a function "reference"
+    value: Any  # a number, text, a list of either, a Tensor, a Graph or the name referred to; None for "other"
+
+
+FunctionKey = tuple[str, str, str]  # a domain, a name and an overload
 
 
 class Node(NamedTuple):
@@ -53,6 +67,11 @@ class Node(NamedTuple):
     inputs: tuple[str, ...]  # "" for an absent one
     outputs: tuple[str, ...]
     attributes: dict[str, Attribute]
+    overload: str = ""
+
+    @property
+    def function_key(self) -> FunctionKey:
+        return self.domain, self.op_type, self.overload
 
     @property
     def label(self) -> str:
@@ -68,21 +87,43 @@ class Graph(NamedTuple):
     sparse_initializers: list[str]  # only their names
 
 
+class Function(NamedTuple):
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    nodes: list[Node]
+    defaults: dict[str, Attribute]
+
+
 class Document(NamedTuple):
     opset: int  # of ONNX's own operators; 0 if it uses only those of other domains
     graph: Graph
     metadata: dict[str, str]
+    functions: Mapping[FunctionKey, Function] = {}
+    about: Mapping[str, Any] = {}  # its maker and its description, by ONNX Runtime's names for them
 
 
 def parsed(span: Span, folder: str | None) -> Document:
     """Its tensors are not read yet. Those that are external are looked for in `folder`."""
     model = Message([span], _MODEL)
-    opsets = [(entry.text("domain"), entry.integer("version")) for entry in model.messages("opset_import", _OPSET)]
-    graph = model.message("graph", _GRAPH)
-    if "output" not in graph or not opsets:
+    graph, functions = model.message("graph", _GRAPH), list(model.messages("functions", _FUNCTION))
+    if "output" not in graph or "opset_import" not in model:
         raise damaged("it has no outputs, or names no opset")
-    opset = next((version for domain, version in opsets if domain in ONNX_DOMAINS), 0)
-    return Document(opset, _GraphParser(folder).graph(graph, depth=0), entries_in(model, "metadata_props"))
+    opsets = (entry for part in (model, *functions) for entry in part.messages("opset_import", _OPSET))
+    parser = _GraphParser(folder)
+    return Document(
+        opset=next((entry.integer("version") for entry in opsets if entry.text("domain") in ONNX_DOMAINS), 0),
+        graph=parser.graph(graph, depth=0),
+        metadata=entries_in(model, "metadata_props"),
+        functions=dict(map(parser.function, functions)),
+        about={
+            "producer_name": model.text("producer_name"),
+            "graph_name": graph.text("name"),
+            "graph_description": graph.text("doc_string"),
+            "domain": model.text("domain"),
+            "description": model.text("doc_string"),
+            "version": model.integer("model_version"),
+        },
+    )
 
 
 class _GraphParser:
@@ -105,6 +146,16 @@ class _GraphParser:
             sparse_initializers=[tensor.message("values", TENSOR).text("name") for tensor in sparse],
         )
 
+    def function(self, message: Message) -> tuple[FunctionKey, Function]:
+        self._count(len(message.spans("node")))
+        defaults = message.messages("attribute_proto", _ATTRIBUTE)
+        return (message.text("domain"), message.text("name"), message.text("overload")), Function(
+            inputs=tuple(message.texts("input")),
+            outputs=tuple(message.texts("output")),
+            nodes=[self._node(node, place, 0) for place, node in enumerate(message.messages("node", _NODE))],
+            defaults={attribute.text("name"): self._attribute(attribute, 0) for attribute in defaults},
+        )
+
     def _count(self, operations: int) -> None:
         self._operations += operations
         if self._operations > MAX_GRAPH_NODES:
@@ -122,6 +173,7 @@ class _GraphParser:
             inputs=tuple(message.texts("input")),
             outputs=tuple(message.texts("output")),
             attributes={},
+            overload=message.text("overload"),
         )
         if not op_type:
             raise damaged(f"node {place} names no operator")
@@ -130,8 +182,9 @@ class _GraphParser:
         return node
 
     def _attribute(self, message: Message, depth: int) -> Attribute:
-        # A reference to another attribute has a meaning only in the body of a function.
-        kind = "other" if message.text("ref_attr_name") else _ATTRIBUTE_KINDS.get(message.integer("type"), "other")
+        if referred := message.text("ref_attr_name"):
+            return Attribute("reference", referred)
+        kind = _ATTRIBUTE_KINDS.get(message.integer("type"), "other")
         value: Any = None
         match kind:
             case "float":

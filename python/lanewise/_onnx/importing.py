@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise._core.constant import Constant
-from lanewise._core.types import KERNEL_FLOATS, DType, numpy_dtype
+from lanewise._core.types import DType, numpy_dtype
 from lanewise._graph.dataflow import Dataflow, folding_budget
 from lanewise._graph.nodes import OPEN_SHAPE, Node, Value, size_in_bytes
 from lanewise._graph.recorder import Recorder
@@ -32,7 +32,7 @@ def imported(model: Checked, inputs: Collection[str], precision: str) -> Dataflo
         args = tuple(values[name] if name else None for name in each.inputs)
         types = each.operator.result_types([arg.type if arg else None for arg in args], each.attributes)
         dtypes = [numpy_dtype(str(type_)) for type_ in types[: len(each.outputs)]]
-        attributes = each.attributes | ({"precision": precision} if each.operator.takes_precision else {})
+        attributes = each.attributes | ({"precision": precision} if "precision" in each.operator.takes else {})
         expansion = _Expansion(each.operator, attributes, dtypes)
         node = Node("operator", each.written.op_type, expansion, args, {}, label=each.label)
         values.update(zip(each.outputs, recorder.add(node)))
@@ -48,17 +48,22 @@ class _Expansion(NamedTuple):
     dtypes: Sequence[DType]  # of its results
 
     def can_expand(self, inputs: Sequence[Value | None]) -> bool:
+        operator = self.operator
         return all(
-            position in self.operator.any_shape and value.type in KERNEL_FLOATS
+            position in operator.any_shape
+            and value.type in operator.open_types
+            and not operator.needs_shapes(self.attributes)
             for position, value in enumerate(inputs)
             if value and value.is_open
         )
 
     def expand(self, recorder: Recorder, inputs: Sequence[Value | None]) -> list[Value]:
         """Records the calls that it stands for, and returns its results."""
-        start = len(recorder.nodes)
+        start, attributes = len(recorder.nodes), dict(self.attributes)
+        if "traced" in self.operator.takes:
+            attributes["traced"] = lambda array: Traced(recorder, recorder.capture(array))
         with np.errstate(all="ignore"):
-            results = self.operator.run(*self._arguments(recorder, inputs), **self.attributes)
+            results = self.operator.run(*self._arguments(recorder, inputs), **attributes)
         values = [x._latest if type(x) is Traced else recorder.capture(np.asarray(x)) for x in listed(results)]
         for value in (*values, *(value for node in recorder.nodes[start:] for value in node.inputs)):
             if type(value.array) is np.ndarray:  # nothing else holds what an operator made

@@ -9,15 +9,17 @@ import numpy as np
 from lanewise._core.arguments import choice
 from lanewise._core.constant import Constant
 from lanewise._core.spec import parse_shape
-from lanewise._core.types import numpy_dtype
+from lanewise._core.types import DType, numpy_dtype
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Value
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.passes import simplified, specialised
+from lanewise._graph.profiling import Profile, profile
 from lanewise._graph.runner import Output, Runner, compile_runner
 from lanewise._graph.trees import one_or_tuple
+from lanewise._onnx.document import Input
 from lanewise._onnx.importing import hold_as_constants, imported
 from lanewise._onnx.reading import Checked, checked
 from lanewise._onnx.sources import opened
@@ -63,6 +65,18 @@ class _ModelPartitions(Partitions):
         return self._for_arrays(*arrays, **named)
 
 
+class Port(NamedTuple):
+    """An input or an output, as it is declared. A length that is open is its symbol, or None; so may the shape be."""
+
+    name: str
+    shape: tuple[int | str | None, ...] | None
+    dtype: DType
+
+
+def _ports(declared: Mapping[str, Input], names: Sequence[str]) -> tuple[Port, ...]:
+    return tuple(Port(name, declared[name].shape, numpy_dtype(declared[name].type)) for name in names)
+
+
 class _Compiled(NamedTuple):
     graph: Dataflow
     runner: Runner
@@ -95,6 +109,26 @@ class Model(Pure):
             except ValueError:
                 if all(map(_is_fixed, shapes)):
                     raise
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """Those that a call must give, in order. One that has an initializer is not among them."""
+        return _ports(self._graph.inputs, self._required)
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        return _ports(self._graph.declared_outputs, self._graph.outputs)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return dict(self._graph.metadata)
+
+    def profile(self, /, *arrays: Any, **named: Any) -> Profile:
+        """Runs the model a few times on these inputs, and times each partition. Print the result."""
+        known, traced = self._arguments(arrays, named)
+        if Traced in map(type, traced.values()):
+            raise TypeError("a profile needs arrays; a traced value has no elements yet")
+        return profile(self._compiled(known, traced).runner, list(traced.values()))
 
     @property
     def partitions(self) -> _ModelPartitions:

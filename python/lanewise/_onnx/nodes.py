@@ -14,6 +14,8 @@ from lanewise._onnx.schemas import NEWEST_OPSET, Schema
 
 UNKNOWN = "unknown"  # the type of what a refused node gives, of which no more is said
 
+_MIXED = "Mixed"  # the type variable of repeated inputs that need not agree
+
 
 class ModelNode(NamedTuple):
     label: str
@@ -43,6 +45,8 @@ def judged(node: Node, opset: int, types: dict[str, str], refusals: Refusals) ->
     if not 1 <= len(node.outputs) <= schema.max_outputs or not node.outputs[0]:
         raise ValueError(f"{node.label} is damaged: it has the outputs {shown(node.outputs)}")
     attributes = _attributes(node, schema)
+    if "outputs" in operator.takes:
+        attributes["outputs"] = list(map(bool, node.outputs))
     if objection := operator.objection(attributes):
         objections.append(f"{objection} is not supported")
     else:
@@ -58,7 +62,8 @@ def judged(node: Node, opset: int, types: dict[str, str], refusals: Refusals) ->
 
 
 def _definition(node: Node, opset: int, refusals: Refusals) -> tuple[Operator, Schema] | None:
-    if node.domain not in ONNX_DOMAINS or node.op_type not in OPERATORS:
+    name = node.op_type if node.domain in ONNX_DOMAINS else f"{node.domain}.{node.op_type}"
+    if name not in OPERATORS or "." in node.op_type:
         of_domain = f" of {node.domain}" if node.domain else ""
         refusals.add(node.label, f"the operator{of_domain} is not supported", kind=(node.domain, node.op_type))
         for inner in _nodes_within(node):
@@ -67,7 +72,7 @@ def _definition(node: Node, opset: int, refusals: Refusals) -> tuple[Operator, S
     if opset > NEWEST_OPSET:
         refusals.add(node.label, f"opset {opset} is not supported; the newest is {NEWEST_OPSET}", kind="opset")
         return None
-    found = definition(node.op_type, opset)
+    found = definition(name, opset if node.domain in ONNX_DOMAINS else 1)
     if found is None:
         refusals.add(node.label, f"its form in opset {opset} is not supported", kind=node.op_type)
     return found
@@ -108,7 +113,7 @@ def _input_types(node: Node, schema: Schema, types: Mapping[str, str]) -> list[s
         formal = schema.formal(position)
         if not name and not formal.is_optional:
             raise ValueError(f"{node.label} is damaged: it lacks its input {position}")
-        is_allowed = name and types[name] in schema.allowed_types(position)
+        is_allowed = name and types[name] in schema.allowed_types(position) and formal.type != _MIXED
         if is_allowed and bound.setdefault(formal.type, types[name]) != types[name]:
             raise ValueError(
                 f"{node.label} is damaged: its inputs have the types {bound[formal.type]} and {types[name]}"

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 import lanewise
-from lanewise._onnx.operator import Attributes, on_kernels
+from lanewise._core.integers import round_up
+from lanewise._onnx.operator import LAYOUTS, Attributes, choices, on_kernels
+from lanewise._onnx.padding import along, padded_with
 
-LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}
 AUTO_PADS = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 
 
@@ -37,8 +38,8 @@ def _window(
     }
 
 
-def _max_pool(x: Any, *, wants_indices: bool = False, storage_order: int = 0, **window: Any) -> Any:
-    if not wants_indices:
+def _max_pool(x: Any, *, outputs: list[bool], storage_order: int = 0, **window: Any) -> Any:
+    if not any(outputs[1:]):
         return lanewise.max_pool(x, **_window(x, **window))
     values, indices = lanewise.max_pool(x, **_window(x, **window), return_indices=True)
     lengths = x.shape[2:]
@@ -51,7 +52,7 @@ def _max_pool(x: Any, *, wants_indices: bool = False, storage_order: int = 0, **
     return values, indices + planes * math.prod(lengths)
 
 
-def _average_pool(x: Any, *, count_include_pad: int = 0, **window: Any) -> Any:
+def _average_pool(x: Any, *, count_include_pad: int = 0, traced: Any, **window: Any) -> Any:
     options = _window(x, **window)
     # Whether the overhang of ceil_mode counts as padding is not specified. For dense windows, PyTorch, which exports
     # them, and ONNX Runtime say no. For dilated ones, which PyTorch lacks, ONNX's node tests say yes.
@@ -59,7 +60,29 @@ def _average_pool(x: Any, *, count_include_pad: int = 0, **window: Any) -> Any:
         padding = options["padding"] or [(0, 0)] * (x.ndim - 2)
         axes = zip(x.shape[2:], options["kernel"], window.get("strides", [1] * 3), options["dilation"], padding)
         options |= {"padding": [_with_overhang(*axis) for axis in axes], "ceil_mode": False}
+    if count_include_pad and _has_window_of_padding(x, options):  # which the primitive refuses
+        x = padded_with(x, [(0, 0), (0, 0), *options["padding"]], traced(np.zeros((), x.dtype)))
+        x = _without_late_window(x, options)
+        options["padding"] = 0
     return lanewise.avg_pool(x, **options, include_padding=bool(count_include_pad))
+
+
+def _has_window_of_padding(x: Any, options: dict[str, Any]) -> bool:
+    """Or may have: a dilated window can also step over a short axis."""
+    if isinstance(options["padding"], str | int) or min(map(min, options["padding"])) < 0:
+        return False
+    axes = zip(x.shape[2:], options["kernel"], np.broadcast_to(options["dilation"], x.ndim - 2), options["padding"])
+    return any(max(pair) > (kernel - 1) * step or (any(pair) and length < step) for length, kernel, step, pair in axes)
+
+
+def _without_late_window(padded: Any, options: dict[str, Any]) -> Any:
+    """With ceil_mode, a last window does not start in the padding at the end."""
+    strides = np.broadcast_to(options["stride"], padded.ndim - 2).tolist()
+    for axis, (kernel, stride, (_, after)) in enumerate(zip(options["kernel"], strides, options["padding"]), 2):
+        last_start = round_up(padded.shape[axis] - kernel, max(stride, 1))
+        if options["ceil_mode"] and last_start >= padded.shape[axis] - after:
+            padded = along(padded, axis, 0, last_start - stride + kernel)
+    return padded
 
 
 def _with_overhang(length: int, kernel: int, stride: int, dilation: int, padding: tuple[int, int]) -> tuple[int, int]:
@@ -82,15 +105,15 @@ def _global(name: str) -> Callable[[Any], Any]:
 
 
 def _objection(attributes: Attributes) -> str | None:
-    if attributes["auto_pad"] not in AUTO_PADS:
-        return f"auto_pad={attributes['auto_pad']!r}"
     count = len(attributes["kernel_shape"])
-    return None if 1 <= count <= 3 else f"a window of {count} axes"
+    return choices(auto_pad=[*AUTO_PADS])(attributes) if 1 <= count <= 3 else f"a window of {count} axes"
 
 
 OPERATORS = {
-    "MaxPool": on_kernels(_max_pool, result_types=lambda types, _: (types[0], "int64"), objection=_objection),
-    "AveragePool": on_kernels(_average_pool, objection=_objection),
+    "MaxPool": on_kernels(
+        _max_pool, result_types=lambda types, _: (types[0], "int64"), objection=_objection, takes=("outputs",)
+    ),
+    "AveragePool": on_kernels(_average_pool, objection=_objection, takes=("traced",)),
     "GlobalMaxPool": on_kernels(_global("adaptive_max_pool")),
     "GlobalAveragePool": on_kernels(_global("adaptive_avg_pool")),
 }

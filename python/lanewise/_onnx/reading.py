@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from lanewise._core.arguments import shown
 from lanewise._onnx.document import Attribute, Document, Graph, Input
+from lanewise._onnx.functions import inlined
 from lanewise._onnx.nodes import UNKNOWN, ModelNode, judged, lack_of
 from lanewise._onnx.ordering import in_running_order
 from lanewise._onnx.refusals import Refusals
@@ -26,7 +27,8 @@ def checked(document: Document) -> Checked:
     types = _given_types(graph)
     for name in graph.sparse_initializers:
         refusals.add(f"initializer {shown(name)}", "a sparse tensor is not supported", kind="sparse")
-    nodes = [judged(node, document.opset, types, refusals) for node in in_running_order(graph.nodes, types)]
+    ordered = in_running_order(inlined(graph.nodes, document.functions), types)
+    nodes = [judged(node, document.opset, types, refusals) for node in ordered]
     _check_ends(graph, types, refusals)
     refusals.raise_if_any()
 
@@ -37,8 +39,8 @@ def checked(document: Document) -> Checked:
         if node.written.op_type == "Constant" and "value" in node.attributes:
             tensors[node.outputs[0]] = node.attributes["value"]
         elif needed.intersection(node.outputs):
-            if len(node.outputs) > 1 and node.outputs[1] in needed:
-                node.attributes["wants_indices"] = True
+            if "outputs" in node.operator.takes:
+                node.attributes["outputs"] = [name in needed for name in node.outputs]
             _read_attributes(node)
             live.append(node)
             needed.update(filter(None, node.inputs))
@@ -94,6 +96,8 @@ def _read_attributes(node: ModelNode) -> None:
 def _deciding_shapes(nodes: list[ModelNode]) -> set[str]:
     known: set[str] = set()
     for node in reversed(nodes):
-        needs_all = known.intersection(node.outputs) and node.written.op_type != "Shape"
-        known.update(name for i, name in enumerate(node.inputs) if name and (needs_all or i in node.operator.known))
+        decides = not known.isdisjoint(node.outputs)
+        for position, name in enumerate(node.inputs):
+            if name and (position in node.operator.known or (decides and position not in node.operator.unread)):
+                known.add(name)
     return known

@@ -6,18 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise._onnx.operator import Attributes, axis_of, on_kernels
+from lanewise._onnx.operator import axis_of, choices, on_kernels
 from lanewise._primitives.resize.calls import resize_as_onnx
 
 _CROP = "tf_crop_and_resize"
-_SHIFTED = "tf_half_pixel_for_nn"  # opset 11's; with floor, it is half_pixel with round_prefer_ceil
 _CHOICES = {
     "mode": ("nearest", "linear", "cubic"),
     "nearest_mode": ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
     "keep_aspect_ratio_policy": ("stretch", "not_larger", "not_smaller"),
     "coordinate_transformation_mode": (
         *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"),
-        *(_CROP, _SHIFTED),
+        *("tf_half_pixel_for_nn", _CROP),
     ),
 }
 
@@ -59,9 +58,9 @@ def _resize(
     targets = _scaled(lengths, scales) if scales else _sized(lengths, sizes, policy)
 
     mode, coordinates = attributes["mode"], attributes["coordinate_transformation_mode"]
-    options = {"mode": mode, "coordinates": "half_pixel" if coordinates == _SHIFTED else coordinates}
+    options = {"mode": mode, "coordinates": coordinates}
     if mode == "nearest":
-        options["rounding"] = "round_prefer_ceil" if coordinates == _SHIFTED else attributes["nearest_mode"]
+        options["rounding"] = attributes["nearest_mode"]
     else:
         options |= {name: bool(attributes.get(name)) for name in ("antialias", "exclude_outside")}
     if mode == "cubic":
@@ -132,18 +131,8 @@ def _in_float32(scale: float, rounding: str | None) -> float:
     return float(nearest)
 
 
-def _objection(attributes: Attributes) -> str | None:
-    for name, choices in _CHOICES.items():
-        if attributes.get(name, choices[0]) not in choices:
-            return f"{name}={attributes[name]!r}"
-    is_floor = (attributes["mode"], attributes.get("nearest_mode")) == ("nearest", "floor")
-    if attributes.get("coordinate_transformation_mode") == _SHIFTED and not is_floor:
-        return f"{_SHIFTED} with anything but the nearest mode floor"
-    return None
-
-
-_UPSAMPLE = on_kernels(_upsample, known=(1,), objection=_objection)
+_UPSAMPLE = on_kernels(_upsample, known=(1,), objection=choices(**_CHOICES))
 OPERATORS = {
-    "Resize": on_kernels(_resize, known=(1, 2, 3), objection=_objection, before=(11, _UPSAMPLE)),
+    "Resize": on_kernels(_resize, known=(1, 2, 3), objection=choices(**_CHOICES), before=(11, _UPSAMPLE)),
     "Upsample": _UPSAMPLE,
 }

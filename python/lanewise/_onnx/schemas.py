@@ -49,7 +49,7 @@ class Change(NamedTuple):
     changed: Mapping[str, Any]
 
 
-def since(opset: int, inputs: str | None = None, *, outputs: int | None = None, **changed: Any) -> Change:
+def since(opset: int, inputs: str | None = None, /, *, outputs: int | None = None, **changed: Any) -> Change:
     """What changed in an opset. All else stays as it was in the operator's form before.
 
     `inputs` has the type of each, with "?" after one that is optional and "*" after one that repeats.

@@ -37,6 +37,8 @@ def sample_line(axis: Placement, coordinates: str) -> tuple[Fraction, Fraction]:
         return axis.start, (axis.extent - 1) / reach if axis.drawn > 1 and reach > 0 else Fraction(0)
     if coordinates == "asymmetric" or (coordinates == "pytorch_half_pixel" and axis.drawn == 1):
         return axis.start, step
+    if coordinates == "tf_half_pixel_for_nn" and axis.scale != 1:
+        return axis.start + step / 2, step
     slack = axis.extent - axis.drawn * step if coordinates == "half_pixel_symmetric" else 0
     return axis.start + (slack + step) / 2 - HALF, step
 

@@ -12,6 +12,7 @@ from lanewise._primitives.resize.tables import Table, picking, table_of, weighin
 
 _ASYMMETRIC = ("asymmetric", "floor")
 _CENTRED = ("half_pixel", "round_prefer_ceil")
+_FLOAT32_HALVES = 1 << 22  # up to which float32 tells a pixel's centre from its edges
 
 
 def _is_whole(axis: Placement) -> bool:
@@ -117,7 +118,30 @@ def _pillow(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) 
     return table_of(axis, sampling)
 
 
+def _onnx_nearest(axis: Placement, sampling: Sampling) -> Table:
+    """ONNX Runtime's float32 arithmetic, in which 3 / float32(1 / 3) is 9 and not a little less.
+
+    Between two sizes the exact pixel is known. It stands, unless torch's arithmetic errs in the same way.
+    """
+    rule, half = (sampling.coordinates, sampling.rounding), np.float32(0.5 if sampling.coordinates == "half_pixel" else 0)
+    places = (np.arange(axis.drawn, dtype=np.float32) + half) / np.float32(float(axis.scale)) - half
+    shift = 0.5 if sampling.rounding.startswith("round") else 0
+    rounds_down = sampling.rounding in ("floor", "round_prefer_ceil")
+    wide = places.astype(np.float64)
+    table = picking(np.floor(wide + shift) if rounds_down else np.ceil(wide - shift), axis.length)
+    if axis != _as_if_sized(axis):
+        return table
+    exact = table_of(axis, sampling)
+    if rule not in (_ASYMMETRIC, _CENTRED):
+        return exact
+    agree = table.first == _torch_nearest(axis, is_centred=rule == _CENTRED).first
+    return picking(np.where(agree, table.first, exact.first), axis.length)
+
+
 def _onnx(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
+    is_plain = _is_whole(axis) and not axis.line and max(axis.length, axis.drawn) < _FLOAT32_HALVES
+    if sampling.mode == "nearest" and sampling.coordinates in ("asymmetric", "half_pixel") and is_plain:
+        return _onnx_nearest(axis, sampling)
     if sampling.coordinates == "align_corners":  # with the rounded length, though a scale still stretches the filter
         axis = axis._replace(line=sample_line(_as_if_sized(axis), sampling.coordinates))
     return table_of(axis, sampling)
