@@ -84,7 +84,7 @@ class Detector(nn.Module):
         levels, centres, strides = [], [], []
         for grid, sides, scores, stride in zip(grids, self.sides, self.scores, self.STRIDES):
             levels.append(torch.cat([sides(grid), scores(grid)], 1).flatten(2))
-            rows, columns = (torch.arange(length) + 0.5 for length in grid.shape[2:])
+            rows, columns = (torch.arange(length, dtype=grid.dtype) + 0.5 for length in grid.shape[2:])
             centres.append(torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1))
             strides.append(torch.full_like(centres[-1][0], stride))
         sides, scores = torch.cat(levels, 2).split([4 * self.BINS, self.CLASSES], 1)

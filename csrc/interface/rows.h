@@ -34,5 +34,5 @@ typedef struct {
     float epsilon;
 } lw_rows;
 
-/* Scratch holds so many arrays of 8 bytes for each row of a block, and then two of float32 for a chunk of it. */
-enum { LW_ROW_STATISTICS = 4 };
+/* Scratch holds so many times 8 bytes for each row of a block, rounded up to 16, and then two chunks of float32. */
+enum { LW_ROW_STATISTICS = 3 };

@@ -21,6 +21,8 @@ enum lw_row_kernel {
     LW_ROW_MAX,     /* statistic = the greatest x */
     LW_ROW_MIN,     /* statistic = the least x */
     LW_ROW_FIND,    /* statistic = the first position, below 2^24, where x is the centre or NaN; else infinity */
+    LW_ROW_TIES,    /* statistic = how many x are the centre */
+    LW_ROW_TAIL,    /* statistic = that of LW_ROW_EXP, without the x that are the centre */
     LW_ROW_EXP,     /* dst = e^(x - centre) for x <= centre, or 0 where that is below e^-80; statistic = their sum */
     LW_ROW_SCALE,   /* dst = (x - centre) * factor */
     LW_ROW_SHIFT,   /* dst = (x - centre) - factor */

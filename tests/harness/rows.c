@@ -12,6 +12,8 @@ static double term_of(int kernel, float x, float centre, float factor, size_t po
     case LW_ROW_SUM: return difference;
     case LW_ROW_SQUARES: return difference * difference;
     case LW_ROW_FIND: return x == centre || isnan(x) ? (double)position : INFINITY;
+    case LW_ROW_TIES: return difference == 0;
+    case LW_ROW_TAIL: return difference == 0 || difference < -80 ? 0 : exp((double)difference);
     case LW_ROW_EXP: return difference < -80 ? 0 : exp((double)difference);
     case LW_ROW_SCALE: return difference * factor;
     case LW_ROW_SHIFT: return difference - factor;
@@ -46,10 +48,15 @@ static void by_formula(int kernel, bool runs_along, const lw_row_block *block)
     }
 }
 
+static bool has_powers(int kernel)
+{
+    return kernel == LW_ROW_TAIL || kernel == LW_ROW_EXP;
+}
+
 static float *draw_results(int kernel, size_t n)
 {
     float *results = buffer(LW_F32, n, PLAIN);
-    tolerate(kernel == LW_ROW_EXP || kernel == LW_ROW_SQUARES ? 2e-6 : 0, 1e-40); /* either zero may be the greatest */
+    tolerate(has_powers(kernel) || kernel == LW_ROW_SQUARES ? 2e-6 : 0, 1e-40); /* either zero may be the greatest */
     return results;
 }
 
@@ -60,10 +67,10 @@ static void check_block(int kernel, bool runs_along, size_t lines, size_t n)
         float *src = draw_results(kernel, count), *centres = buffer(LW_F32, rows, PLAIN);
         for (size_t left = draw(4); left; left--) {
             const size_t place = draw(count);
-            src[place] = (float[]){NAN, -INFINITY, -70, INFINITY}[draw(kernel == LW_ROW_EXP ? 3 : 4)];
+            src[place] = (float[]){NAN, -INFINITY, -70, INFINITY}[draw(has_powers(kernel) ? 3 : 4)];
         }
-        for (size_t row = 0; kernel == LW_ROW_EXP && row < rows; row++)
-            centres[row] = 16 + (fabsf(centres[row]) / 8);
+        for (size_t row = 0; has_powers(kernel) && row < rows; row++)
+            centres[row] = 16 + fmaxf(centres[row] / 8, 0);
         lw_row_block block = {.src = (char *)src, .dst = (char *)src, .lines = lines, .n = n, .centres = centres};
         block.src_pitch = block.dst_pitch = (ptrdiff_t)(pitch * FLOAT);
         block.factors = buffer(LW_F32, rows, PLAIN);

@@ -108,6 +108,12 @@ def test_masked_and_extreme_scores(tier, axis):
     assert lw.log_softmax(np.float32([-200, 0])).tolist() == [-200, 0]
 
 
+def test_the_logarithm_of_a_near_certainty_keeps_its_digits(tier):
+    gaps = np.float32([0, 1, 10, 17, 40])
+    got = lw.log_softmax(np.stack([np.zeros_like(gaps), -gaps], 1))
+    np.testing.assert_allclose(got[:, 0], -np.log1p(np.exp(-gaps.astype(np.float64))), rtol=1e-6)
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_large_mean_does_not_cancel(tier, axis):
     assert not lw.layer_norm(np.full((384, 384), 1000.1, np.float32), axis=axis, epsilon=1e-12).any()

@@ -10,7 +10,7 @@ typedef struct {
     const lw_rows *job;
     size_t first_row, count;
     size_t start; /* the source's element at position 0 of its first row */
-    float *centres, *factors, *partial;
+    float *centres, *factors, *partial, *spare;
     double *totals;
     float *read_buffer, *write_buffer;
     lw_row_block block; /* the chunk that was read last */
@@ -169,12 +169,6 @@ static void softmax(row_unit *unit)
 {
     fold(unit, LW_ROW_MAX, unit->centres);
     fold(unit, LW_ROW_EXP, unit->factors);
-    if (unit->job->operation == LW_ROWS_LOG_SOFTMAX) {
-        const lw_instruction sums = {.data = unit->factors};
-        unit->work->kernels->passes[LW_PASS_LOG]((lw_instruction[]){sums, sums}, unit->count);
-        store_rows(unit, LW_ROW_SHIFT);
-        return;
-    }
     COMPUTE(unit, unit->factors, unit->factors, {LW_RDIV_SCALAR, 1, NULL});
     for (size_t position = 0; position < unit->job->length; position += unit->job->chunk) {
         read_chunk(unit, position);
@@ -186,6 +180,21 @@ static void softmax(row_unit *unit)
         block.centres = memset(unit->partial, 0, unit->count * sizeof(float));
         store_chunk(unit, LW_ROW_SCALE, block);
     }
+}
+
+/* The sum is 1 + rest. Its logarithm is corrected by what rounding that sum lost, which may be all of the rest. */
+static void log_softmax(row_unit *unit)
+{
+    float *rest = unit->spare, *sums = unit->partial;
+    fold(unit, LW_ROW_MAX, unit->centres);
+    fold(unit, LW_ROW_TAIL, rest);
+    fold(unit, LW_ROW_TIES, unit->factors);
+    COMPUTE(unit, rest, unit->factors, {LW_SUB_SCALAR, 1, NULL}, {LW_ADD_SCALED_F32, 1, rest});
+    COMPUTE(unit, sums, rest, {LW_ADD_SCALAR, 1, NULL});
+    unit->work->kernels->passes[LW_PASS_LOG]((lw_instruction[]){{.data = sums}, {.data = unit->factors}}, unit->count);
+    COMPUTE(unit, unit->factors, sums, {LW_SUB_SCALAR, 1, NULL}, {LW_RSUB, 0, rest}, {LW_DIV, 0, sums},
+            {LW_ADD_SCALED_F32, 1, unit->factors});
+    store_rows(unit, LW_ROW_SHIFT);
 }
 
 /* The mean is taken about a row's first element, so that it is right to its last bit however large it is. */
@@ -236,7 +245,7 @@ static void reduce(row_unit *unit)
     const lw_view *result = &unit->work->chain->result;
     find_statistics(unit);
     if (result->type == LW_I64) {
-        int64_t *positions = (int64_t *)unit->centres;
+        int64_t *positions = (int64_t *)unit->centres; /* and `partial`, which follows it */
         for (size_t i = 0; i < unit->count; i++)
             positions[i] = is_one_chunk(job) ? (int32_t)unit->factors[i] : (int64_t)unit->totals[i];
         lw_view_write(unit->work, result, LW_I64, unit->first_row, unit->count, positions);
@@ -259,12 +268,13 @@ static row_unit unit_at(const lw_work *work, size_t index)
     unit.count = lw_min(job->block, rows - first);
     unit.start = runs_along(job) ? first * job->length : (outer * job->length * rows) + first;
 
-    const size_t room = divide_up(job->block, 8) * 8; /* whole cache lines */
+    const size_t room = divide_up(job->block, 16) * 16; /* whole cache lines */
     double *arrays = (double *)work->scratch;
     unit.totals = arrays;
-    unit.centres = (float *)(arrays + room);
-    unit.factors = (float *)(arrays + (2 * room));
-    unit.partial = (float *)(arrays + (3 * room));
+    unit.factors = (float *)(arrays + room);
+    unit.spare = unit.factors + room;
+    unit.centres = unit.spare + room;
+    unit.partial = unit.centres + room;
     unit.write_buffer = (float *)(arrays + (LW_ROW_STATISTICS * room));
     unit.read_buffer = unit.write_buffer + (job->block * job->chunk);
     memset(unit.centres, 0, unit.count * sizeof(float));
@@ -276,8 +286,8 @@ void lw_drive_rows(const lw_work *work, size_t begin, size_t end)
     for (size_t index = begin; index < end; index++) {
         row_unit unit = unit_at(work, index);
         switch (unit.job->operation) {
-        case LW_ROWS_SOFTMAX:
-        case LW_ROWS_LOG_SOFTMAX: softmax(&unit); break;
+        case LW_ROWS_SOFTMAX: softmax(&unit); break;
+        case LW_ROWS_LOG_SOFTMAX: log_softmax(&unit); break;
         case LW_ROWS_STANDARDIZE:
         case LW_ROWS_RMS_NORM: normalize(&unit); break;
         default: reduce(&unit);

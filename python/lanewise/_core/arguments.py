@@ -56,6 +56,8 @@ def frozen(value: Any, depth: int = OPTION_DEPTH) -> Any:
     """The value with lists and arrays as tuples, so that it hashes and no later change reaches it."""
     if type(value) in PLAIN_TYPES:
         return value
+    if type(value) is tuple and PLAIN_TYPES.issuperset(map(type, value)):
+        return value
     if hasattr(type(value), "tolist") and math.prod(getattr(value, "shape", ())) <= 64:
         if is_instance(value, "torch", "Tensor"):
             refuse_transformed(value, "an option")
@@ -86,6 +88,8 @@ def finite(value: Any, argument: str) -> float:
 
 def integer(value: Any, argument: str, low: int, high: int) -> int:
     """A whole number from low to high. 112.0, as `224 / 2` gives, is one."""
+    if type(value) is int and low <= value <= high:
+        return value
     value = frozen(value, 0)
     if not isinstance(value, int) and not (isinstance(value, float) and value.is_integer()):
         raise TypeError(f"{argument} must be an integer; got {shown(value)}")

@@ -43,6 +43,7 @@ class Constant(NDArrayOperatorsMixin):
         self._packs: dict[Format, Array] = {}
         self._signature = (values.shape, values.strides, values.dtype, values.flags.aligned, Constant)
         self._transposed: Constant | None = None
+        self._known_spec: ConstantSpec | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,6 +66,7 @@ class Constant(NDArrayOperatorsMixin):
         """With its axes reversed. It is the same object each time, so it too is packed once."""
         if self._transposed is None:
             self._transposed = Constant(self._values().T)
+            self._plain = None  # that one holds the values now, and may give them up for a pack
         return self._transposed
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -96,13 +98,17 @@ class Constant(NDArrayOperatorsMixin):
         return reduced("constant", self._values())
 
     def _spec(self) -> ConstantSpec:
-        return ConstantSpec(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
+        if self._known_spec is None:
+            self._known_spec = ConstantSpec(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
+        return self._known_spec
 
     def _values(self) -> Array:
         """Unlike `np.asarray`, this does not make it hold them beside its packs."""
         for values in (self._kept, self._plain):
             if values is not None:
                 return values
+        if self._transposed is not None:
+            return self._transposed._values().T
         format_, packed = self._packs.copy().popitem()
         unpacked: Array = np.ndarray(self.shape, self.dtype, None, 0, self.strides)
         format_.unpack(packed, unpacked)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from lanewise._core.arguments import integer, shown
@@ -16,7 +17,7 @@ class Layout(NamedTuple):
     @property
     def spatial(self) -> tuple[str, ...]:
         """In d, h, w order."""
-        return tuple(axis for axis in "dhw" if axis in self.axes)
+        return tuple([axis for axis in "dhw" if axis in self.axes])
 
     @property
     def rank(self) -> int:
@@ -52,20 +53,25 @@ class Layout(NamedTuple):
         return sizes | {"c": count} if "c" in sizes else sizes
 
 
+@lru_cache(maxsize=64)
 def unnamed(rank: int) -> Layout:
     """The layout of an array whose axes the caller has not named."""
     return Layout(tuple(map(str, range(rank))))
 
 
+@lru_cache(maxsize=256)
+def _named(name: str, spatial: bool) -> Layout | None:
+    if blocked := re.fullmatch(r"(nc(?:w|hw|dhw))(8|16)c", name):
+        return Layout(tuple(blocked[1]), int(blocked[2]))
+    others = "".join(sorted(set(name) - set("nc")))
+    is_valid = name and len(set(name)) == len(name) and others in ("w", "hw", "dhw", "w" if spatial else "")
+    return Layout(tuple(name)) if is_valid else None
+
+
 def parse_layout(name: Any, argument: str = "layout", *, spatial: bool = True) -> Layout:
     """With spatial=False, "nc" is a layout too."""
-    if isinstance(name, str):
-        if blocked := re.fullmatch(r"(nc(?:w|hw|dhw))(8|16)c", name.lower()):
-            return Layout(tuple(blocked[1]), int(blocked[2]))
-        axes = tuple(name.lower())
-        others = "".join(sorted(set(axes) - set("nc")))
-        if axes and len(set(axes)) == len(axes) and others in ("w", "hw", "dhw", "w" if spatial else ""):
-            return Layout(axes)
+    if isinstance(name, str) and len(name) <= len("ncdhw16c") and (layout := _named(name.lower(), spatial)):
+        return layout
     error = ValueError if isinstance(name, str) else TypeError
     raise error(
         f"{argument} must order the letters of 'w', 'hw' or 'dhw' with an optional 'n' and 'c', such as 'nhwc' or "

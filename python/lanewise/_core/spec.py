@@ -42,6 +42,15 @@ def spec_of(array: Array) -> Spec:
     return Spec(array.shape, array.dtype, array.strides, _aligned=array.flags.aligned)
 
 
+def trusted_spec(shape: Sequence[int], dtype: DType, strides: Sequence[int] | None = None, aligned: bool = True) -> Spec:
+    """Of lengths and strides that come from checked ones. Checking them again would be a fifth of compiling."""
+    spec = object.__new__(Spec)
+    if strides is None:
+        strides = dense_strides(shape, dtype.itemsize, range(len(shape)))
+    vars(spec).update(shape=tuple(shape), dtype=dtype, strides=tuple(strides), _aligned=aligned)
+    return spec
+
+
 class Number(NamedTuple):
     """All that a compiled call may assume of a Python number: the rest of its value is read at each call."""
 
@@ -69,6 +78,9 @@ def number_of(value: float) -> Number:
 
 
 def parse_shape(shape: Any, argument: str) -> tuple[int, ...]:
+    is_plain = type(shape) is tuple and len(shape) <= MAX_RANK and {*map(type, shape)} == {int}
+    if is_plain and min(shape) > 0 and math.prod(shape) <= MAX_ELEMENTS:
+        return shape  # type: ignore[no-any-return]
     shape = frozen(shape)
     if not isinstance(shape, tuple):
         shape = (shape,)

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any
 
@@ -24,6 +24,7 @@ from lanewise._native import ffi, lib
 
 MAX_CACHED_CALLS = 512
 MAX_CACHED_BYTES = 32 << 20
+_SMALL_PROGRAM = 4096  # bytes. A cache full of such adds too little to be worth counting.
 _MAX_KNOWN_CALLS = 4 * MAX_CACHED_CALLS
 
 # (primitive, target, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
@@ -33,6 +34,7 @@ Key = tuple[Any, ...]
 _NUMBER = Spec((), np.float64)
 
 
+@lru_cache(maxsize=2 * MAX_CACHED_CALLS)
 def _spec_of(signature: tuple[Any, ...]) -> Spec:
     shape, strides, dtype, aligned = signature[:4]
     return Spec(shape, dtype, strides, _aligned=aligned)
@@ -140,9 +142,13 @@ def compile_and_cache(key: Key) -> Compiled:
     finally:
         lib.lw_restore_float_mode(callers_mode)
     with suppress(KeyError, RuntimeError):  # another thread got there first
-        # OrderedDict's own `values` hashes every key again, which would cost more than compiling.
-        excess = sum(entry.program.nbytes for entry in list(dict.values(CACHE))) - MAX_CACHED_BYTES
+        excess = _excess_bytes() if compiled.program.nbytes > _SMALL_PROGRAM else 0
         while len(CACHE) > MAX_CACHED_CALLS or (excess > 0 and len(CACHE) > 1):
             excess -= CACHE.popitem(last=False)[1].program.nbytes
             KNOWN_CALLS.clear()
     return compiled
+
+
+def _excess_bytes() -> int:
+    # OrderedDict's own `values` hashes every key again, which would cost more than compiling.
+    return sum(entry.program.nbytes for entry in list(dict.values(CACHE))) - MAX_CACHED_BYTES

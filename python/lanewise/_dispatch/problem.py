@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lanewise._core.constant import Format
 from lanewise._core.layout import Layout
-from lanewise._core.spec import Spec, dense_strides, overlaps_itself, parse_shape
+from lanewise._core.spec import Spec, dense_strides, overlaps_itself, parse_shape, trusted_spec
 from lanewise._core.target import Target
 from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, tensor_of
 from lanewise._core.types import CONVERTED, FLOATS, index_type_name, numpy_dtype, parse_dtype, result_type_name
@@ -146,6 +146,6 @@ def describe_result(
                 f"pass dtype=np.float32 to keep the fractions, or dtype=np.{type_} or out= if that is meant"
             )
         dtype = numpy_dtype(type_)
-        spec = Spec(shape, dtype, dense_strides(shape, dtype.itemsize, order or range(len(shape))))
+        spec = trusted_spec(shape, dtype, dense_strides(shape, dtype.itemsize, order or range(len(shape))))
     argument = Argument(spec, type_, RESULT_SLOT)
     return Result(tensor_of(argument, layout), sizes, bind_steps(signature.post_ops, argument, layout, sizes))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lanewise._core.op_table import OPS
 from lanewise._core.postop import Saved
-from lanewise._core.spec import Spec
+from lanewise._core.spec import Spec, trusted_spec
 from lanewise._core.types import KERNEL_FLOATS
 from lanewise._graph.matcher import Group, Subject
 from lanewise._graph.nodes import NUMBERS, Axes, Node, RecordedOp, Value
@@ -29,7 +29,7 @@ class Operand(NamedTuple):
         for axis, length, stride in zip(self.axes, own.shape, own.strides):
             if axis is not None:
                 shape[axis], strides[axis] = length, stride
-        return Spec(shape, own.dtype, strides, _aligned=own._aligned)
+        return trusted_spec(shape, own.dtype, strides, aligned=own._aligned)
 
 
 class Expression:

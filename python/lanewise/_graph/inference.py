@@ -16,7 +16,7 @@ from lanewise._core.types import SUPPORTED, Array, DType, numpy_dtype
 from lanewise._graph.caches import remember
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.nodes import OPEN_SHAPE, Axes, Kind, Node, Value, dense_spec, example_of
-from lanewise._graph.ranks import least_rank_of
+from lanewise._graph.open_shapes import last_lengths_of
 from lanewise._graph.refusals import refusal
 from lanewise._graph.routines import routine
 from lanewise._graph.rules import RULES
@@ -53,7 +53,7 @@ def infer(node: Node) -> Any:
         # Only operators that keep their type, or name another, are expanded before their shapes are known.
         dtype = node.kwargs.get("dtype") or source.dtype
         dtype = numpy_dtype(dtype) if type(dtype) is str else dtype
-        node.outputs = (Value(OPEN_SHAPE, dtype, node, open_rank=least_rank_of(node)),)
+        node.outputs = (Value(OPEN_SHAPE, dtype, node, last_lengths=last_lengths_of(node)),)
         return node.result
     key = _key(node)
     inference = _KNOWN.get(key)

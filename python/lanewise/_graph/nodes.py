@@ -7,13 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 from lanewise._core.constant import Constant
 from lanewise._core.postop import Op
-from lanewise._core.spec import Spec
+from lanewise._core.spec import Spec, trusted_spec
 from lanewise._core.types import Array, DType, name_of
 from lanewise._dispatch.call import Request
 from lanewise._graph.trees import leaves, mapped
 
 # For each axis of one array, the axis of another that it runs along; None where its length is 1.
 Axes = tuple[int | None, ...]
+Lengths = tuple[int | None, ...]
 
 Kind = Literal[
     "primitive",  # a call of lanewise
@@ -40,7 +41,7 @@ class Value:
     base: "Value | None" = None  # the input whose memory NumPy's result may share
     prefers_c_order: bool = False  # it is returned, and must not show the layout that was chosen for what it reads
     innermost: int | None = None  # the axis that is expected innermost in memory, if a convolution decides that
-    open_rank: int = 0  # while its shape is open, the fewest axes that it can have
+    last_lengths: Lengths = ()  # while its shape is open, what is known of it; more axes may come before these
 
     @property
     def type(self) -> str:
@@ -51,8 +52,8 @@ class Value:
         return self.shape == OPEN_SHAPE
 
     @property
-    def least_rank(self) -> int:
-        return self.open_rank if self.is_open else len(self.shape)
+    def known_lengths(self) -> Lengths:
+        return self.last_lengths if self.is_open else self.shape
 
     @property
     def is_constant(self) -> bool:
@@ -170,7 +171,7 @@ def owner_of(value: Value, stops: Container[Value] = ()) -> Value:
 
 
 def dense_spec(value: Value) -> Spec:
-    return Spec(value.shape, value.dtype)
+    return trusted_spec(value.shape, value.dtype)
 
 
 def size_in_bytes(value: Value) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from lanewise._core.spec import Spec
+from lanewise._core.spec import Spec, trusted_spec
 from lanewise._graph.nodes import Node, Value, parts_of
 from lanewise._graph.strides import reshaped
 
@@ -38,7 +38,7 @@ class Placement:
         (whole, offset, spec), (parts, axis) = self.places[node.result], parts_of(node)
         for part in parts:
             if part.shape[axis]:
-                yield part, Place(whole, offset, Spec(part.shape, spec.dtype, spec.strides))
+                yield part, Place(whole, offset, trusted_spec(part.shape, spec.dtype, spec.strides))
             offset += part.shape[axis] * spec.strides[axis]
 
     def _claim(self, value: Value, place: Place) -> bool:
@@ -64,7 +64,7 @@ def _spec_of_source(view: Node, spec: Spec) -> Spec | None:
     if view.axes is None:
         return None
     strides = dict(zip(view.axes, spec.strides))
-    return Spec(source.shape, spec.dtype, [strides.get(axis, spec.dtype.itemsize) for axis in range(len(source.shape))])
+    return trusted_spec(source.shape, spec.dtype, [strides.get(axis, spec.dtype.itemsize) for axis in range(len(source.shape))])
 
 
 def _suits(value: Value, spec: Spec) -> bool:

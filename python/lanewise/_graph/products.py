@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise._core.layout import parse_layout
 from lanewise._core.types import Array
 from lanewise._graph.nodes import Node
-from lanewise._graph.ranks import rank_of, result_layout
+from lanewise._graph.open_shapes import rank_of, result_layout
+from lanewise._graph.trees import leaves
 from lanewise._primitives.product.convolution import CONV, CONV_TRANSPOSE, Options
 from lanewise._primitives.product.matmul import MATMUL
 from lanewise._primitives.product.problem import WEIGHTS
@@ -55,6 +57,20 @@ def channels_of(node: Node) -> Channels | None:
         return Channels(shape[0], axis, layout.rank, layout.rank, _scaled_filters)
     groups = int(Options(*node.kwargs["options"]).groups)
     return Channels(groups * shape[1], axis, layout.rank, layout.rank, partial(_scaled_transposed_filters, groups))
+
+
+def source_channels_of(conv: Node) -> Channels | None:
+    options, shape = Options(*conv.kwargs["options"]), conv.args.sources[WEIGHTS].shape
+    layout = parse_layout(options.layout)
+    if layout.block or "c" not in layout.axes or not 0 < options.groups <= shape[0] or shape[0] % options.groups:
+        return None
+    length, axis = int(options.groups) * shape[1], layout.axes.index("c") - layout.rank
+    return Channels(length, axis, layout.rank, layout.rank, np.multiply)
+
+
+def pads_nothing(conv: Node) -> bool:
+    padding = Options(*conv.kwargs["options"]).padding
+    return not any(leaves(padding)) or padding == "valid"
 
 
 def _scaled_filters(weights: Array, factors: Array) -> Array:

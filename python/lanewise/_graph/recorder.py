@@ -38,7 +38,7 @@ class Recorder:
         """Infers its result, or a sequence of them, and returns that."""
         self.check_room(1)
         node.set_arguments(node.args, node.kwargs)
-        node.index = len(self.nodes)
+        node.index = self.nodes[-1].index + 1 if self.nodes else 0  # a pass may have dropped some
         results = infer(node)
         self.nodes.append(node)
         return results

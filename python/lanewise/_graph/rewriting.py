@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lanewise._core.postop import SAVE_SLOTS
-from lanewise._core.spec import Spec
+from lanewise._core.spec import Spec, trusted_spec
 from lanewise._dispatch.call import Request
 from lanewise._dispatch.problem import Primitive
 from lanewise._graph.expression import Expression, Operand, chain
@@ -71,7 +71,7 @@ class Kernel:
                 return leaf.spec(specs[leaf.value], len(self.shape))
             if type(leaf) is Spread:
                 small = spec_of(leaf.operand)
-                return Spec(self.shape, small.dtype, small.strides, _aligned=small._aligned)
+                return trusted_spec(self.shape, small.dtype, small.strides, aligned=small._aligned)
             return example_of(leaf)
 
         sources, constants, steps = self._call
@@ -82,13 +82,13 @@ class Kernel:
     def in_anchors_axes(self, result: Spec) -> Spec:
         """The memory of the group's result, as the primitive indexes it."""
         spec = Operand(self.outputs[0], self.frame).spec(result, len(self.shape))
-        return Spec(self.shape, spec.dtype, spec.strides, _aligned=spec._aligned)
+        return trusted_spec(self.shape, spec.dtype, spec.strides, aligned=spec._aligned)
 
     def in_results_axes(self, spec: Spec) -> Spec:
         if self.outputs[0].shape == self.shape and all(axis in (i, None) for i, axis in enumerate(self.frame)):
             return spec
         strides = [spec.dtype.itemsize if axis is None else spec.strides[axis] for axis in self.frame]
-        return Spec(self.outputs[0].shape, spec.dtype, strides)
+        return trusted_spec(self.outputs[0].shape, spec.dtype, strides)
 
 
 def _arguments(call: Call) -> list[Any]:

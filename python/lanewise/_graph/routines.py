@@ -48,16 +48,29 @@ def _gather_nd(x: Array, indices: Array, batch_rank: int) -> Array:
     return gathered
 
 
-_COMBINATIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+_COMBINATIONS = {"add": np.add, "mean": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
 def _scatter_nd(x: Array, indices: Array, updates: Array, reduction: str) -> Array:
-    result, places = x.copy(), tuple(np.moveaxis(indices, -1, 0))
+    places = (np.zeros(indices.shape[:-1], np.intp), *np.moveaxis(indices, -1, 0))  # there may be no coordinates
+    result = x[None].astype((object if x.dtype.kind in "iu" else np.float64) if reduction == "mean" else x.dtype)
     if reduction == "none":
         result[places] = updates
     else:
-        _COMBINATIONS[reduction].at(result, places, updates)
-    return result
+        _COMBINATIONS[reduction].at(result, places, updates.astype(result.dtype))
+    if reduction == "mean":
+        counts = np.ones_like(result)
+        np.add.at(counts, places, 1)
+        result = result // counts if x.dtype.kind in "iu" else result / counts
+    return result[0, ...]
+
+
+def _softmax(x: Array, axis: Any, is_logarithm: bool) -> Any:
+    """Of float64. One maximum is left out of the sum, so that the logarithm of a near certainty keeps its digits."""
+    lowered = x - x.max(axis, keepdims=True, initial=-np.inf)
+    powers, is_greatest = np.exp(lowered), lowered == 0
+    rest = np.where(is_greatest, 0, powers).sum(axis, keepdims=True) + (is_greatest.sum(axis, keepdims=True) - 1)
+    return lowered - np.log1p(rest) if is_logarithm else powers / (rest + 1)
 
 
 def _einsum(equation: str, *operands: Array) -> Any:
@@ -85,6 +98,7 @@ _ROUTINES: dict[str, Callable[..., Any]] = {
     "pad": np.pad,
     "range": _range,
     "scatter_nd": _scatter_nd,
+    "softmax": _softmax,
     "top_k": _top_k,
     "triangle": lambda x, k, is_upper: np.triu(x, k) if is_upper else np.tril(x, k),
 }

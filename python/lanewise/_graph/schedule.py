@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lanewise._core.constant import ConstantSpec
-from lanewise._core.spec import Spec, dense_strides, memory_order
+from lanewise._core.spec import Spec, dense_strides, memory_order, trusted_spec
 from lanewise._core.target import Target
 from lanewise._core.types import SUPPORTED
 from lanewise._dispatch.call import Request, lookup
@@ -145,7 +145,7 @@ class Schedule:
         if kernel.order is None or result.prefers_c_order:
             return None
         strides = dense_strides(kernel.shape, result.dtype.itemsize, kernel.order)
-        return kernel.in_results_axes(Spec(kernel.shape, result.dtype, strides))
+        return kernel.in_results_axes(trusted_spec(kernel.shape, result.dtype, strides))
 
     def _launch(self, steps: Sequence[KernelStep], nodes: Sequence[Node], group: Group) -> None:
         self.steps += steps
@@ -174,7 +174,7 @@ class Schedule:
 
     def _add_view(self, node: Node, strides: tuple[int, ...], offset: int) -> None:
         result, source = node.result, node.inputs[0]
-        self.specs[result] = Spec(result.shape, result.dtype, strides, _aligned=self.specs[source]._aligned)
+        self.specs[result] = trusted_spec(result.shape, result.dtype, strides, aligned=self.specs[source]._aligned)
         is_fixed = Parameter not in map(type, leaves(node.args))
         self.views[result] = View(source, self.owner_of(source), offset if is_fixed else None)
         self.steps.append(node)
@@ -212,10 +212,10 @@ class Schedule:
         order: Sequence[int] = range(len(shape))[:: -1 if asked == "F" else 1]
         if node.kind == "elementwise" and asked not in ("C", "F") and not self._needs_c_order(node.result):
             order = next((memory_order(self.specs[value]) for value in node.inputs if value.shape == shape), order)
-        return Spec(shape, dtype, dense_strides(shape, dtype.itemsize, order))
+        return trusted_spec(shape, dtype, dense_strides(shape, dtype.itemsize, order))
 
 
 def _plain(spec: Spec) -> Spec:
     if type(spec) is Spec:
         return spec
-    return Spec(spec.shape, spec.dtype, spec.strides, _aligned=spec._aligned)
+    return trusted_spec(spec.shape, spec.dtype, spec.strides, aligned=spec._aligned)

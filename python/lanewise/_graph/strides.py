@@ -1,6 +1,6 @@
 """The strides of views, worked out without arrays."""
 
-from lanewise._core.spec import Spec, dense_strides
+from lanewise._core.spec import Spec, dense_strides, trusted_spec
 from lanewise._graph.nodes import Value
 
 
@@ -12,13 +12,13 @@ def is_contiguous(spec: Spec) -> bool:
 def preferred_spec(value: Value) -> Spec:
     """Dense, and in C order but for the axis that the passes want innermost."""
     order = sorted(range(len(value.shape)), key=lambda axis: axis == value.innermost)
-    return Spec(value.shape, value.dtype, dense_strides(value.shape, value.dtype.itemsize, order))
+    return trusted_spec(value.shape, value.dtype, dense_strides(value.shape, value.dtype.itemsize, order))
 
 
 def reshaped(spec: Spec, shape: tuple[int, ...]) -> Spec | None:
     """The view that NumPy's `reshape` gives, or None where it copies."""
     if 0 in shape:
-        return Spec(shape, spec.dtype, _aligned=spec._aligned)
+        return trusted_spec(shape, spec.dtype, aligned=spec._aligned)
     runs: list[tuple[int, int]] = []  # the length and stride of neighbouring axes that act as one
     for length, stride in zip(spec.shape, spec.strides):
         if length > 1:
@@ -32,4 +32,4 @@ def reshaped(spec: Spec, shape: tuple[int, ...]) -> Spec | None:
             return None
         strides.append(stride)
         left, stride = left // length, stride * length
-    return Spec(shape, spec.dtype, strides[::-1], _aligned=spec._aligned)
+    return trusted_spec(shape, spec.dtype, strides[::-1], aligned=spec._aligned)

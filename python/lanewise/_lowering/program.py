@@ -16,50 +16,17 @@ from lanewise._core.types import CODES
 from lanewise._lowering.binding import bind_chain
 from lanewise._lowering.labels import label
 from lanewise._lowering.stage import WORK_PER_THREAD, Stage
+from lanewise._lowering.structs import Structs
 from lanewise._native import ffi
 
 
-class _Structs:
-    """Makes C structs, and keeps all the memory that they point to."""
-
-    def __init__(self, *kept: object) -> None:
-        self._kept = list(kept)
-        self.nbytes = 0
-
-    def _allocate(self, struct: Any, items: Sequence[Any]) -> Any:
-        return self._keep(ffi.new(_array_of(struct), [self._initializer(struct, item) for item in items]))
-
-    def _keep(self, memory: Any) -> Any:
-        self._kept.append(memory)
-        self.nbytes += len(ffi.buffer(memory))
-        return memory
-
-    def _initializer(self, ctype: Any, value: Any) -> Any:
-        """`value` as cffi takes it, with whatever it points to allocated and kept."""
-        if value is None:
-            return ffi.NULL if ctype.kind == "pointer" else ()
-        if ctype.kind == "struct":
-            fields = list(value)
-            for index, type_ in _compound_fields(ctype):
-                fields[index] = self._initializer(type_, fields[index])
-            return fields
-        if isinstance(value, np.ndarray):
-            return ffi.cast(ctype, self._keep(ffi.from_buffer(np.ascontiguousarray(value))))
-        if hasattr(value, "ctype"):  # a struct behind a pointer to void
-            return self._allocate(value.ctype(), [value])
-        if ctype.kind == "array":
-            return [self._initializer(ctype.item, item) for item in value]
-        return self._allocate(ctype.item, value) if isinstance(value, list | tuple) else value
-
-
-class Program(_Structs):
+class Program(Structs):
     """An `lw_program` and all the memory that it points to. It never changes once built."""
 
     def __init__(
         self, target: Target, arrays: Sequence[Spec], scalar_count: int, in_place: set[int], stages: Sequence[Stage]
     ) -> None:
-        super().__init__(arrays)  # C holds the addresses of their dtypes
-        self._temporary_slot = len(arrays)
+        super().__init__(arrays, temporary_slot=len(arrays))  # C holds the addresses of their dtypes
         chains = [bind_chain(stage.chain, stage.region, target) for stage in stages]
         self.labels = tuple(map(label, stages, chains))
         lowered = list(map(_stage, stages, chains))
@@ -73,26 +40,11 @@ class Program(_Structs):
             arrays=[_array(spec, slot in in_place) for slot, spec in enumerate(arrays)],
             stages=lowered,
         )
-        self.pointer = ffi.addressof(self._allocate(c.Program.ctype(), [program]), 0)
+        self.pointer = ffi.addressof(self._allocate(program), 0)
         self.address = int(ffi.cast("uintptr_t", self.pointer))
 
-    def _initializer(self, ctype: Any, value: Any) -> Any:
-        return super()._initializer(ctype, self._view(value) if isinstance(value, View) else value)
 
-    def _view(self, view: View) -> c.View:
-        argument = view.argument
-        return c.View(
-            slot=self._temporary_slot if argument.slot == TEMPORARY_SLOT else argument.slot,
-            type=CODES[argument.type],
-            swapped=not argument.spec.dtype.isnative,
-            unaligned=not argument.spec._aligned,
-            rank=len(view.dims),
-            offset=view.offset,
-            dims=[c.Dim(*dim) for dim in view.dims],
-        )
-
-
-class LaunchList(_Structs):
+class LaunchList(Structs):
     """An `lw_launch_list`: programs, each with the places of its arrays and the slots of its numbers."""
 
     def __init__(self, launches: Sequence[tuple[Program, Sequence[c.Place], Sequence[int]]], out: int | None) -> None:
@@ -107,19 +59,7 @@ class LaunchList(_Structs):
                 for program, places, numbers in launches
             ],
         )
-        self.address = int(ffi.cast("uintptr_t", self._allocate(c.LaunchList.ctype(), [sequence])))
-
-
-@cache
-def _array_of(struct: Any) -> Any:
-    return ffi.typeof(ffi.getctype(struct, "[]"))
-
-
-@cache
-def _compound_fields(struct: Any) -> list[tuple[int, Any]]:
-    """The index and type of each field that is not just a number."""
-    types = [field.type for _, field in struct.fields]
-    return [(index, type_) for index, type_ in enumerate(types) if type_.kind not in ("primitive", "enum")]
+        self.address = int(ffi.cast("uintptr_t", self._allocate(sequence)))
 
 
 def _array(spec: Spec, may_be_result: bool) -> c.Array:

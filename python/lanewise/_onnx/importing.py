@@ -27,7 +27,10 @@ def imported(model: Checked, inputs: Collection[str], precision: str) -> Dataflo
     recorder = Recorder()
     values = {name: recorder.capture(constant) for name, constant in model.initializers.items()}
     budget = folding_budget(map(size_in_bytes, set(values.values())))
-    values |= {name: recorder.input(OPEN_SHAPE, numpy_dtype(model.inputs[name].type)) for name in inputs}
+    for name in inputs:
+        type_, shape = model.inputs[name]
+        values[name] = recorder.input(OPEN_SHAPE, numpy_dtype(type_))
+        values[name].last_lengths = tuple(length if type(length) is int else None for length in shape or ())
     for each in model.nodes:
         args = tuple(values[name] if name else None for name in each.inputs)
         types = each.operator.result_types([arg.type if arg else None for arg in args], each.attributes)

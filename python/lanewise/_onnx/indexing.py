@@ -42,12 +42,14 @@ def _gather_elements(x: Any, indices: Any, *, axis: int) -> Any:
 def _picked_shape(x: Any, indices: Any, batch_rank: int = 0) -> tuple[int, ...]:
     """Of what a list of coordinates picks."""
     is_valid = 0 <= batch_rank < indices.ndim and batch_rank + indices.shape[-1] <= x.ndim
-    if not is_valid or indices.shape[:batch_rank] != x.shape[:batch_rank] or not indices.shape[-1]:
+    if not is_valid or indices.shape[:batch_rank] != x.shape[:batch_rank]:
         raise ValueError(f"indices of shape {indices.shape} do not suit data of shape {x.shape}")
     return (*indices.shape[:-1], *x.shape[batch_rank + indices.shape[-1] :])
 
 
 def _gather_nd(x: Any, indices: Any, *, batch_dims: int = 0) -> Any:
+    if indices.shape[-1:] == (0,):
+        raise ValueError("indices must hold at least one coordinate")
     return by_routine("gather_nd", [(_picked_shape(x, indices, batch_dims), x.dtype)], x, indices, batch_dims)
 
 
@@ -75,7 +77,7 @@ OPERATORS = {
     "Gather": Operator(_gather, takes=("traced",)),
     "GatherElements": Operator(_gather_elements),
     "GatherND": Operator(_gather_nd),
-    "ScatterND": Operator(_scatter_nd, objection=choices(reduction=("none", "add", "mul", "max", "min"))),
+    "ScatterND": Operator(_scatter_nd, objection=choices(reduction=("none", "add", "mul", "max", "min", "mean"))),
     "GridSample": Operator(
         _grid_sample, objection=choices(mode=[*_MODES], padding_mode=("zeros", "border", "reflection"))
     ),

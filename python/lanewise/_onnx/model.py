@@ -149,7 +149,8 @@ class Model(Pure):
         if Traced in map(type, inputs):
             return store_all(self._recorded(graph, inputs), out)
         self._latest = runner.program.latest_partitions
-        return runner.run(inputs, out)
+        with np.errstate(all="ignore"):  # as kernels do
+            return runner.run(inputs, out)
 
     def _recorded(self, graph: Dataflow, inputs: Sequence[Any]) -> Any:
         """Within a fused function or a graph, the model's nodes become part of that."""

@@ -9,7 +9,7 @@ import numpy as np
 import lanewise
 from lanewise import ops
 from lanewise._core.types import KERNEL_FLOATS
-from lanewise._onnx.operator import LAYOUTS, Attributes, Operator, axis_of, choices, has_kernels
+from lanewise._onnx.operator import LAYOUTS, Attributes, Operator, axis_of, by_routine, choices, has_kernels, integers
 
 
 def _batch_normalization(x: Any, *parameters: Any, epsilon: float, **for_training: Any) -> Any:
@@ -46,10 +46,15 @@ def _counts_axes(attributes: Attributes) -> bool:
 
 def _softmax(function: Callable[..., Any]) -> Operator:
     """Until opset 13, it flattened the input from its axis on."""
-    old = Operator(
-        lambda x, axis: function(x, _axes_from(axis, x)), KERNEL_FLOATS, any_shape=(0,), needs_shapes=_counts_axes
-    )
-    return Operator(function, KERNEL_FLOATS, any_shape=(0,), before=(13, old))
+
+    def run(x: Any, axis: Any) -> Any:
+        if has_kernels(x):
+            return function(x, axis)
+        axes = tuple(axis_of(each, x.ndim) for each in integers(axis))
+        return by_routine("softmax", [(x.shape, x.dtype)], x, axes, function is lanewise.log_softmax)
+
+    old = Operator(lambda x, axis: run(x, _axes_from(axis, x)), any_shape=(0,), needs_shapes=_counts_axes)
+    return Operator(run, any_shape=(0,), before=(13, old))
 
 
 def _layer_normalization(

@@ -77,7 +77,7 @@ def has_kernels(x: Any) -> bool:
 
 def least_rank(x: Any) -> int:
     """Even while its shape is open."""
-    return int(x._latest.least_rank if type(x) is Traced else x.ndim)
+    return len(x._latest.known_lengths if type(x) is Traced else x.shape)
 
 
 def by_routine(name: str, results: Sequence[tuple[Sequence[int], Any]], *args: Any) -> Any:

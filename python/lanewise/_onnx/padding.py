@@ -22,11 +22,12 @@ def _pad(x: Any, pads: Any, value: Any = None, axes: Any = None, *, mode: str, t
         raise ValueError(f"pads must hold a start for each of the {len(axes)} axes, then an end for each; got {pads}")
     widths = [(0, 0)] * x.ndim
     for axis, before, after in zip(axes, pads, pads[len(axes) :]):
-        if x.shape[axis] + min(before, 0) + min(after, 0) < 0:
+        length = x.shape[axis] + before + after
+        if length < 0:
             raise ValueError(f"pads {pads} take away more than there is of the shape {x.shape}")
         if min(before, after) < 0:
-            x = along(x, axis, max(-before, 0), x.shape[axis] + min(after, 0))
-        widths[axis] = max(before, 0), max(after, 0)
+            x = along(x, axis, max(-before, 0), max(x.shape[axis] + min(after, 0), 0))
+        widths[axis] = min(max(before, 0), length), min(max(after, 0), length)  # a crop may reach into the other pad
     if mode != "constant":
         return _padded_from_itself(x, widths, mode)
     value = np.zeros((), x.dtype) if value is None or not value.size else value.astype(x.dtype, copy=False).reshape(())

@@ -71,6 +71,8 @@ LW_INLINE vf term(int kernel, bool runs_along, const lw_row_block *block, size_t
         x = v_sub(x, centre, vl);
     switch (kernel) {
     case LW_ROW_SQUARES: x = v_mul(x, x, vl); break;
+    case LW_ROW_TIES: x = v_replace(v_eq(x, C(0), vl), 1, SPLAT(0), vl); break;
+    case LW_ROW_TAIL: x = v_replace(v_eq(x, C(0), vl), 0, exp_of_negative(x, vl), vl); break;
     case LW_ROW_EXP: x = exp_of_negative(x, vl); break;
     case LW_ROW_SCALE: x = v_mul(x, factor, vl); break;
     case LW_ROW_SHIFT: x = v_sub(x, factor, vl); break;
@@ -149,6 +151,8 @@ LW_INLINE void across(int kernel, lw_row_block block)
     DO(max, LW_ROW_MAX)                                                                                                \
     DO(min, LW_ROW_MIN)                                                                                                \
     DO(find, LW_ROW_FIND)                                                                                              \
+    DO(ties, LW_ROW_TIES) \
+    DO(tail, LW_ROW_TAIL) \
     DO(exp, LW_ROW_EXP)                                                                                                \
     DO(scale, LW_ROW_SCALE)                                                                                            \
     DO(shift, LW_ROW_SHIFT)

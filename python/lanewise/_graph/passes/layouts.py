@@ -8,7 +8,7 @@ import math
 
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value, owner_of
-from lanewise._graph.ranks import result_layout
+from lanewise._graph.open_shapes import result_layout
 from lanewise._primitives.product.matmul import MATMUL
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value
-from lanewise._graph.ranks import rank_of
+from lanewise._graph.open_shapes import rank_of
 
 
 def cancel_transposes(graph: Dataflow) -> Dataflow:

@@ -9,7 +9,7 @@ import numpy as np
 from lanewise._core import c
 from lanewise._core.arrays import aligned_bytes
 from lanewise._core.integers import ceil_div, round_up
-from lanewise._core.spec import Spec, dense_strides, spec_of
+from lanewise._core.spec import Spec, dense_strides, spec_of, trusted_spec
 from lanewise._core.target import Target
 from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, View, merged
 from lanewise._core.types import Array, type_name
@@ -41,7 +41,7 @@ class Packing(NamedTuple):
 
     @property
     def spec(self) -> Spec:
-        return Spec((self.elements,), _PACKED)
+        return trusted_spec((self.elements,), _PACKED)
 
     @property
     def elements(self) -> int:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from lanewise._core.arguments import integer, per_axis
@@ -35,11 +35,14 @@ class _Axis(NamedTuple):
 
 
 def _axes(lengths: Mapping[str, int], kernel: Sequence[int], options: Sequence[Any]) -> list[_Axis]:
-    stride, padding, dilation = options
-    names = tuple(lengths)
+    return list(map(_Axis, lengths, lengths.values(), kernel, *_parsed_window(tuple(lengths), *options)))
+
+
+@lru_cache(maxsize=256)
+def _parsed_window(names: tuple[str, ...], stride: Any, padding: Any, dilation: Any) -> tuple[Sequence[Any], ...]:
     strides = per_axis(stride, "stride", names, partial(integer, low=1, high=MAX_POOLED_AXIS))
     dilations = per_axis(dilation, "dilation", names, partial(integer, low=1, high=MAX_DILATION))
-    return list(map(_Axis, names, lengths.values(), kernel, strides, dilations, parse_padding(padding, names)))
+    return strides, dilations, parse_padding(padding, names)
 
 
 def _geometry(lengths: dict[str, int], slides: Mapping[str, list[Slide]], has_gaps: bool = False) -> Geometry:

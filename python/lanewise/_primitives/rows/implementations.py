@@ -74,7 +74,7 @@ def _stage(driver: c.Driver, problem: Rows, rows: Arrangement) -> Stage:
         work=rows.region.size * _WORK.get(problem.operation, FLOAT) + chain_work(chain, region),
         region=region,
         chain=chain,
-        scratch_bytes=c.ROW_STATISTICS * 8 * round_up(block, 8) + 2 * FLOAT * block * chunk,
+        scratch_bytes=c.ROW_STATISTICS * 8 * round_up(block, 16) + 2 * FLOAT * block * chunk,
         kernel=those_that_hold(groups=rows.group > 1, chunks=chunk < length and driver == c.Driver.ROWS),
     )
 

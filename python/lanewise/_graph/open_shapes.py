@@ -1,11 +1,14 @@
 """What is known of the axes of a model's values while their shapes are still open."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from lanewise._core.layout import Layout, parse_layout
-from lanewise._graph.nodes import Node, Value
+from lanewise._graph.nodes import Lengths, Node, Value
 from lanewise._primitives.product.convolution import CONV, CONV_TRANSPOSE, Options
 from lanewise._primitives.product.matmul import MATMUL
+from lanewise._primitives.product.problem import WEIGHTS
 from lanewise._primitives.rows.calls import REDUCE
 
 
@@ -38,15 +41,27 @@ def _own_rank(value: Value) -> int | None:
     return None
 
 
-def least_rank_of(node: Node) -> int:
-    """The fewest axes that its result can have."""
+def last_lengths_of(node: Node) -> Lengths:
+    """Of its result."""
     if layout := result_layout(node):
-        return layout.rank
+        is_plain = node.function is CONV and not layout.block
+        channels = node.args.sources[WEIGHTS].known_lengths[:1] if is_plain else ()
+        return tuple(channels[0] if channels and axis == "c" else None for axis in layout.axes)
     if node.function is np.transpose and type(node.args[-1]) is tuple:
-        return len(node.args[-1])
+        return (None,) * len(node.args[-1])
     if node.function is MATMUL:  # a vector takes an axis away
-        ranks = [source.least_rank for source in node.args.sources[:2]]
-        return max(ranks) if min(ranks) > 1 else 0
-    drops_axes = node.function is REDUCE and not node.kwargs["options"][-1]
-    keeps_axes = node.kind in ("elementwise", "primitive") and not drops_axes
-    return max(value.least_rank for value in node.inputs) if keeps_axes else 0
+        ranks = [len(source.known_lengths) for source in node.args.sources[:2]]
+        return (None,) * (max(ranks) if min(ranks) > 1 else 0)
+    if node.function is REDUCE:
+        return (None,) * (len(node.inputs[0].known_lengths) if node.kwargs["options"][-1] else 0)
+    if node.kind == "primitive":  # its operands cannot make it larger
+        return node.inputs[0].known_lengths if node.name != "binary" else ()
+    if node.kind != "elementwise":
+        return ()
+    columns = zip_longest(*(value.known_lengths[::-1] for value in node.inputs), fillvalue=1)
+    return tuple(_broadcast(lengths) for lengths in columns)[::-1]
+
+
+def _broadcast(lengths: Lengths) -> int | None:
+    """A length of 1 is not certain, since an open value may have more axes than is known."""
+    return next((length for length in lengths if length not in (None, 1)), None)
