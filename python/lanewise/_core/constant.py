@@ -109,17 +109,22 @@ class Constant(NDArrayOperatorsMixin):
                 return values
         if self._transposed is not None:
             return self._transposed._values().T
-        format_, packed = self._packs.copy().popitem()
+        format_, pack = self._packs.copy().popitem()
         unpacked: Array = np.ndarray(self.shape, self.dtype, None, 0, self.strides)
-        format_.unpack(packed, unpacked)
+        format_.unpack(pack, unpacked)
         return _read_only(unpacked)
 
     def _packed(self, format_: Format) -> Array:
-        packed = self._packs.get(format_)
-        if packed is None:
-            packed = self._packs.setdefault(format_, _read_only(format_.pack(self._values())))
+        pack = self._packs.get(format_)
+        if pack is None:
+            pack = self._packs.setdefault(format_, _read_only(format_.pack(self._values())))
             self._plain = None
-        return packed
+        return pack
+
+
+def packed(values: Constant, format_: Format | None) -> Array:
+    """What a program takes in its slot."""
+    return values._packed(format_) if format_ else values._values()
 
 
 def _read_only(array: Array) -> Array:

@@ -39,7 +39,7 @@ class Region(NamedTuple):
 
     @property
     def size(self) -> int:
-        return math.prod(dim.size for dim in self.dims)
+        return math.prod([dim.size for dim in self.dims])
 
     def with_dims(self, dims: Iterable[Dim]) -> "Region":
         return Region(tuple(dims), self.starts)
@@ -94,19 +94,32 @@ class Tensor(NamedTuple):
 
     def distance(self, axis: str, steps: int) -> int:
         """The bytes from index 0 of an axis to index `steps`."""
-        blocks, rest = divmod(abs(steps), self.block) if self.block and axis == "c" else (0, abs(steps))
+        if not (self.block and axis == "c"):
+            return steps * self.strides.get(axis, 0)
+        blocks, rest = divmod(abs(steps), self.block)
         return (blocks * self.block_stride + rest * self.strides.get(axis, 0)) * (1 if steps > 0 else -1)
 
     def stride(self, dim: Dim) -> int:
         return self.distance(dim.axis, dim.step)
 
     def unmerged_view(self, region: Region) -> View:
-        offset = self.argument.offset + sum(self.distance(axis, start) for axis, start in region.starts.items())
-        return View(self.argument, offset, tuple((dim.size, self.stride(dim)) for dim in region.dims))
+        dims = tuple([(size, self.distance(axis, step)) for axis, size, step in region.dims])
+        return View(self.argument, self._offset_of(region), dims)
 
     def view(self, region: Region) -> View:
         """The view with as few dims as will do."""
-        return merged([self.unmerged_view(region)])[0]
+        dims: list[tuple[int, int]] = []
+        for axis, size, step in region.dims:
+            if size != 1:
+                stride = self.distance(axis, step)
+                dims.append((size * dims.pop()[0] if dims and dims[-1][1] == size * stride else size, stride))
+        return View(self.argument, self._offset_of(region), tuple(dims) or ((1, self.itemsize),))
+
+    def _offset_of(self, region: Region) -> int:
+        offset = self.argument.offset
+        for axis, start in region.starts.items():
+            offset += start and self.distance(axis, start)
+        return offset
 
 
 def merged(views: Sequence[View]) -> list[View]:

@@ -15,7 +15,16 @@ from lanewise._core.postop import Op, Saved, as_chain
 from lanewise._core.spec import Spec, number_of
 from lanewise._core.target import Target
 from lanewise._core.types import Array
-from lanewise._dispatch.compiled import CACHE, KNOWN_CALLS, Compiled, Key, compile_and_cache, remember, signature_of
+from lanewise._dispatch.compiled import (
+    CACHE,
+    KNOWN_CALLS,
+    Compiled,
+    Key,
+    compile_and_cache,
+    raise_for,
+    remember,
+    signature_of,
+)
 from lanewise._dispatch.cpu import current_target
 from lanewise._dispatch.problem import Primitive, Problem
 from lanewise._native import fingerprint
@@ -169,7 +178,7 @@ def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
         values = [_detached(value, result, compiled, slot) for value, slot in zip(values, _slots(values), strict=True)]
         compiled = lookup(request, target, values, out)
         status = _execute(compiled, result, values, extras, c.Trust.DISJOINT)
-    compiled.raise_for(status)
+    raise_for(status, request.primitive, compiled.program)
     if status != c.Status.DONE:
         raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
     if out is not request.out:  # it is no plain ndarray

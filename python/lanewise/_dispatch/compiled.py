@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise._core import c
-from lanewise._core.constant import Constant, Format
+from lanewise._core.constant import Constant, Format, packed
 from lanewise._core.postop import Saved
 from lanewise._core.spec import Number, Spec, dense_strides
 from lanewise._core.tensor import Argument, Tensor
@@ -111,15 +111,16 @@ class Compiled:
 
     def packed(self, constant: Constant) -> Array:
         """What the program takes in a constant's slot."""
-        return constant._packed(self.packing) if self.packing else constant._values()
+        return packed(constant, self.packing)
 
-    def raise_for(self, status: int) -> None:
-        """For the statuses that no other arrangement of the arrays would mend."""
-        if status == c.Status.NO_MEMORY:
-            needed = self.program.pointer.scratch_bytes + self.program.pointer.temporary_bytes
-            raise MemoryError(f"{self.primitive.name} could not allocate {needed} bytes")
-        if status == c.Status.REJECTED:
-            raise ValueError(self.primitive.rejection)
+
+def raise_for(status: int, primitive: Primitive, program: Program) -> None:
+    """For the statuses that no other arrangement of the arrays would mend."""
+    if status == c.Status.NO_MEMORY:
+        needed = program.pointer.scratch_bytes + program.pointer.temporary_bytes
+        raise MemoryError(f"{primitive.name} could not allocate {needed} bytes")
+    if status == c.Status.REJECTED:
+        raise ValueError(primitive.rejection)
 
 
 # Each step below is one atomic dictionary operation, so threads and forks need no lock.

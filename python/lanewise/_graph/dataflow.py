@@ -22,6 +22,11 @@ class Dataflow(NamedTuple):
                 readers[value].append(node)
         return readers
 
+    def sole_readers(self) -> dict[Value, Node]:
+        """Of the values that one node reads, and that are not returned."""
+        outputs = set(self.outputs)
+        return {value: nodes[0] for value, nodes in self.readers().items() if len(nodes) == 1 and value not in outputs}
+
 
 def folding_budget(weights: Iterable[int]) -> int:
     """For weights of these sizes in bytes. It keeps a small file from unfolding into a vast one as it loads."""

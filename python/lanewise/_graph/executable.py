@@ -7,6 +7,7 @@ from typing import Any
 from numpy import ndarray
 
 from lanewise._core import c
+from lanewise._core.constant import packed
 from lanewise._core.types import Array
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.launches import KernelCall, Launch, gatherer, kernels_launch, numpy_launch, release
@@ -37,7 +38,7 @@ class Executable:
         self.partitions = Partitions(work.partition for work in schedule.work)
         self._blocks = blocks
         self._slots = dict(zip([*inputs, *constants, *schedule.packs], count()))
-        self._packs = [(self._slots[pack.constant] - len(inputs), pack.reader) for pack in schedule.packs.values()]
+        self._packs = [(self._slots[pack.constant] - len(inputs), pack.format) for pack in schedule.packs.values()]
         read = {*outputs, *(value for step in schedule.steps for value in step.inputs)}
         self._is_read = [type(value) is Parameter or value in read for value in constants]
         self._given_count = len(self._slots)
@@ -53,11 +54,12 @@ class Executable:
         self._out_slot = self._slots[outputs[0]] if schedule.fills_out else None
         self.launches = self._launches(schedule, memory, watch)
         self._gather_outputs = gatherer([self._slots[value] for value in outputs])
+        del self._slots, self._places  # they hold the whole graph
 
     def prepare(self, constants: Sequence[Any]) -> list[Any]:
         """The slots after the inputs, as each call with these constants starts with them."""
         plain = [elements_of(given) if is_read else None for given, is_read in zip(constants, self._is_read)]
-        return [*plain, *(reader.packed(constants[index]) for index, reader in self._packs), *self._template]
+        return [*plain, *(packed(constants[index], format_) for index, format_ in self._packs), *self._template]
 
     def run(self, inputs: Sequence[Array], prepared: list[Any], out: Array | None) -> Sequence[Array] | None:
         """The outputs; or None, with `out` untouched, if `out` is read-only or overlaps what is read to fill it."""
@@ -141,7 +143,7 @@ class Executable:
         if workspace is not None:
             places.append(c.Place(self._arena_slot, workspace))
         numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in step.numbers]
-        return KernelCall(step.compiled, places, numbers)
+        return KernelCall(step.compiled.primitive, step.compiled.program, places, numbers)
 
 
 def _seen_by_python(schedule: Schedule, outputs: Sequence[Value]) -> set[Value]:

@@ -16,7 +16,7 @@ from lanewise._core.types import SUPPORTED, Array, DType, numpy_dtype
 from lanewise._graph.caches import remember
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.nodes import OPEN_SHAPE, Axes, Kind, Node, Value, dense_spec, example_of
-from lanewise._graph.open_shapes import last_lengths_of
+from lanewise._graph.open_shapes import last_lengths_of, shape_of
 from lanewise._graph.refusals import refusal
 from lanewise._graph.routines import routine
 from lanewise._graph.rules import RULES
@@ -44,8 +44,11 @@ class _Inference(NamedTuple):
 _KNOWN: OrderedDict[Any, _Inference] = OrderedDict()
 
 
-def infer(node: Node) -> Any:
-    """Give the node its outputs, or raise what the call would. Returns them as the call does: one, or a sequence."""
+def infer(node: Node, dtype: DType | None = None) -> Any:
+    """Give the node its outputs, or raise what the call would. Returns them as the call does: one, or a sequence.
+
+    A model's node knows its result's `dtype` before its shapes. Its checks may then be left until it is compiled.
+    """
     if node.kind == "operator":
         node.outputs = tuple(Value(OPEN_SHAPE, dtype, node) for dtype in node.function.dtypes)
         return node.outputs
@@ -54,6 +57,9 @@ def infer(node: Node) -> Any:
         dtype = node.kwargs.get("dtype") or source.dtype
         dtype = numpy_dtype(dtype) if type(dtype) is str else dtype
         node.outputs = (Value(OPEN_SHAPE, dtype, node, last_lengths=last_lengths_of(node)),)
+        return node.result
+    if dtype is not None and (shape := shape_of(node)) is not None:
+        node.outputs = (Value(parse_shape(shape, f"the result of {node.name}"), dtype, node),)
         return node.result
     key = _key(node)
     inference = _KNOWN.get(key)

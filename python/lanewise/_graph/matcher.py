@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from lanewise._core.limits import MAX_POST_OPS
@@ -83,7 +84,7 @@ class Group:
 
     @property
     def nodes(self) -> list[Node]:
-        return sorted(self.frames, key=lambda node: node.index)
+        return sorted(self.frames, key=attrgetter("index"))
 
 
 def partition(subject: Subject, patterns: Sequence[Pattern]) -> list[Group]:
@@ -92,8 +93,10 @@ def partition(subject: Subject, patterns: Sequence[Pattern]) -> list[Group]:
     reasons: dict[Node, str] = {}
     for _, equals in groupby(sorted(patterns, key=lambda p: -p.priority), key=lambda p: p.priority):
         rivals = list(equals)
+        anchors = {name for pattern in rivals for name in pattern.anchor.names}
+        takes_roles = any(name.startswith("any ") for name in anchors)
         for node in subject.nodes:
-            for pattern in rivals:
+            for pattern in rivals if takes_roles or node.name in anchors else ():
                 if node not in subject.claimed and pattern.anchor.is_kind_of(node, subject):
                     group = _match(pattern, node, subject)
                     if isinstance(group, str):
@@ -153,7 +156,7 @@ def _match(pattern: Pattern, anchor: Node, subject: Subject) -> Group | str:
     waiting: dict[int, Node] = {}  # nodes outside that read a member
     longest, end, reason = 0, anchor, ""
     while True:
-        if not waiting and _is_complete(states, pattern.then):
+        if not waiting and (anchor.merged_names or _is_complete(states, pattern.then)):
             longest, end = len(frames), last
         reason = _must_be_stored(last, subject) or ""
         if reason:

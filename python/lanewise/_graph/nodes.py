@@ -80,6 +80,7 @@ class Parameter:
     negated: "Parameter | None" = None  # of a factor: the parameter that is always its negative
 
 
+_REPLACED = (Value, Parameter)
 NUMBERS = (int, float, Parameter)  # what a kernel's operand is, if it is no array
 
 
@@ -108,6 +109,15 @@ class Call(NamedTuple):
     constants: tuple[Any, ...]
     steps: tuple[RecordedOp, ...]
 
+    def in_slots(self) -> list[Any]:
+        """Its arrays and numbers, in the order of their slots."""
+        return [*self.sources, *self.constants, *[operand for step in self.steps for operand in step.operands]]
+
+    def with_each(self, function: Callable[[Any], Any]) -> "Call":
+        """With the function applied to each of those."""
+        steps = [RecordedOp(*step[:3], tuple(map(function, step.operands))) for step in self.steps]
+        return Call(tuple(map(function, self.sources)), tuple(map(function, self.constants)), tuple(steps))
+
 
 @dataclass(eq=False, slots=True)
 class Node:
@@ -123,14 +133,15 @@ class Node:
     has_padding: bool = False  # whether a blocked result has channels that are written as zeros
     order: tuple[int, ...] | None = None  # of the result's axes in memory, outermost first, if a pass has chosen one
     label: str = ""  # what an error calls it, if it comes from a model
+    absorbed_labels: tuple[str, ...] = ()  # of the nodes whose work a pass has given to it
+    merged_names: tuple[str, ...] = ()  # its names, if some of its post-ops were nodes
     names: tuple[str, ...] = field(init=False)  # with those of its post-ops
+    is_primitive: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.names = (self.name, *(step.name for step in self.args.steps)) if self.is_primitive else (self.name,)
-
-    @property
-    def is_primitive(self) -> bool:
-        return self.kind == "primitive"
+        self.is_primitive = self.kind == "primitive"
+        steps = self.args.steps if self.is_primitive else ()
+        self.names = self.merged_names or (self.name, *[step.name for step in steps])
 
     @property
     def result(self) -> Value:
@@ -138,14 +149,21 @@ class Node:
 
     def arguments(self, replace: Callable[[Any], Any]) -> tuple[Any, dict[str, Any]]:
         """`args` and `kwargs` with something else in the place of each value and each parameter."""
-        args, kwargs = mapped(
-            (self.args, self.kwargs), lambda leaf: replace(leaf) if type(leaf) in (Value, Parameter) else leaf
-        )
+        if self.is_primitive:
+            return self.args.with_each(lambda arg: replace(arg) if type(arg) in _REPLACED else arg), self.kwargs
+        args, kwargs = mapped((self.args, self.kwargs), lambda leaf: replace(leaf) if type(leaf) in _REPLACED else leaf)
         return args, kwargs
 
     def set_arguments(self, args: Any, kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = args, kwargs
-        self.inputs = tuple(dict.fromkeys(leaf for leaf in leaves((args, kwargs)) if type(leaf) is Value))
+        given = args.in_slots() if self.is_primitive else leaves((args, kwargs))
+        self.inputs = tuple(dict.fromkeys([leaf for leaf in given if type(leaf) is Value]))
+
+    def absorb(self, follower: "Node") -> None:
+        """Takes over the result of a node whose work it now does."""
+        self.outputs = follower.outputs
+        self.result.node, self.result.base = self, None
+        self.absorbed_labels += (follower.label, *follower.absorbed_labels)
 
     def request(self, replace: Callable[[Value], Any]) -> Request:
         call, kwargs = self.arguments(replace)
@@ -153,7 +171,7 @@ class Node:
 
 
 def request_of(primitive: Any, call: Call, options: tuple[Any, ...], dtype: Any) -> Request:
-    post_ops = tuple(Op(step.name, *step.operands, axis=step.axis, option=step.option) for step in call.steps)
+    post_ops = tuple([Op(step.name, *step.operands, axis=step.axis, option=step.option) for step in call.steps])
     return Request(primitive, call.sources, options, post_ops, dtype, None, call.constants)
 
 

@@ -6,10 +6,15 @@ import numpy as np
 
 from lanewise._core.layout import Layout, parse_layout
 from lanewise._graph.nodes import Lengths, Node, Value
+from lanewise._graph.rules import product_shape
+from lanewise._primitives.elementwise.calls import ELTWISE
 from lanewise._primitives.product.convolution import CONV, CONV_TRANSPOSE, Options
 from lanewise._primitives.product.matmul import MATMUL
+from lanewise._primitives.product.phases import forward_geometry
 from lanewise._primitives.product.problem import WEIGHTS
-from lanewise._primitives.rows.calls import REDUCE
+from lanewise._primitives.rows.calls import LAYER_NORM, LOG_SOFTMAX, REDUCE, RMS_NORM, SOFTMAX
+
+_KEEPING_SHAPES = (ELTWISE, LAYER_NORM, RMS_NORM, SOFTMAX, LOG_SOFTMAX)
 
 
 def result_layout(node: Node) -> Layout | None:
@@ -39,6 +44,25 @@ def _own_rank(value: Value) -> int | None:
     if node and node.function is np.transpose and type(node.args[-1]) is tuple:
         return len(node.args[-1])
     return None
+
+
+def shape_of(node: Node) -> tuple[int, ...] | None:
+    """Of the commonest primitives, once their sources have shapes, at a fraction of the cost of checking the call."""
+    if node.function is MATMUL:
+        return product_shape(*(source.shape for source in node.args.sources[:2]))
+    if node.function in _KEEPING_SHAPES and (node.name != "eltwise" or not any(node.kwargs["options"])):
+        return node.inputs[0].shape
+    if node.function is not CONV:
+        return None
+    (x, weights, *_), options = node.args.sources, Options(*node.kwargs["options"])
+    layout = parse_layout(options.layout)
+    if options.out_layout or layout.axes != ("n", "c", *layout.spatial) or layout.block:
+        return None
+    if not len(x.shape) == len(weights.shape) == layout.rank or 0 in (*x.shape[2:], *weights.shape):
+        return None
+    window = options.stride, options.padding, options.dilation
+    geometry = forward_geometry(dict(zip(layout.spatial, x.shape[2:])), weights.shape[2:], window)
+    return x.shape[0], weights.shape[0], *geometry.lengths.values()
 
 
 def last_lengths_of(node: Node) -> Lengths:

@@ -77,11 +77,12 @@ class PartitionedGraph:
 
     def partitions(self, arrays: Sequence[Array] | None = None) -> Partitions:
         """By default, for arrays in C order."""
-        if arrays is not None:
-            return self.executable(arrays, None).partitions
+        return (self.dense_executable() if arrays is None else self.executable(arrays, None)).partitions
+
+    def dense_executable(self) -> Executable:
         specs = list(map(dense_spec, self.inputs))
         key = (current_target(), None, *[part for spec in specs for part in (spec.strides, True)])
-        return (self._bindings.get(key) or self._bind(key, specs, None)).partitions
+        return self._bindings.get(key) or self._bind(key, specs, None)
 
     def watched(self, arrays: Sequence[Array], watch: Watch) -> tuple[list[Work], Executable]:
         inputs = dict(zip(self.inputs, map(spec_of, arrays)))

@@ -7,7 +7,7 @@ from typing import Any
 
 from lanewise._core.types import Array
 from lanewise._graph.launches import Launch
-from lanewise._graph.nodes import Node, size_in_bytes
+from lanewise._graph.nodes import size_in_bytes
 from lanewise._graph.products import multiply_adds
 from lanewise._graph.runner import Runner
 from lanewise._graph.schedule import Step, Work
@@ -98,8 +98,9 @@ def _repeat(run: Callable[[], object]) -> None:
 
 
 def _entry(work: Work, seconds: float) -> Entry:
+    labels = [label for node in work.nodes for label in (node.label, *node.absorbed_labels)]
     return Entry(
-        nodes=tuple(dict.fromkeys(_name_of(node) for node in work.nodes if node.label)),
+        nodes=tuple(dict.fromkeys(label.removeprefix("node ") for label in labels if label)),
         ops=work.partition.ops,
         kernel=work.partition.implementation,
         shape=work.nodes[-1].result.shape,
@@ -107,7 +108,3 @@ def _entry(work: Work, seconds: float) -> Entry:
         flops=2 * sum(map(multiply_adds, work.nodes)),
         bytes=sum(size_in_bytes(value) for step in work.steps for value in {*step.inputs, *step.outputs}),
     )
-
-
-def _name_of(node: Node) -> str:
-    return node.label.removeprefix("node ")

@@ -6,7 +6,7 @@ import numpy as np
 
 from lanewise._core.constant import Constant
 from lanewise._core.limits import MAX_GRAPH_NODES
-from lanewise._core.types import Array
+from lanewise._core.types import Array, DType
 from lanewise._graph.inference import infer
 from lanewise._graph.nodes import Node, Value
 
@@ -34,12 +34,12 @@ class Recorder:
         if len(self.nodes) + count > MAX_GRAPH_NODES:
             raise ValueError(f"a graph may have up to {MAX_GRAPH_NODES} operations; split it")
 
-    def add(self, node: Node) -> Any:
-        """Infers its result, or a sequence of them, and returns that."""
+    def add(self, node: Node, dtype: DType | None = None) -> Any:
+        """Infers its result, or a sequence of them, and returns that. `dtype` is as for `infer`."""
         self.check_room(1)
         node.set_arguments(node.args, node.kwargs)
         node.index = self.nodes[-1].index + 1 if self.nodes else 0  # a pass may have dropped some
-        results = infer(node)
+        results = infer(node, dtype)
         self.nodes.append(node)
         return results
 

@@ -51,7 +51,7 @@ class Kernel:
         if self.outputs[0] in subject.readers:  # a later partition may truncate or compare the result
             steps = [step._replace(option="exact") if step.name == "div" else step for step in steps]
         self._head, self._call = head, head.call._replace(steps=(*head.call.steps, *steps))
-        arguments = _arguments(self._call)
+        arguments = self._call.in_slots()
         self.inputs = [_value_of(leaf) for leaf in arguments if type(leaf) in (Value, Operand, Spread)]
         self.numbers = [leaf for leaf in arguments if type(leaf) in NUMBERS]
 
@@ -74,10 +74,7 @@ class Kernel:
                 return trusted_spec(self.shape, small.dtype, small.strides, aligned=small._aligned)
             return example_of(leaf)
 
-        sources, constants, steps = self._call
-        steps = tuple(step._replace(operands=tuple(map(spec_of, step.operands))) for step in steps)
-        call = Call(tuple(map(spec_of, sources)), tuple(map(spec_of, constants)), steps)
-        return request_of(self._head.primitive, call, self._head.options, self.outputs[0].type)
+        return request_of(self._head.primitive, self._call.with_each(spec_of), self._head.options, self.outputs[0].type)
 
     def in_anchors_axes(self, result: Spec) -> Spec:
         """The memory of the group's result, as the primitive indexes it."""
@@ -89,11 +86,6 @@ class Kernel:
             return spec
         strides = [spec.dtype.itemsize if axis is None else spec.strides[axis] for axis in self.frame]
         return trusted_spec(self.outputs[0].shape, spec.dtype, strides)
-
-
-def _arguments(call: Call) -> list[Any]:
-    """In the order of their slots."""
-    return [*call.sources, *call.constants, *(operand for step in call.steps for operand in step.operands)]
 
 
 def _value_of(array: Any) -> Value:

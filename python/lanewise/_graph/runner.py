@@ -50,6 +50,13 @@ def _written(out: Any) -> Sequence[Any]:
     return listed(out)
 
 
+def completed(outputs: Sequence[Array] | None) -> Sequence[Array]:
+    """Those of an executable's run without `out`, which nothing else can stop."""
+    if outputs is None:
+        raise RuntimeError("an array was changed by another thread while a graph was running")
+    return outputs
+
+
 class Runner:
     def __init__(self, program: PartitionedGraph, constants: Constants, returns: Any) -> None:
         """`returns` is what a call returns, with outputs where its arrays are."""
@@ -77,10 +84,7 @@ class Runner:
         return executable.run(arrays, slots, out)
 
     def _outputs(self, arrays: Sequence[Array]) -> Sequence[Array]:
-        outputs = self._execute(arrays, None)
-        if outputs is None:
-            raise RuntimeError("an array was changed by another thread while a graph was running")
-        return outputs
+        return completed(self._execute(arrays, None))
 
     def _returned(self, outputs: Sequence[Any], *, as_given: bool = False) -> Any:
         arrays = iter(outputs)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lanewise._core.constant import ConstantSpec
+from lanewise._core.constant import ConstantSpec, Format
 from lanewise._core.spec import Spec, dense_strides, memory_order, trusted_spec
 from lanewise._core.target import Target
 from lanewise._core.types import SUPPORTED
@@ -14,6 +14,7 @@ from lanewise._graph.matcher import Group
 from lanewise._graph.nodes import Node, Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partition
 from lanewise._graph.placement import Place, Placement
+from lanewise._graph.refusals import MODEL_ERRORS, raise_naming
 from lanewise._graph.rewriting import Kernel
 from lanewise._graph.strides import is_contiguous, preferred_spec, reshaped
 from lanewise._graph.trees import leaves
@@ -41,7 +42,7 @@ class Pack(NamedTuple):
     """A constant, in the form in which a kernel reads it."""
 
     constant: Value
-    reader: Compiled
+    format: Format | None
 
 
 class View(NamedTuple):
@@ -87,10 +88,13 @@ class Schedule:
         written.update(node.result for node in concatenations)
         self._placement = Placement(concatenations, written, tasks.returned, tasks.readers, self._dense_spec)
         for group, kernel in tasks.in_order:
-            if kernel:
-                self._add_kernel(group, kernel, out if group is tasks.in_order[-1][0] else None)
-            else:
-                self._add_node(group.anchor, group.reason)
+            try:
+                if kernel:
+                    self._add_kernel(group, kernel, out if group is tasks.in_order[-1][0] else None)
+                else:
+                    self._add_node(group.anchor, group.reason)
+            except MODEL_ERRORS as error:
+                raise_naming(group.anchor.label, error)
 
     def owner_of(self, value: Value) -> Value:
         return self.views[value].owner if value in self.views else value
@@ -134,7 +138,7 @@ class Schedule:
         constant = inputs[index]
         values[index], inputs[index] = self._captured[constant], Value(constant.shape, constant.dtype)
         compiled = lookup(request, self._target, values, out)
-        self.packs[inputs[index]] = Pack(constant, compiled)
+        self.packs[inputs[index]] = Pack(constant, compiled.packing)
         return compiled, inputs
 
     def _wanted(self, kernel: Kernel) -> Spec | None:

@@ -23,10 +23,10 @@ def mapped(tree: Any, function: Callable[[Any], Any], depth: int = 0) -> Any:
         return function(tree)
     if depth > 2 * MAX_NESTING:  # calls wrap their arguments in a few levels of their own
         raise ValueError(f"an argument or a result may nest up to {MAX_NESTING} deep")
-    items = [
-        mapped(item, function, depth + 1) if is_container(type(item)) else function(item) for item in items_of(tree)
-    ]
-    return rebuilt(tree, items)
+    items = []
+    for item in tree if kind is tuple else items_of(tree):
+        items.append(mapped(item, function, depth + 1) if is_container(type(item)) else function(item))
+    return tuple(items) if kind is tuple else rebuilt(tree, items)
 
 
 def items_of(container: Any) -> Iterable[Any]:

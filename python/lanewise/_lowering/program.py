@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +9,6 @@ from lanewise._core import c
 from lanewise._core.integers import CACHE_LINE, round_up
 from lanewise._core.spec import Spec
 from lanewise._core.target import Target
-from lanewise._core.tensor import TEMPORARY_SLOT, View
-from lanewise._core.types import CODES
 from lanewise._lowering.binding import bind_chain
 from lanewise._lowering.labels import label
 from lanewise._lowering.stage import WORK_PER_THREAD, Stage
@@ -26,7 +22,7 @@ class Program(Structs):
     def __init__(
         self, target: Target, arrays: Sequence[Spec], scalar_count: int, in_place: set[int], stages: Sequence[Stage]
     ) -> None:
-        super().__init__(arrays, temporary_slot=len(arrays))  # C holds the addresses of their dtypes
+        super().__init__(*[spec.dtype for spec in arrays], temporary_slot=len(arrays))  # C holds their addresses
         chains = [bind_chain(stage.chain, stage.region, target) for stage in stages]
         self.labels = tuple(map(label, stages, chains))
         lowered = list(map(_stage, stages, chains))
@@ -49,7 +45,8 @@ class LaunchList(Structs):
 
     def __init__(self, launches: Sequence[tuple[Program, Sequence[c.Place], Sequence[int]]], out: int | None) -> None:
         """`out` is the slot of the caller's array, if there is one."""
-        super().__init__(launches)
+        super().__init__()
+        self.programs = [program for program, _, _ in launches]
         sequence = c.LaunchList(
             launch_count=len(launches),
             array_count=sum(program.pointer.array_count + 1 for program, _, _ in launches),

@@ -25,6 +25,8 @@ _FAMILIES = (
 )
 # By name. One of another domain than ONNX's has that and a dot before its name.
 OPERATORS: dict[str, Operator] = {name: each for family in _FAMILIES for name, each in family.OPERATORS.items()}
+_ON_SHAPES = "Add Sub Mul Div Mod Neg Floor Ceil Equal Where Cast Gather Slice Concat Reshape Squeeze Unsqueeze"
+OPERATORS |= {name: OPERATORS[name]._replace(computes_shapes=True) for name in _ON_SHAPES.split()}
 
 
 @lru_cache(maxsize=512)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lanewise._core.constant import Constant
+from lanewise._core.limits import MAX_RANK
 from lanewise._core.types import DType, numpy_dtype
 from lanewise._graph.dataflow import Dataflow, folding_budget
 from lanewise._graph.nodes import OPEN_SHAPE, Node, Value, size_in_bytes
@@ -76,8 +77,10 @@ class _Expansion(NamedTuple):
     def _arguments(self, recorder: Recorder, inputs: Sequence[Value | None]) -> list[Any]:
         """Constants are traced too, so that all work on them goes through nodes, and with that through the budget.
 
-        The exceptions are those that decide shapes, and single numbers, by which an operator may choose a kernel.
+        The exceptions are shapes and what decides them, and single numbers, by which an operator may choose a kernel.
         """
+        if self.operator.computes_shapes and _are_shapes(inputs):
+            return [value and value.elements() for value in inputs]
         known = self.operator.known
         if late := [i for i, value in enumerate(inputs) if i in known and value and not value.is_constant]:
             raise ValueError(f"its input {late[0]} decides a shape, and is too large to compute before the run")
@@ -88,3 +91,13 @@ class _Expansion(NamedTuple):
             value and (value.elements() if i in known or i in numbers else Traced(recorder, value))
             for i, value in enumerate(inputs)
         ]
+
+
+def _are_shapes(inputs: Sequence[Value | None]) -> bool:
+    """Or constants as small."""
+    count = 0
+    for value in filter(None, inputs):
+        if not value.is_constant or len(value.shape) > 1:
+            return False
+        count += sum(value.shape)
+    return count <= 2 * MAX_RANK

@@ -17,7 +17,7 @@ def _gather(x: Any, indices: Any, *, axis: int, traced: Any) -> Any:
     known = indices._latest.elements() if type(indices) is Traced and indices._latest.is_constant else indices
     if type(known) is np.ndarray and (part := _as_slice(known.ravel(), x.shape[axis])):
         return along(x, axis, *part).reshape((*x.shape[:axis], *known.shape, *x.shape[axis + 1 :]))
-    return np.take(x if type(x) is Traced else traced(x), indices, axis)
+    return np.take(traced(x) if type(x) is np.ndarray and type(indices) is Traced else x, indices, axis)
 
 
 def _as_slice(indices: Any, length: int) -> tuple[int, int | None, int] | None:

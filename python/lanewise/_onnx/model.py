@@ -1,26 +1,20 @@
 """`load`, and the model that it returns: a graph that is compiled for each set of shapes that it meets."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lanewise._core.arguments import choice
-from lanewise._core.constant import Constant
-from lanewise._core.spec import parse_shape
+from lanewise._core.spec import Spec, parse_shape
 from lanewise._core.types import DType, numpy_dtype
-from lanewise._graph.buffers import Blocks
-from lanewise._graph.caches import remember
 from lanewise._graph.dataflow import Dataflow
-from lanewise._graph.nodes import Value
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.passes import simplified, specialised
 from lanewise._graph.profiling import Profile, profile
-from lanewise._graph.runner import Output, Runner, compile_runner
 from lanewise._graph.trees import one_or_tuple
+from lanewise._onnx.compiling import Compiler, Known, collector_paused
 from lanewise._onnx.document import Input
-from lanewise._onnx.importing import hold_as_constants, imported
+from lanewise._onnx.importing import hold_as_constants
 from lanewise._onnx.reading import Checked, checked
 from lanewise._onnx.sources import opened
 from lanewise._onnx.storing import restored, stored
@@ -32,13 +26,6 @@ from lanewise._trace.purity import Pure
 from lanewise._trace.traced import Traced
 from lanewise._trace.writes import store_all
 
-MAX_SHAPES = 64  # sets of inputs' shapes that a model keeps compiled
-MAX_INPUT_SETS = 4  # choices of which initializers are fed, each of which may have folded weights of its own
-
-Known = tuple[
-    tuple[str, tuple[int, ...], bytes], ...
-]  # the name, shape and elements of each input that decides a shape
-
 
 def load(model: Any, *, precision: str = "float32") -> "Model":
     """Compile a model from a path, an open file, bytes or an `onnx.ModelProto`.
@@ -46,10 +33,17 @@ def load(model: Any, *, precision: str = "float32") -> "Model":
     `precision="float16"` permits its convolutions and matrix products to compute in float16.
     Raises one NotImplementedError that lists all that is not supported, or ValueError for a damaged model.
     """
+    return loaded(model, precision)[0]
+
+
+def loaded(source: Any, precision: Any) -> tuple["Model", Mapping[str, Any]]:
+    """Also what the file says of its maker."""
     precision = choice(precision, "precision", PRECISIONS)
-    with opened(model) as document:
-        graph = checked(document)
-    return Model(graph, precision)
+    with collector_paused():
+        with opened(source) as document:
+            graph, about = checked(document), document.about
+        del document  # it holds the bytes of a model that was given as such
+        return Model(graph, precision), about
 
 
 def restore_model(description: tuple[Any, ...], precision: str) -> "Model":
@@ -77,11 +71,6 @@ def _ports(declared: Mapping[str, Input], names: Sequence[str]) -> tuple[Port, .
     return tuple(Port(name, declared[name].shape, numpy_dtype(declared[name].type)) for name in names)
 
 
-class _Compiled(NamedTuple):
-    graph: Dataflow
-    runner: Runner
-
-
 class Model(Pure):
     """Call it with arrays by position or by name. It returns an array, or a tuple if the model has several outputs."""
 
@@ -89,26 +78,27 @@ class Model(Pure):
         self._graph, self._precision = graph, precision
         self._required = [name for name in graph.inputs if name not in graph.initializers]
         self._dtypes = {name: numpy_dtype(entry.type) for name, entry in graph.inputs.items()}
-        self._blocks = Blocks()
-        self._by_inputs: OrderedDict[tuple[str, ...], Dataflow] = OrderedDict()
-        self._by_shapes: OrderedDict[Any, _Compiled] = OrderedDict()
         self._latest: Callable[[], Partitions] = Partitions
         hold_as_constants(graph.initializers)
-        self._simplified(tuple(sorted(self._required)))
-        shapes = [graph.inputs[name].shape for name in self._required]
-        if not graph.known.intersection(self._required) and all(_is_fixed(shape and shape[1:]) for shape in shapes):
+        self._compiler = Compiler(graph, precision)
+        self._compiler.simplified(tuple(sorted(self._required)))
+        shapes = {name: graph.inputs[name].shape for name in self._required}
+        if graph.known.isdisjoint(shapes) and all(_is_fixed(shape and shape[1:]) for shape in shapes.values()):
             # What is wrong with the shapes shows now. An open batch has no one length at which it must work.
-            lengths = [[length if type(length) is int else 1 for length in shape or ()] for shape in shapes]
-            specs = [(tuple(shape), self._dtypes[name]) for shape, name in zip(lengths, self._required)]
             try:
-                for (shape, _), name in zip(specs, self._required):
-                    parse_shape(shape, f"the shape of input {name!r}")
-                samples = [np.broadcast_to(np.zeros((), dtype), shape) for shape, dtype in specs]
-                self._latest = self._compiled(*self._arguments(samples, {})).runner.program.partitions
-                self._latest()
+                self._compile_for_one(shapes)
             except ValueError:
-                if all(map(_is_fixed, shapes)):
+                if all(map(_is_fixed, shapes.values())):
                     raise
+
+    def _compile_for_one(self, shapes: Mapping[str, Any]) -> None:
+        specs = {}
+        for name, shape in shapes.items():
+            lengths = [length if type(length) is int else 1 for length in shape]
+            specs[name] = Spec(parse_shape(lengths, f"the shape of input {name!r}"), self._dtypes[name])
+        compiler = self._compiler  # without `self`, which a cycle would keep, with its weights, until a collection
+        compiler.plain((), specs, in_c_order=True)
+        self._latest = lambda: compiler.plain((), specs, in_c_order=True).partitions
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -128,7 +118,7 @@ class Model(Pure):
         known, traced = self._arguments(arrays, named)
         if Traced in map(type, traced.values()):
             raise TypeError("a profile needs arrays; a traced value has no elements yet")
-        return profile(self._compiled(known, traced).runner, list(traced.values()))
+        return profile(self._compiler.whole(known, traced).runner, list(traced.values()))
 
     @property
     def partitions(self) -> _ModelPartitions:
@@ -138,18 +128,21 @@ class Model(Pure):
         return partitions
 
     def _partitions_for(self, /, *arrays: Any, **named: Any) -> Partitions:
-        known, traced = self._arguments(arrays, named)
-        return self._compiled(known, traced).runner.program.partitions(list(traced.values()))
+        return self._compiler.plain(*self._arguments(arrays, named)).partitions
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         out = None if "out" in self._dtypes else named.pop("out", None)
         known, traced = self._arguments(arrays, named)
         inputs = list(traced.values())
-        graph, runner = self._compiled(known, traced)
         if Traced in map(type, inputs):
-            return store_all(self._recorded(graph, inputs), out)
-        self._latest = runner.program.latest_partitions
+            return store_all(self._recorded(self._compiler.whole(known, traced).graph, inputs), out)
         with np.errstate(all="ignore"):  # as kernels do
+            if out is None:
+                plain = self._compiler.plain(known, traced)
+                self._latest = lambda: plain.partitions
+                return plain.run(inputs)
+            runner = self._compiler.whole(known, traced).runner
+            self._latest = runner.program.latest_partitions
             return runner.run(inputs, out)
 
     def _recorded(self, graph: Dataflow, inputs: Sequence[Any]) -> Any:
@@ -159,36 +152,6 @@ class Model(Pure):
         values = [x._value_in(recorder) if type(x) is Traced else recorder.capture(x) for x in inputs]
         results = replay(describe(graph.inputs, graph.nodes, graph.outputs), recorder, values)
         return one_or_tuple([Traced(recorder, value) for value in results])
-
-    def _compiled(self, known: Known, traced: Mapping[str, Any]) -> _Compiled:
-        key = known, *[(name, array.shape) for name, array in traced.items()]
-        compiled = self._by_shapes.get(key)
-        if compiled is None:
-            compiled = self._compile(known, traced)
-            remember(self._by_shapes, key, compiled, MAX_SHAPES)
-        return compiled
-
-    def _compile(self, known: Known, traced: Mapping[str, Any]) -> _Compiled:
-        given = {name: Value(array.shape, self._dtypes[name]) for name, array in traced.items()}
-        for name, shape, data in known:
-            array = np.frombuffer(data, self._dtypes[name]).reshape(shape)
-            given[name] = Value(shape, array.dtype, array=Constant(array))
-        for name, value in given.items():
-            _check_shape(name, value.shape, self._graph.inputs[name].shape)
-        names = tuple(sorted(given))
-        graph = self._simplified(names)
-        inputs = dict(zip(names, graph.inputs))
-        graph = specialised(graph, {inputs[name]: value for name, value in given.items()})
-        returns = one_or_tuple([Output(value, value.is_scalar) for value in graph.outputs])
-        return _Compiled(graph, compile_runner(graph.inputs, graph.nodes, returns, self._blocks))
-
-    def _simplified(self, inputs: tuple[str, ...]) -> Dataflow:
-        """There is usually one, which holds the weights for all shapes. Feeding an initializer makes another."""
-        graph = self._by_inputs.get(inputs)
-        if graph is None:
-            graph = simplified(imported(self._graph, inputs, self._precision))
-            remember(self._by_inputs, inputs, graph, MAX_INPUT_SETS)
-        return graph
 
     def _arguments(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Known, dict[str, Any]]:
         """The inputs that decide shapes, and the others by name."""
@@ -219,10 +182,3 @@ class Model(Pure):
 
 def _is_fixed(shape: Any) -> bool:
     return shape is not None and all(type(length) is int for length in shape)
-
-
-def _check_shape(name: str, shape: tuple[int, ...], declared: Any) -> None:
-    if declared is not None and (
-        len(declared) != len(shape) or any(type(a) is int and a != b for a, b in zip(declared, shape))
-    ):
-        raise ValueError(f"input {name!r} must have the declared shape {declared}; got {shape}")

@@ -37,6 +37,7 @@ class Operator(NamedTuple):
     open_types: tuple[str, ...] = KERNEL_FLOATS
     needs_shapes: Callable[[Attributes], bool] = lambda attributes: False
     takes: tuple[str, ...] = ()
+    computes_shapes: bool = False  # it does for exporters, and its result is no longer than its inputs together
     before: "tuple[int, Operator] | None" = None  # an opset, and what the operator meant until then
 
 

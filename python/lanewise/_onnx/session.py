@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lanewise._core.arguments import choice, integer, shown
+from lanewise._core.arguments import integer, shown
 from lanewise._core.c import MAX_THREADS
 from lanewise._dispatch.threads import at_most
 from lanewise._graph.trees import listed
 from lanewise._onnx.document import Input
-from lanewise._onnx.model import Model
-from lanewise._onnx.reading import checked
-from lanewise._onnx.sources import opened
-from lanewise._primitives.product.problem import PRECISIONS
+from lanewise._onnx.model import loaded
 
 _PROVIDER = "CPUExecutionProvider"
 _THEIR_TYPES = {"float32": "float", "float64": "double"}
@@ -109,13 +106,11 @@ class InferenceSession:
         precision: str = "float32",
         **ignored: Any,
     ) -> None:
-        precision = choice(precision, "precision", PRECISIONS)
         self._options = SessionOptions() if sess_options is None else sess_options
         threads = getattr(self._options, "intra_op_num_threads", 0)
         self._threads = max(integer(threads, "intra_op_num_threads", -1, MAX_THREADS), 0)
-        with opened(path_or_bytes) as document:
-            self._graph, self._about = checked(document), document.about
-        self._model = Model(self._graph, precision)
+        self._model, self._about = loaded(path_or_bytes, precision)
+        self._graph = self._model._graph
 
     def run(self, output_names: Iterable[str] | None, input_feed: Mapping[str, Any], run_options: Any = None) -> Any:
         """A list with an array for each of `output_names`, or for every output if there are none."""

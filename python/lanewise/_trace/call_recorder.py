@@ -9,7 +9,7 @@ import numpy as np
 from lanewise._core.arrays import copy_of, unbroadcast
 from lanewise._core.constant import Constant
 from lanewise._core.spec import dense_strides, memory_order, spec_of
-from lanewise._core.types import Array
+from lanewise._core.types import Array, DType
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.keys import constant_key
 from lanewise._graph.nodes import Node, Value
@@ -54,8 +54,8 @@ class CallRecorder(Recorder):
         weakref.finalize(copy, self._blocks.give_back, block)
         return copy
 
-    def add(self, node: Node) -> Any:
-        results = super().add(node)
+    def add(self, node: Node, dtype: DType | None = None) -> Any:
+        results = super().add(node, dtype)
         if node.kind == "general":
             for value in node.outputs:
                 if value.base in self._originals:

@@ -11,9 +11,9 @@ from lanewise._core.types import numpy_dtype, parse_dtype, type_name
 from lanewise._graph.buffers import Blocks
 from lanewise._graph.dataflow import Dataflow, folding_budget
 from lanewise._graph.nodes import Value, owner_of, size_in_bytes
+from lanewise._graph.open_shapes import result_layout
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.passes import simplified, specialised
-from lanewise._graph.open_shapes import result_layout
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.runner import Output, compile_runner
 from lanewise._graph.trees import one_or_tuple

@@ -14,6 +14,7 @@ from lanewise._graph.passes.dead_nodes import drop_dead_nodes
 from lanewise._graph.passes.layouts import assign_layouts
 from lanewise._graph.passes.norms import recognise_group_norms, recognise_layer_norms
 from lanewise._graph.passes.outputs import copy_shared_outputs
+from lanewise._graph.passes.post_ops import merge_post_ops
 from lanewise._graph.passes.scales import fold_scales
 from lanewise._graph.passes.transposes import cancel_transposes
 
@@ -27,6 +28,7 @@ ONCE: tuple[Pass, ...] = (
     recognise_activations,
     recognise_layer_norms,
     fold_scales,
+    merge_post_ops,
 )
 FOR_EACH_SHAPE: tuple[Pass, ...] = (  # after `fold_constants`, which is given the shapes
     recognise_group_norms,

@@ -18,6 +18,7 @@ from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value, size_in_bytes
 from lanewise._graph.products import multiply_adds
 from lanewise._graph.recorder import Recorder
+from lanewise._graph.refusals import MODEL_ERRORS, raise_naming
 from lanewise._graph.trees import listed
 
 _SHAPE_BYTES = 8 * MAX_RANK  # results this small are folded even past the budget, as a shape cannot wait for the run
@@ -31,11 +32,8 @@ def fold_constants(graph: Dataflow, given: Mapping[Value, Value] | None = None) 
     for node in graph.nodes:
         try:
             folder.add(node)
-        except (ValueError, TypeError, IndexError, ArithmeticError, NotImplementedError) as error:
-            if not node.label:
-                raise
-            kind = NotImplementedError if isinstance(error, NotImplementedError) else ValueError
-            raise kind(f"{node.label}: {error!s:.600}") from error
+        except MODEL_ERRORS as error:
+            raise_naming(node.label, error)
     # A constant is shared by all calls, and each caller must get an array of its own.
     outputs = [folder.recorder.copy(value) if value.is_constant else value for value in map(folder.new, graph.outputs)]
     inputs = [value for value in given.values() if not value.is_constant]
@@ -53,19 +51,20 @@ class _Folder:
 
     def add(self, node: Node) -> None:
         nodes, start = self.recorder.nodes, len(self.recorder.nodes)
-        copy = Node(node.kind, node.name, node.function, *node.arguments(self.new))
-        if node.kind == "operator" and node.function.can_expand(copy.args):
-            results = node.function.expand(self.recorder, copy.args)
+        inputs = [value and self.new(value) for value in node.args] if node.kind == "operator" else None
+        if inputs is not None and node.function.can_expand(inputs):
+            results = node.function.expand(self.recorder, inputs)
         else:
-            results = listed(self.recorder.add(copy))
+            copy = Node(node.kind, node.name, node.function, *node.arguments(self.new), merged_names=node.merged_names)
+            results = listed(self.recorder.add(copy, node.result.dtype if node.result.is_open else None))
         self._values.update(zip(node.outputs, results))
         nodes[start:] = [added for added in nodes[start:] if not self._folded(added)]
         for index, added in enumerate(nodes[start:], start):
-            added.index, added.label = index, node.label
+            added.index, added.label, added.absorbed_labels = index, node.label, node.absorbed_labels
 
     def _folded(self, node: Node) -> bool:
         """Makes its results constants, if it may."""
-        if node.kind == "operator" or not all(value.is_constant for value in node.inputs):
+        if node.kind == "operator" or not all([value.is_constant for value in node.inputs]):
             return False
         size, work = sum(map(size_in_bytes, node.outputs)), _work_of(node)
         if node.function is np.transpose and node.axes == (1, 0):

@@ -1,6 +1,7 @@
 """Reads the arithmetic that a value was made by, for the passes that recognise functions which are spelled out."""
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,22 @@ def call_of(primitive: Any, options: tuple[Any, ...], x: Value, steps: Iterable[
     return Node("primitive", primitive.name, primitive, call, {"options": options, "dtype": None}, inputs=(x,))
 
 
+def _nodes_between(source: Value, last: Node) -> set[Node]:
+    found, waiting = set(), [last]
+    while waiting:
+        found.add(node := waiting.pop())
+        waiting += [value.node for value in node.inputs if value is not source and value.node and value.node not in found]
+    return found
+
+
 def with_replacements(graph: Dataflow, replacement: Callable[[Node], Node | None]) -> Dataflow:
     """Each node that has a replacement hands it its result. What only led up to that node is dropped."""
     nodes, is_changed = [], False
     for node in graph.nodes:
         if new := replacement(node):
-            new.index, new.label, new.outputs = node.index, node.label, node.outputs
-            new.result.node, new.result.base, is_changed = new, None, True
+            steps = sorted(_nodes_between(new.inputs[0], node), key=attrgetter("index"))
+            new.index, new.label, is_changed = node.index, steps[0].label, True
+            new.absorbed_labels = tuple(step.label for step in steps[1:-1])
+            new.absorb(node)
         nodes.append(new or node)
     return drop_dead_nodes(graph._replace(nodes=nodes)) if is_changed else graph

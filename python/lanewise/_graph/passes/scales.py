@@ -30,9 +30,7 @@ class _Affine(NamedTuple):
 
 @np.errstate(all="ignore")
 def fold_scales(graph: Dataflow) -> Dataflow:
-    readers, outputs = graph.readers(), set(graph.outputs)
-    sole_readers = {value: nodes[0] for value, nodes in readers.items() if len(nodes) == 1 and value not in outputs}
-    budget, absorbed = graph.budget, set[Node]()
+    sole_readers, budget, absorbed = graph.sole_readers(), graph.budget, set[Node]()
     for node in graph.nodes:
         channels = channels_of(node)
         if channels is None or not _has_constant_weights(node, channels):
@@ -50,9 +48,9 @@ def fold_scales(graph: Dataflow) -> Dataflow:
         budget -= size
         sources = x, _constant(folded[1]) if scales else weights, _constant(folded[0])
         node.set_arguments(node.args._replace(sources=sources), node.kwargs)
-        if after.nodes:
-            node.outputs = after.nodes[-1].outputs
-            node.result.node = node
+        node.absorbed_labels = (*node.absorbed_labels, *(each.label for each in before.nodes))
+        for follower in after.nodes:
+            node.absorb(follower)
         absorbed.update(before.nodes, after.nodes)
     return graph._replace(nodes=[node for node in graph.nodes if node not in absorbed], budget=budget)
 

@@ -10,7 +10,14 @@ from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.epilogue import Epilogue, split_epilogue
 from lanewise._lowering.stage import Stage, chain_stage
 from lanewise._lowering.steps import Step, elementary
-from lanewise._primitives.elementwise.copies import FLOAT, Temporary, copy_stages, floats_at, is_adjacent, is_native_float
+from lanewise._primitives.elementwise.copies import (
+    FLOAT,
+    Temporary,
+    copy_stages,
+    floats_at,
+    is_adjacent,
+    is_native_float,
+)
 from lanewise._primitives.product.packing import Packing
 from lanewise._primitives.product.problem import Phase, Product, Slide
 

@@ -55,8 +55,13 @@ def _geometry(lengths: dict[str, int], slides: Mapping[str, list[Slide]], has_ga
 
 def forward_geometry(lengths: Mapping[str, int], kernel: Sequence[int], options: Sequence[Any]) -> Geometry:
     """`options` are stride, padding and dilation."""
+    return _forward_geometry(tuple(lengths.items()), tuple(kernel), tuple(options))
+
+
+@lru_cache(maxsize=128)  # many layers of a model have the same
+def _forward_geometry(lengths: tuple[tuple[str, int], ...], kernel: Sequence[int], options: Sequence[Any]) -> Geometry:
     slides = {}
-    for axis in _axes(lengths, kernel, options):
+    for axis in _axes(dict(lengths), kernel, options):
         before, after = margins(Windows(axis.length, 0, axis.kernel, axis.stride, axis.dilation), axis.padding)
         count = (before + axis.length + after - axis.span) // axis.stride + 1
         if count < 1:
