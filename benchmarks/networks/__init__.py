@@ -14,8 +14,8 @@ from .photographs import photograph
 FOLDER = CACHE / "networks"
 
 # torch's two exporters spell one network differently. "unfolded" keeps the BatchNormalization nodes that both fold,
-# and "opset12" spells out layer norms and activations, and computes its shapes in the graph.
-EXPORTS = ("torchscript", "dynamo", "unfolded", "opset12")
+# and "opset14" spells out layer norms and activations, and computes its shapes in the graph.
+EXPORTS = ("torchscript", "dynamo", "unfolded", "opset14")
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ class Network:
             write(self, export, path)
         return path
 
-    def input(self, picture: str = "coffee") -> Array:
-        return photograph(picture, self.size)
+    def input(self, picture: str | None = None) -> Array:
+        """By default, one in which it has something to find."""
+        return photograph(picture or ("coffee" if self.is_exported else "text"), self.size)
 
 
 def _from_rapidocr(name: str, file: str, size: tuple[int, int], multiply_adds: int = 0) -> Network:

@@ -15,7 +15,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "torchscript": {"dynamo": False},
     "dynamo": {"dynamo": True, "verbose": False},  # which puts the weights in a second file
     "unfolded": {"dynamo": False, "do_constant_folding": False},
-    "opset12": {"dynamo": False, "opset_version": 12, "dynamic_axes": {"x": {0: "batch"}}},
+    "opset14": {"dynamo": False, "opset_version": 14, "dynamic_axes": {"x": {0: "batch"}}},
 }
 
 

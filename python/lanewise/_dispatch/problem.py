@@ -80,7 +80,10 @@ class Implementation(NamedTuple):
     def refusal(self, problem: Any, target: Target) -> str | None:
         if self.needs_vector_kernels and not target.has(*self.kernels):
             return "no tier in force has vector kernels for it"
-        return next(filter(None, (check(problem, target) for check in self.checks)), None)
+        for check in self.checks:
+            if reason := check(problem, target):
+                return reason
+        return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The one place that chooses an implementation and a tier."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from lanewise._core import c
@@ -23,18 +24,23 @@ def candidates(primitive: Primitive, signature: Signature, problem: Problem, bes
     """Every implementation, fastest first, each on `best` or one of its ancestors."""
     result = problem.result
     types = {tensor.type for tensor in (result.tensor, *result.operands)} | {each.type for each in signature.sources}
-    passes = {c.SLOTS.passes[step.definition.activation or c.PassKernel.REGISTERS] for step in elementary(result.steps)}
+    passes = frozenset([step.definition.activation or c.PassKernel.REGISTERS for step in elementary(result.steps)])
     for implementation in primitive.implementations:
         converts = not implementation.moves_bits(problem) or bool(result.steps) or len(types) > 1
-        target = best
-        while target.parent and not _adds_to(implementation, target, passes, "float16" in types and converts):
-            target = target.parent
+        target = _tier_for(implementation.kernels, best, passes, "float16" in types and converts)
         yield Candidate(implementation, target, implementation.refusal(problem, target))
 
 
-def _adds_to(implementation: Implementation, target: Target, passes: set[str], computes_float16: bool) -> bool:
-    """Whether a call would run other code on this tier than on its parent. `passes` are those of its post-ops."""
-    kernels = implementation.kernels
+@lru_cache(maxsize=256)
+def _tier_for(kernels: tuple[str, ...], target: Target, passes: frozenset[int], computes_float16: bool) -> Target:
+    """`passes` are those of the call's post-ops."""
+    while target.parent and not _adds_to(kernels, target, [c.SLOTS.passes[each] for each in passes], computes_float16):
+        target = target.parent
+    return target
+
+
+def _adds_to(kernels: tuple[str, ...], target: Target, passes: list[str], computes_float16: bool) -> bool:
+    """Whether a call would run other code on this tier than on its parent."""
     if not (target.parent and target.parent.has(*kernels)):
         return target.has(*kernels)
     if target.tuning.only_adds_float16:

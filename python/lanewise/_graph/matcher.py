@@ -26,7 +26,7 @@ class Subject:
         self.readers: dict[Value, list[Node]] = defaultdict(list)
         self.nodes: list[Node] = []
         for node in reversed(nodes):
-            if any(value in self.outputs or value in self.readers for value in node.outputs):
+            if not (self.outputs.isdisjoint(node.outputs) and self.readers.keys().isdisjoint(node.outputs)):
                 self.nodes.append(node)
                 for value in node.inputs:
                     self.readers[value].append(node)
@@ -51,11 +51,16 @@ class Operation(NamedTuple):
     checks: tuple[Predicate, ...] = ()
 
     def is_kind_of(self, node: Node, subject: Subject) -> bool:
-        reading = subject.reading(node)
-        return node.name in self.names or (reading is not None and f"any {reading.role}" in self.names)
+        if node.name in self.names:
+            return True
+        reading = subject.readings[node]
+        return not isinstance(reading, str) and f"any {reading.role}" in self.names
 
     def objection(self, node: Node, subject: Subject) -> str | None:
-        return next(filter(None, (check(node, subject) for check in self.checks)), None)
+        for check in self.checks:
+            if reason := check(node, subject):
+                return reason
+        return None
 
 
 class Repeat(NamedTuple):
@@ -109,11 +114,11 @@ def partition(subject: Subject, patterns: Sequence[Pattern]) -> list[Group]:
             reading = subject.readings[node]
             reason = reading if isinstance(reading, str) and not node.is_primitive else reasons.get(node, "")
             groups.append(Group(None, node, {node: _own_frame(node)}, reason))
-    return sorted(groups, key=lambda group: max(node.index for node in group.frames))
+    return sorted(groups, key=lambda group: max([node.index for node in group.frames]))
 
 
 def _own_frame(node: Node) -> Axes:
-    return tuple(None if length == 1 else axis for axis, length in enumerate(node.result.shape))
+    return tuple([None if length == 1 else axis for axis, length in enumerate(node.result.shape)])
 
 
 def _cost(node: Node) -> int:
@@ -179,7 +184,8 @@ def _match(pattern: Pattern, anchor: Node, subject: Subject) -> Group | str:
     if end is not last:
         reason = f"its result has several readers, and further on {reason}"
     group = Group(pattern.name, anchor, dict(list(frames.items())[:longest]), reason)
-    _take_in_operands(group, subject)
+    if longest > 1 or not anchor.is_primitive:
+        _take_in_operands(group, subject)
     return group
 
 

@@ -40,17 +40,10 @@ class Kernel:
         self.shape, self.order = anchor.result.shape, anchor.order
         self.outputs = nodes[-1].outputs
         self.frame: Axes = group.frames[nodes[-1]]
-        expression = Expression(group, subject)
-        if anchor.is_primitive:
-            head = _Head(anchor.function, anchor.kwargs["options"], anchor.args, expression.start)
+        if anchor.is_primitive and len(nodes) == 1:
+            self._head, self._call = _Head(anchor.function, anchor.kwargs["options"], anchor.args, None), anchor.args
         else:
-            head = _head(expression, group.pattern, {axis for axis in group.frames[anchor] if axis is not None})
-        terms = [term for term in expression.terms if term not in head.covered]
-        axis = 0 if len(self.shape) == 1 else None
-        steps = [step._replace(axis=axis) for step in chain(head.result, terms, SAVE_SLOTS)]
-        if self.outputs[0] in subject.readers:  # a later partition may truncate or compare the result
-            steps = [step._replace(option="exact") if step.name == "div" else step for step in steps]
-        self._head, self._call = head, head.call._replace(steps=(*head.call.steps, *steps))
+            self._head, self._call = _with_post_ops(group, subject)
         arguments = self._call.in_slots()
         self.inputs = [_value_of(leaf) for leaf in arguments if type(leaf) in (Value, Operand, Spread)]
         self.numbers = [leaf for leaf in arguments if type(leaf) in NUMBERS]
@@ -86,6 +79,20 @@ class Kernel:
             return spec
         strides = [spec.dtype.itemsize if axis is None else spec.strides[axis] for axis in self.frame]
         return trusted_spec(self.outputs[0].shape, spec.dtype, strides)
+
+
+def _with_post_ops(group: Group, subject: Subject) -> tuple[_Head, Call]:
+    anchor, expression = group.anchor, Expression(group, subject)
+    if anchor.is_primitive:
+        head = _Head(anchor.function, anchor.kwargs["options"], anchor.args, expression.start)
+    else:
+        head = _head(expression, group.pattern, {axis for axis in group.frames[anchor] if axis is not None})
+    terms = [term for term in expression.terms if term not in head.covered]
+    axis = 0 if len(anchor.result.shape) == 1 else None
+    steps = [step._replace(axis=axis) for step in chain(head.result, terms, SAVE_SLOTS)]
+    if group.nodes[-1].result in subject.readers:  # a later partition may truncate or compare the result
+        steps = [step._replace(option="exact") if step.name == "div" else step for step in steps]
+    return head, head.call._replace(steps=(*head.call.steps, *steps))
 
 
 def _value_of(array: Any) -> Value:

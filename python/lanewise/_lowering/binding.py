@@ -17,6 +17,8 @@ _LONG_ROW = 320  # from here on, stopping at each row's end costs less than gath
 _MAX_PERIOD = 2048
 _MAX_PERIODIC_OPERANDS = 64
 _UNTILED = 1 << 40
+_INSTRUCTION_BYTES = ffi.sizeof(c.Instruction.ctype())
+_END = c.Instruction(code=c.Opcode.END, value=0, data=None)
 
 
 def bind_chain(chain: Chain, region: Region, target: Target) -> c.Chain:
@@ -58,7 +60,7 @@ class _Binder:
         passes = [self._bind_pass(pass_) for pass_ in chain.passes]
         tile = min(TILE if self.buffers else _UNTILED, self.region.size)
         scratch = ScratchLayout()
-        scratch.reserve(len(self.instructions) * ffi.sizeof(c.Instruction.ctype()))
+        scratch.reserve(len(self.instructions) * _INSTRUCTION_BYTES)
         offsets = {name: scratch.reserve(itemsize * (tile + extra)) for name, (itemsize, extra) in self.buffers.items()}
         return c.Chain(
             tile=tile,
@@ -69,9 +71,9 @@ class _Binder:
             fixed_count=len(self.fixed),
             produced_type=CODES[chain.produced_type],
             is_bare=chain.is_bare,
-            passes=[pass_._replace(first_binding=pass_.first_binding + len(self.fixed)) for pass_ in passes],
+            passes=[c.Pass(kernel, first, binding + len(self.fixed), count) for kernel, first, binding, count in passes],
             instructions=self.instructions,
-            bindings=[binding._replace(buffer=offsets.get(name, 0)) for binding, name in self.fixed + self.moving],
+            bindings=[b._replace(buffer=offsets[name]) if name is not None else b for b, name in self.fixed + self.moving],
             result=chain.result.view(self.region),
         )
 
@@ -81,7 +83,7 @@ class _Binder:
             self._bind_instruction(instruction, position)
         if kernel == c.PassKernel.REGISTERS:
             kernel = kernel_for(tuple(bound.code for bound in self.instructions[first_instruction:]), self.target)
-        self.instructions.append(c.Instruction(code=c.Opcode.END, value=0, data=None))
+        self.instructions.append(_END)
         return c.Pass(kernel, first_instruction, first_binding, binding_count=len(self.moving) - first_binding)
 
     def _bind_instruction(self, instruction: Instruction, position: int) -> None:
@@ -93,7 +95,7 @@ class _Binder:
         elif for_number and view and (instruction.is_exact or _is_constant_along_rows(view)):
             code = for_number
             self._bind_value(view, may_invert=instruction.may_invert, is_exact=instruction.is_exact)
-        elif isinstance(operand, Tensor | Produced | Buffer):
+        elif isinstance(operand, (Tensor, Produced, Buffer)):
             is_periodic = bool(view and period_of(view)) and len(self.buffers) < _MAX_PERIODIC_OPERANDS
             if isinstance(code, Opcodes):
                 type_ = operand.type if operand.type in code.data and not is_periodic else next(iter(code.data))

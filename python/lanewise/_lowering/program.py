@@ -60,16 +60,21 @@ class LaunchList(Structs):
 
 
 def _array(spec: Spec, may_be_result: bool) -> c.Array:
-    reaches = [(length - 1) * stride for length, stride in zip(spec.shape, spec.strides, strict=True)]
-    is_empty = math.prod(spec.shape) == 0
+    dims, low, high = list(zip(spec.shape, spec.strides, strict=True)), 0, spec.dtype.itemsize
+    for length, stride in dims:
+        if stride < 0:
+            low += (length - 1) * stride
+        else:
+            high += (length - 1) * stride
+    is_empty = 0 in spec.shape
     return c.Array(
         dtype=id(spec.dtype),
         rank=len(spec.shape),
         unaligned=not spec._aligned,
         may_be_result=may_be_result,
-        low=0 if is_empty else sum(reach for reach in reaches if reach < 0),
-        high=0 if is_empty else sum(reach for reach in reaches if reach > 0) + spec.dtype.itemsize,
-        dims=list(map(c.Dim, spec.shape, spec.strides)),
+        low=0 if is_empty else low,
+        high=0 if is_empty else high,
+        dims=dims,  # type: ignore[arg-type]
     )
 
 

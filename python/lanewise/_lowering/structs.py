@@ -59,15 +59,15 @@ def _view(owner: Structs, view: View | None) -> Any:
     if view is None:
         return ()
     (spec, type_, slot, *_), offset, dims = view
-    return c.View(
-        owner._temporary_slot if slot == TEMPORARY_SLOT else slot,
-        CODES[type_],
-        swapped=not spec.dtype.isnative,
-        unaligned=not spec._aligned,
-        rank=len(dims),
-        offset=offset,
-        dims=owner._keep(ffi.new(_DIMS, dims)),
-    )
+    return {
+        "slot": owner._temporary_slot if slot == TEMPORARY_SLOT else slot,
+        "type": CODES[type_],
+        "swapped": not spec.dtype.isnative,
+        "unaligned": not spec._aligned,
+        "rank": len(dims),
+        "offset": offset,
+        "dims": owner._keep(ffi.new(_DIMS, dims)),
+    }
 
 
 def _struct_converter(ctype: Any) -> _Converter:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lanewise._core import c
 from lanewise._core.integers import ceil_div, round_up
 from lanewise._core.target import Target
-from lanewise._core.tensor import merged
+from lanewise._core.tensor import Tensor, merged
 from lanewise._dispatch.problem import Implementation
 from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.scratch import ScratchLayout
@@ -40,10 +40,11 @@ class _Runs(NamedTuple):
 
 def _runs(job: Job, output: Output) -> _Runs:
     rows = job.problem.rows_of(job.phase)
-    nothing = job.result._replace(strides={})
-    tensors = (job.result if output.is_direct else nothing, output.epilogue.addend or nothing)
-    result, addend = merged([tensor.unmerged_view(rows) for tensor in tensors])
-    return _Runs(*result.dims[-1], addend_pitch=addend.dims[-1][1])
+    result, addend = job.result if output.is_direct else Tensor(job.result.argument, {}), output.epilogue.addend
+    if addend is None:
+        return _Runs(*result.view(rows).dims[-1], addend_pitch=0)
+    result_view, addend_view = merged([result.unmerged_view(rows), addend.unmerged_view(rows)])
+    return _Runs(*result_view.dims[-1], addend_pitch=addend_view.dims[-1][1])
 
 
 def _evenly(length: int, most: int, multiple: int = 1) -> int:
@@ -80,9 +81,10 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Stage:
     problem, taps = job.problem, job.phase.tap_count
     rows, region = problem.rows_of(job.phase).size, problem.region_of(job.phase)
     output = job.output()
-    if _runs(job, output).length < min(rows, _LEAST_TILES * target.tuning.tile_rows):
-        output = job.output(may_touch_rows=False)
     runs = _runs(job, output)
+    if runs.length < min(rows, _LEAST_TILES * target.tuning.tile_rows):
+        output = job.output(may_touch_rows=False)
+        runs = _runs(job, output)
     block_columns = _block_columns(job, output, target)
     block_rows = _block_rows(job, runs.length, block_columns, target)
     chunk_rows = _chunk_rows(kernel, job, target)

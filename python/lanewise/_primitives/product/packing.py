@@ -1,7 +1,8 @@
 """Weights in the order that kernels read them. The same stages pack a constant once, or an array at each call."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,8 @@ class Packing(NamedTuple):
             stages += padding_stages(part.packed, part.sizes)
         return stages
 
-    def panels(self, packed: Argument) -> dict[tuple[Taps, ...], c.Panels]:
+    @lru_cache(maxsize=256)  # noqa: B019 - it is a small tuple, and the same for each size of the source
+    def panels(self, packed: Argument) -> Mapping[tuple[Taps, ...], c.Panels]:
         """Where each set of taps is."""
         found = {}
         for taps, offset in self._offsets(packed):

@@ -49,15 +49,15 @@ class Phase(NamedTuple):
 
     @property
     def taps(self) -> tuple[Taps, ...]:
-        return tuple(slide.taps for slide in self)
+        return self.depth.taps, self.height.taps, self.width.taps
 
     @property
     def tap_count(self) -> int:
-        return math.prod(taps.size for taps in self.taps)
+        return self.depth.taps.size * self.height.taps.size * self.width.taps.size
 
     @property
     def pixel_count(self) -> int:
-        return math.prod(slide.pixels.size for slide in self)
+        return self.depth.pixels.size * self.height.pixels.size * self.width.pixels.size
 
 
 class Extent(NamedTuple):
@@ -100,20 +100,20 @@ class Product(NamedTuple):
 
     @property
     def matrix_count(self) -> int:
-        return math.prod(dim.size for dim in self.matrices)
+        return math.prod([dim.size for dim in self.matrices])
 
     @property
     def image_count(self) -> int:
-        return math.prod(dim.size for dim in self.images)
+        return math.prod([dim.size for dim in self.images])
 
     @property
     def rows(self) -> int:
         """Of one matrix, in the largest phase."""
-        return self.image_count * max((phase.pixel_count for phase in self.phases), default=0)
+        return self.image_count * max([0, *[phase.pixel_count for phase in self.phases]])
 
     def rows_of(self, phase: Phase) -> Region:
-        starts = {slide.pixels.axis: slide.start for slide in phase}
-        return Region((*self.images, *(slide.pixels for slide in phase)), starts)
+        starts = {slide.pixels.axis: slide.start for slide in phase if slide.start}
+        return Region((*self.images, phase.depth.pixels, phase.height.pixels, phase.width.pixels), starts)
 
     def region_of(self, phase: Phase) -> Region:
         rows = self.rows_of(phase)
@@ -131,4 +131,4 @@ def result_type(signature: Signature, argument: str, precision: Any) -> str:
 
 
 def with_bias(result: Result, bias: Tensor | None) -> Result:
-    return result._replace(steps=(Step("add", (bias,)), *result.steps)) if bias else result
+    return Result(result.tensor, result.sizes, (Step("add", (bias,)), *result.steps)) if bias else result
