@@ -63,7 +63,7 @@ ELEMENTWISE = {
         X,
         [
             *(ops.exp(), ops.log(), ops.tanh(), ops.sigmoid(), ops.silu(), ops.gelu(), ops.gelu("tanh"), ops.elu()),
-            *(ops.softplus(), ops.mish(), ops.hard_swish(), ops.pow(3), ops.pow(2)),
+            *(ops.softplus(), ops.mish(), ops.hard_swish(), ops.pow(3), ops.pow(2), ops.erf()),
         ],
     ),
     "quantize": partial(lw.eltwise, X, [ops.quantize(0.1, 3)], dtype=U8),
@@ -220,4 +220,25 @@ PRODUCT = {
     "matmul of nothing": partial(lw.matmul, array(5, 0), array(0, 64), BIAS),
 }
 
-FAMILIES = {"elementwise": ELEMENTWISE, "pooling": POOLING, "resize": RESIZE, "product": PRODUCT}
+TOKENS, GAINS = array(197, 384), array(384)
+
+ROWS = {
+    "softmax of attention": partial(lw.softmax, array(6, 197, 197)),
+    "softmax of planes": partial(lw.softmax, array(19, 128, 256), 0),
+    "softmax of a vocabulary": partial(lw.softmax, array(4, 50_000)),
+    "log softmax of pairs, float16": partial(lw.log_softmax, array(8400, 2, dtype=F16)),
+    "layer norm": partial(lw.layer_norm, TOKENS, GAINS, GAINS),
+    "layer norm, gelu": partial(lw.layer_norm, TOKENS, GAINS, GAINS, post_ops=[ops.gelu()]),
+    "rms norm": partial(lw.rms_norm, TOKENS, GAINS),
+    "group norm, silu": last(lw.group_norm, FEATURES, F32, 8, BIAS, BIAS, post_ops=[ops.silu()]),
+    "instance norm of planes": planar(lw.group_norm, PLANES, F32, 64),
+    "group norm of blocks": partial(lw.group_norm, array(1, 2, 9, 9, 8), 4, layout="nChw8c"),
+    "mean of rows": partial(lw.reduce, "mean", TOKENS, -1),
+    "mean of pixels": partial(lw.reduce, "mean", X, (0, 1)),
+    "argmax of planes": partial(lw.reduce, "argmax", array(19, 128, 256), 0, dtype=U8),
+    "max of bytes": partial(lw.reduce, "max", BYTES),
+    "sum of int32": partial(lw.reduce, "sum", array(999, dtype=np.int32), dtype=np.int32),
+    "sum of nothing": partial(lw.reduce, "sum", array(5, 0), 1),
+}
+
+FAMILIES = {"elementwise": ELEMENTWISE, "pooling": POOLING, "resize": RESIZE, "product": PRODUCT, "rows": ROWS}

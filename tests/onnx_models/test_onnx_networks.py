@@ -32,7 +32,7 @@ def test_a_layer_of_each_kind_runs_on_kernels_with_no_copy(tier, shape):
     assert_close(got, reference(WEIGHTS, X))
     assert got.flags.c_contiguous
     assert [partition.ops[0] for partition in model.partitions] == [
-        *("conv", "max_pool", "conv", "conv", "conv", "conv", "conv", "adaptive_avg_pool", "matmul", "matmul")
+        *("conv", "max_pool", "conv", "conv", "conv", "conv", "conv", "reduce", "matmul", "matmul")
     ]
     products = [stage for stage in stages_of(model.partitions) if stage != "channels_last"]
     assert products == ["few_channels", "gemm", "gemm", "gemm", "depthwise", "gemm", "single_row", "single_row"]

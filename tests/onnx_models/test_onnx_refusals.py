@@ -22,7 +22,8 @@ def refusals(data):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (one_node("Softmax"), "operator"),
+        *((one_node(name), "operator") for name in ("NonZero", "NonMaxSuppression", "Loop", "Scan", "LSTM", "GRU")),
+        (one_node("FusedConv", domain="com.microsoft"), "com.microsoft"),
         (one_node("Relu", domain="com.example"), "com.example"),
         (one_node("Relu", slope=2), "attribute slope"),
         (one_node("Relu", opset=1000), "opset 1000"),
@@ -82,10 +83,10 @@ def test_tensors_that_are_sparse_or_in_segments():
 
 
 def test_one_error_lists_every_part():
-    branch = graph_of([node("Relu", ["x"], ["r"]), node("Erf", ["r"], ["y"], "inner")], {})
+    branch = graph_of([node("Relu", ["x"], ["r"]), node("Tan", ["r"], ["y"], "inner")], {})
     nodes = [
-        node("Softmax", ["x"], ["a"], "first"),
-        node("Softmax", ["a"], ["b"]),
+        node("NonZero", ["x"], ["a"], "first"),
+        node("NonZero", ["a"], ["b"]),
         node("Resize", ["b"], ["c"], mode="area", extra=1),
         node("If", ["c"], ["d"], then_branch=branch),
         node("Attention", ["d"], ["e"], domain="com.example"),
@@ -93,11 +94,11 @@ def test_one_error_lists_every_part():
     ]
     sequence = field(7, field(11, field(1, "list") + field(2, field(4, b""))))
     assert refusals(model_of(nodes, {"x": X, "text": ("string", [1])}) + sequence) == [
-        "node 'first' (Softmax): the operator is not supported (and 1 more like it)",
+        "node 'first' (NonZero): the operator is not supported (and 1 more like it)",
         "node 2 (Resize): the attribute extra is not supported",
         "node 2 (Resize): mode='area' is not supported",
         "node 3 (If): the operator is not supported",
-        "node 'inner' (Erf): the operator is not supported",
+        "node 'inner' (Tan): the operator is not supported",
         "node 4 (Attention): the operator of com.example is not supported",
         "input 'text': it has type string, which is not supported",
         "input 'list': it has type sequence, which is not supported",

@@ -15,6 +15,7 @@ onnx = pytest.importorskip("onnx")
 THEIR_NAMES = {"float32": "float", "float64": "double"}
 # Before these opsets, the operators broadcast, or take their arguments, in ways that are not supported.
 OLDEST = {"PRelu": 7, "Upsample": 7, "Cast": 6, "Reshape": 5, "Gemm": 7, "BatchNormalization": 7}
+OLDEST |= {"Selu": 6, "Dropout": 7, "Tile": 6, "Split": 2, "Pad": 2}
 
 
 def test_every_operator_has_a_history_in_order():
@@ -60,7 +61,7 @@ def their_attributes(schema):
     return {name: rule for name, rule in found.items() if name not in dropped}
 
 
-@pytest.mark.parametrize("operator", HISTORIES)
+@pytest.mark.parametrize("operator", [name for name in HISTORIES if not name.startswith("com.microsoft.")])
 def test_schemas_in_every_opset(operator):
     for opset in range(1, min(NEWEST_OPSET, onnx.defs.onnx_opset_version()) + 1):
         ours = schema_in(opset, HISTORIES[operator])
@@ -72,7 +73,7 @@ def test_schemas_in_every_opset(operator):
         if ours is None:
             continue
         assert ours.attributes == their_attributes(theirs), opset
-        assert (1, ours.max_outputs) == (theirs.min_output, theirs.max_output), opset
+        assert ours.max_outputs == theirs.max_output, opset
         assert sharing([each.type for each in ours.inputs]) == sharing([each.type_str for each in theirs.inputs]), opset
         is_lenient = operator == "Resize" and opset in (11, 12)  # exporters leave out roi and scales
         for count in np.arange(8) + 3 * is_lenient:

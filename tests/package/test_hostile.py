@@ -6,8 +6,10 @@ import os
 import pkgutil
 import subprocess
 import sys
+from enum import EnumMeta
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -55,7 +57,8 @@ def test_hostile_calls(module, seed, count, tmp_path):
 
 @pytest.mark.parametrize("module", [pytest.param(name, marks=[peers] * ("torch" in name)) for name in MODULES])
 def test_every_public_function_and_method_has_a_scenario(module):
-    members = {name: each for name, each in public(import_module(module)).items() if not inspect.ismodule(each)}
+    members = public(import_module(module))
+    members = {name: each for name, each in members.items() if not isinstance(each, ModuleType | EnumMeta)}
     methods = [
         f"{name}.{method}"
         for name, each in members.items()

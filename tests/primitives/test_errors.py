@@ -35,6 +35,9 @@ VALID = {
     "conv": ({"x": X, "weights": FILTERS, "stride": 2, "layout": "nhwc"}, POOLED.shape),
     "conv_transpose": ({"x": POOLED, "weights": FILTERS, "stride": 2, "layout": "nhwc"}, X.shape),
     "matmul": ({"a": X, "b": FILTERS[..., 0, 0]}, X.shape),
+    **dict.fromkeys(("softmax", "log_softmax", "layer_norm", "rms_norm"), ({"x": X}, X.shape)),
+    "group_norm": ({"x": X, "groups": 5, "layout": "nhwc"}, X.shape),
+    "reduce": ({"op": "sum", "x": X, "axis": 2, "keepdims": True}, (2, 6, 1, 5)),
 }
 SPATIAL = [name for name in VALID if "pool" in name or "resize" in name]
 

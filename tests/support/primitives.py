@@ -25,13 +25,21 @@ def _alternating(x):
     return np.resize([True, False, False], np.shape(x))
 
 
+def _own_type(x):
+    """Sums and statistics of integers need a type to be named."""
+    name = str(getattr(x, "dtype", "")).removeprefix("torch.")
+    return {"dtype": name} if name in ("uint8", "int8", "uint16", "int16", "int32") else {}
+
+
+def _by_channel(x):
+    return np.arange(np.shape(x)[-1], dtype=np.float32)
+
+
 def _product(x, taps, **keywords):
-    """With as many channels out as in. Sums of integers need a type to be named."""
-    channels, name = np.shape(x)[-1], str(getattr(x, "dtype", "")).removeprefix("torch.")
+    """With as many channels out as in."""
+    channels = np.shape(x)[-1]
     weights = np.random.default_rng(0).integers(-1, 2, (channels, channels, *taps)).astype(np.float32)
-    if name in ("uint8", "int8", "uint16", "int16", "int32"):
-        keywords["dtype"] = name
-    return (x, weights, np.arange(channels, dtype=np.float32)), keywords
+    return (x, weights, _by_channel(x)), keywords | _own_type(x)
 
 
 _CALLS = {
@@ -52,6 +60,12 @@ _CALLS = {
     "conv": lambda x: _product(x, (3, 3), padding=1, **NHWC),
     "conv_transpose": lambda x: _product(x, (3, 2), stride=(1, 2), **NHWC),
     "matmul": lambda x: _product(x, ()),
+    "softmax": lambda x: ((x,), _own_type(x)),
+    "log_softmax": lambda x: ((x, 1), _own_type(x)),
+    "layer_norm": lambda x: ((x, _by_channel(x), _by_channel(x)), _own_type(x)),
+    "rms_norm": lambda x: ((x, _by_channel(x)), _own_type(x)),
+    "group_norm": lambda x: ((x, 1), NHWC | _own_type(x)),
+    "reduce": lambda x: (("max", x, 2), {"keepdims": True}),
 }
 PRIMITIVES = tuple(_CALLS)
 each_primitive = pytest.mark.parametrize("name", PRIMITIVES)
@@ -68,9 +82,10 @@ def sources_of(call):
     name, arguments = call.func.__name__, call.args
     if name == "weighted_sum":
         return arguments[0]
-    if name in ("select", "conv", "conv_transpose", "matmul"):
+    if name in ("select", "conv", "conv_transpose", "matmul", "layer_norm", "rms_norm"):
         return arguments
-    return {"binary": arguments[1:], "max_pool_backward": arguments[:2]}.get(name, arguments[:1])
+    others = {"binary": arguments[1:], "reduce": arguments[1:2], "max_pool_backward": arguments[:2]}
+    return others.get(name, arguments[:1])
 
 
 def run(name, x, **keywords):

@@ -9,6 +9,7 @@ from .forms import compact
 
 MODES = ("nearest", "linear", "cubic", "area", "lanczos")
 COORDINATES = ("half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel", "half_pixel_symmetric")
+COORDINATES += ("tf_half_pixel_for_nn",)
 ROUNDINGS = ("round_prefer_ceil", "round_prefer_floor", "floor", "ceil")
 
 

@@ -14,7 +14,7 @@ from lanewise._native import ffi
 # From a field's value to what cffi takes for it. Whatever that points to is allocated, and kept by the `Structs`.
 _Converter = Callable[["Structs", Any], Any]
 
-_DIMS = ffi.typeof("lw_dim[]")
+_DIMS = ffi.typeof(ffi.getctype(dict(c.View.ctype().fields)["dims"].type.item, "[]"))
 
 
 class Structs:

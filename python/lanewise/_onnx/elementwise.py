@@ -94,7 +94,7 @@ def _old_dropout(x: Any, **attributes: Any) -> tuple[Any, ...]:
     return tuple(result.astype(x.dtype, copy=False) for result in _dropout(x, **attributes))
 
 
-def _wants_mask(attributes: Attributes) -> bool:
+def _wants_mask(attributes: Attributes, *known: Any) -> bool:
     return any(attributes["outputs"][1:])
 
 

@@ -35,7 +35,7 @@ class Operator(NamedTuple):
     # it `needs_shapes`. Each call that it then records must keep its source's type, or name another.
     any_shape: tuple[int, ...] = ()
     open_types: tuple[str, ...] = KERNEL_FLOATS
-    needs_shapes: Callable[[Attributes], bool] = lambda attributes: False
+    needs_shapes: Callable[..., bool] = lambda *_: False  # of its attributes and its `known` inputs
     takes: tuple[str, ...] = ()
     computes_shapes: bool = False  # it does for exporters, and its result is no longer than its inputs together
     before: "tuple[int, Operator] | None" = None  # an opset, and what the operator meant until then

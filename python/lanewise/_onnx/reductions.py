@@ -19,10 +19,15 @@ Reduction = Callable[[Any, Axes, bool], Any]  # of x over the axes, which it may
 
 def _reducing(reduction: Reduction, **details: Any) -> Operator:
     def run(x: Any, axes: Any = None, *, keepdims: int, noop_with_empty_axes: int = 0) -> Any:
-        given = tuple(dict.fromkeys(integers(axes)))
-        return reduction(x, given or (() if noop_with_empty_axes else None), bool(keepdims))
+        given = [axis_of(axis, x.ndim) for axis in integers(axes)] if _has_both_signs({}, axes) else integers(axes)
+        return reduction(x, tuple(dict.fromkeys(given)) or (() if noop_with_empty_axes else None), bool(keepdims))
 
-    return Operator(run, known=(1,), **details)
+    return Operator(run, known=(1,), needs_shapes=_has_both_signs, **details)
+
+
+def _has_both_signs(attributes: Attributes, axes: Any = None) -> bool:
+    """Only the rank then tells whether two of the axes are the same."""
+    return len({axis < 0 for axis in integers(attributes.get("axes", axes))}) > 1
 
 
 def _sum(name: str, x: Any, axes: Axes, keepdims: bool) -> Any:

@@ -48,9 +48,13 @@ class SessionOptions:
         self._entries: dict[str, str] = {}
 
     def add_session_config_entry(self, key: str, value: str) -> None:
+        if not isinstance(key, str):
+            raise TypeError(f"key must be a string; got {shown(key)}")
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
+        if not isinstance(key, str) or key not in self._entries:
+            raise ValueError(f"key must be one that was added; got {shown(key)}")
         return self._entries[key]
 
     def add_free_dimension_override_by_name(self, name: str, length: int) -> None:

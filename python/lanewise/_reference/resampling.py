@@ -76,6 +76,8 @@ def _sample_line(axis: Axis, coordinates: str) -> tuple[Fraction, Fraction]:
         return axis.start, (axis.extent - 1) / (axis.extent * axis.scale - 1) if axis.drawn > 1 else Fraction(0)
     if coordinates == "asymmetric" or (coordinates == "pytorch_half_pixel" and axis.drawn == 1):
         return axis.start, step
+    if coordinates == "tf_half_pixel_for_nn" and step != 1:
+        return axis.start + step / 2, step
     shift = (axis.extent - axis.drawn * step) / 2 if coordinates == "half_pixel_symmetric" else 0
     return axis.start + shift + step / 2 - HALF, step
 

@@ -21,7 +21,7 @@ INTEGERS += (2**44, 2**63, -(2**63), 2**64, 10**5000)
 FLOATS = (-0.0, 0.5, -0.5, 1.5, 2.0, 1e-9, 5e-324, 1e-45, 1e9, 1e39, 1e308, -1e308, math.inf, -math.inf, math.nan)
 WORDS = {
     "layout": ("nhwc", "NCHW", "cnwh", "ndhw", "dhwc", "hwc", "hw", "w", "nc", "nCw8c", "nChw8c", "nChw16c"),
-    "op": ("add", "sub", "mul", "div", "max", "min", "eq", "lt"),
+    "op": ("add", "sub", "mul", "div", "max", "min", "eq", "lt", "sum", "mean", "argmax"),
     "mode": ("nearest", "nearest-exact", "linear", "cubic", "area", "lanczos"),
     "fit": ("stretch", "pad", "crop"),
     "like": ("torch", "opencv", "pillow", "onnx"),
@@ -35,7 +35,7 @@ WORDS = {
     "dtype": (*TYPES, "bfloat16", "f4,f4", "(2,)f4", "O", "U0", "M8[s]"),
 }
 WORDS |= {"out_layout": WORDS["layout"], "layouts": WORDS["layout"]}
-FLAGS = ("ceil_mode", "return_indices", "include_padding", "antialias", "exclude_outside", "fuse")
+FLAGS = ("ceil_mode", "return_indices", "include_padding", "antialias", "exclude_outside", "fuse", "keepdims")
 ARRAYS = ("x", "a", "b", "condition", "grad", "indices", "out", "other", "weights", "bias", "array")
 ANY_NUMBER = st.integers(-300, 300) | st.integers(min_value=2**31) | st.floats(-9, 9) | st.floats(min_value=2**31)
 ANY_TEXT = st.text("nchwdNC168 _-:\xe9\0", max_size=8)  # no slash, because text may be taken for a path
@@ -135,6 +135,8 @@ def value_for(choices, name):
         return [sorted((choices.among((0, 0.5, 1e-9, 5)), number(choices))) for _ in range(2)]
     if name in ("input_shape", "shape"):
         return 2, number(choices), number(choices), 5
+    if name in ("scale", "shift") and choices.chance(0.3):
+        return array(choices, (5,))
     if name in ("weights", "b") and choices.chance(0.3):
         return prepare(lw.constant, array(choices, (5, 5, 3, 2)))
     return choices.chance(0.7) if name in FLAGS else array(choices) if name in ARRAYS else numbers(choices)

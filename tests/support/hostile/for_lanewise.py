@@ -13,6 +13,7 @@ from .arguments import ARRAYS, spec, spoilt, valid_keywords, value_for
 from .verdicts import Fault, attempt, parameters_of, prepare
 
 GRAPH_WORDS = ("input", "output", "graph", "argument", "traced")
+_SOURCE_IS_NOT_FIRST = ("binary", "weighted_sum", "reduce")
 
 
 def any_primitive(choices, names=PRIMITIVES):
@@ -71,7 +72,7 @@ def call_fused(choices, fuse, only_partitions=False):
 
 def draw_graph(choices):
     """A graph without outputs, the result of its one primitive, arrays to run it with, and what its errors may name."""
-    primitive, names, keywords = any_primitive(choices, [n for n in PRIMITIVES if n not in ("binary", "weighted_sum")])
+    primitive, names, keywords = any_primitive(choices, [n for n in PRIMITIVES if n not in _SOURCE_IS_NOT_FIRST])
     graph, x = lw.Graph(), keywords[names[0]]
     if choices.chance(0.3):
         keywords = spoilt(choices, names[1:], keywords)
