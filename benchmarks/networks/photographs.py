@@ -10,7 +10,24 @@ MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 PAGE_SIZES = ((480, 640), (600, 800), (900, 700), (350, 1000), (1100, 850), (750, 750))
-_WORDS = "vector kernel board camera frame tensor layer weights profile 2048 Invoice TOTAL price sample north 17.50".split()
+_WORDS = [
+    "vector",
+    "kernel",
+    "board",
+    "camera",
+    "frame",
+    "tensor",
+    "layer",
+    "weights",
+    "profile",
+    "2048",
+    "Invoice",
+    "TOTAL",
+    "price",
+    "sample",
+    "north",
+    "17.50",
+]
 
 
 def page(size: tuple[int, int], seed: int = 0) -> Array:
@@ -25,7 +42,7 @@ def page(size: tuple[int, int], seed: int = 0) -> Array:
 
 
 def photograph(name: str, size: tuple[int, int]) -> Array:
-    """One of scikit-image's or "text", as a batch of one in float32 nchw: cropped to fit, and normalised as for ImageNet."""
+    """One of scikit-image's or "text", as a batch of one in float32 nchw, cropped and normalised as for ImageNet."""
     import skimage.data
     from PIL import Image, ImageOps
 

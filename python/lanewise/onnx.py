@@ -18,7 +18,18 @@ from lanewise._onnx.session import (
 if _typing.TYPE_CHECKING:
     from lanewise._onnx.backend import Backend
 
-__all__ = ["Backend", "ExecutionMode", "GraphOptimizationLevel", "InferenceSession", "RunOptions", "SessionOptions", "get_available_providers", "get_device", "load", "set_default_logger_severity"]
+__all__ = [
+    "Backend",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "RunOptions",
+    "SessionOptions",
+    "get_available_providers",
+    "get_device",
+    "load",
+    "set_default_logger_severity",
+]
 if _importlib_util.find_spec("onnx") is None:
     __all__.remove("Backend")  # so that `import *` and `help` work
 

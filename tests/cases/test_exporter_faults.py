@@ -61,10 +61,14 @@ def test_average_pool_behind_an_empty_pad(check):
     check(model(nodes, {"x": [1, 1, 2, 4]}, {"pads": np.zeros(8, np.int64)}, 11), [[[[2.5, 4.5]]]], x=ramp(1, 1, 2, 4))
 
 
-@pytest.mark.parametrize("mode, want", [("nearest", [0, 10, 10, 20, 20, 20]), ("linear", [2.5, 7.5, 12.5, 17.5, 20, 20])])
+@pytest.mark.parametrize(
+    "mode, want", [("nearest", [0, 10, 10, 20, 20, 20]), ("linear", [2.5, 7.5, 12.5, 17.5, 20, 20])]
+)
 def test_tf_half_pixel_for_nn_with_default_rounding(check, mode, want):
     """ONNX: opset 11's TensorFlow coordinates are refused, though the operator allows them with every mode."""
-    nodes = [node("Resize", ["x", "roi", "scales"], ["y"], mode=mode, coordinate_transformation_mode="tf_half_pixel_for_nn")]
+    nodes = [
+        node("Resize", ["x", "roi", "scales"], ["y"], mode=mode, coordinate_transformation_mode="tf_half_pixel_for_nn")
+    ]
     proto = model(nodes, {"x": [1, 1, 1, 3]}, {"roi": F32([]), "scales": F32([1, 1, 1, 2])}, 11)
     check(proto, [[[want]]], x=F32([[[[0, 10, 20]]]]))
 

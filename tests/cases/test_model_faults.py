@@ -68,7 +68,9 @@ def conv(x, w, pads=None, strides=None, dilations=None, group=1):
     size = [(x.shape[2 + i] - (w.shape[2 + i] - 1) * dilations[i] - 1) // strides[i] + 1 for i in range(n)]
     y = np.zeros((len(x), len(w), *size))
     for m, c, *tap in np.ndindex(w.shape):
-        window = [slice(t * d, t * d + (length - 1) * s + 1, s) for t, d, s, length in zip(tap, dilations, strides, size)]
+        window = [
+            slice(t * d, t * d + (length - 1) * s + 1, s) for t, d, s, length in zip(tap, dilations, strides, size)
+        ]
         y[:, m] += w[(m, c, *tap)] * x[(slice(None), m // (len(w) // group) * w.shape[1] + c, *window)]
     return y
 

@@ -1,5 +1,6 @@
 """Code that strains tracing, pickles and memory, each as one small case."""
 
+import contextlib
 import dataclasses
 import gc
 import pickle
@@ -185,10 +186,8 @@ def test_onnx_load_of_a_tiny_file_takes_little_memory(source):
     model = h.make_model(h.make_graph(nodes, "g", [x], [y], [h.make_tensor("k", 1, [1], [1])]))
 
     def load():
-        try:
+        with contextlib.suppress(ValueError):  # a stated limit would do
             lw.onnx.load(model)
-        except ValueError:  # a stated limit would do
-            pass
 
     assert peak_megabytes(load) < 64
 
@@ -198,10 +197,7 @@ def test_resize_tables_are_in_proportion_to_the_arrays():
     x = np.ones((4, 4), np.float32)
 
     def resize():
-        try:
-            lw.resize(x, 4, scale=2**-21, layout="hw", antialias=True)
-        except ValueError:
-            pass
+        lw.resize(x, 4, scale=2**-21, layout="hw", antialias=True)
 
     assert peak_megabytes(resize) < 32
 

@@ -70,7 +70,9 @@ def test_a_concatenation_is_numpys(tier, dice):
 
     def part(seed):
         shape[axis] = dice.randint(seed == 0, 5)
-        return strided(dice, np.abs(whole_numbers(shape, seed)).astype(dtype), dice.pick("dense", "permuted", "reversed"))
+        return strided(
+            dice, np.abs(whole_numbers(shape, seed)).astype(dtype), dice.pick("dense", "permuted", "reversed")
+        )
 
     def function(a, b):
         computed = np.maximum(b, b[..., ::-1])
@@ -100,7 +102,9 @@ def test_a_concatenation_may_be_written_over_its_parts():
 def test_the_strides_of_a_reshape_are_numpys(dice):
     for _ in range(30):
         factors = [dice.pick(1, 2, 2, 3) for _ in range(6)]
-        before, after = ([np.prod(run, dtype=int) for run in np.split(factors, sorted(dice.sample(range(7), 3)))] for _ in "ab")
+        before, after = (
+            [np.prod(run, dtype=int) for run in np.split(factors, sorted(dice.sample(range(7), 3)))] for _ in "ab"
+        )
         x = strided(dice, np.zeros(before, F32), dice.pick("dense", "permuted", "stepped", "padded", "reversed"))
         want, got = x.reshape(after), reshaped(lw.Spec(x.shape, F32, x.strides), tuple(after))
         assert (got is not None) == np.shares_memory(x, want)

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 static void (*const FAMILIES[])(void) = {
-    check_passes, check_moves,           check_pooling,       check_pooling_scans,
-    check_resize, check_resize_one_pass, check_resize_shrink, check_product, check_rows,
+    check_passes,          check_moves,         check_pooling, check_pooling_scans, check_resize,
+    check_resize_one_pass, check_resize_shrink, check_product, check_rows,
 };
 
 /* The table is read as an array of words, so that a new slot cannot escape. */

@@ -62,7 +62,8 @@ static float *draw_results(int kernel, size_t n)
 
 static void check_block(int kernel, bool runs_along, size_t lines, size_t n)
 {
-    CASE(kernels, "row kernel %d %s, %zu x %zu", kernel, runs_along ? "along" : "across", lines, n) {
+    CASE(kernels, "row kernel %d %s, %zu x %zu", kernel, runs_along ? "along" : "across", lines, n)
+    {
         const size_t rows = runs_along ? lines : n, pitch = n + draw(3), count = ((lines - 1) * pitch) + n;
         float *src = draw_results(kernel, count), *centres = buffer(LW_F32, rows, PLAIN);
         for (size_t left = draw(4); left; left--) {

@@ -130,13 +130,14 @@ def test_threads_may_share_a_session_across_shapes():
 
 
 def test_a_session_keeps_to_its_own_number_of_threads():
+    data = model_of([node("Erf", ["x"], ["y"])], {"x": (F32, None)})
     code = f"""
         import os, numpy as np, lanewise as lw, lanewise.onnx as ort
         x, started = np.ones((2000, 2000), "f4"), [len(os.listdir("/proc/self/task"))]
         for count in 1, 2, 0:
             options = ort.SessionOptions()
             options.intra_op_num_threads = count
-            ort.InferenceSession({model_of([node("Erf", ["x"], ["y"])], {"x": (F32, None)})!r}, options).run([], dict(x=x))
+            ort.InferenceSession({data!r}, options).run([], dict(x=x))
             started.append(len(os.listdir("/proc/self/task")))
         print(*[count - started[0] for count in started[1:]], lw.get_num_threads())
     """

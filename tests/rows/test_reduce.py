@@ -10,7 +10,7 @@ from support.arrays import BOOL, DTYPES, INF, NAN, Target, assert_same, each_dty
 from support.calls import check_call
 from support.dice import random_problems
 from support.labels import labels_of
-from support.rows import draw_axis, draw_any_shape, reduction_bounds
+from support.rows import draw_any_shape, draw_axis, reduction_bounds
 
 WIDE = [np.dtype(name) for name in ("int32", "uint32", "int64", "uint64")]
 OPERATIONS = ("sum", "mean", "max", "min", "argmax", "argmin")

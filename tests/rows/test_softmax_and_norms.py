@@ -13,7 +13,7 @@ from support.calls import check_call
 from support.dice import random_problems
 from support.forms import draw_form
 from support.labels import labels_of
-from support.rows import axes_of, draw_axis, draw_any_shape, normalised_bounds, scaled_and_shifted, softmax_bounds
+from support.rows import axes_of, draw_any_shape, draw_axis, normalised_bounds, scaled_and_shifted, softmax_bounds
 
 SOURCES = [*FLOATS, np.dtype("uint8")]
 OVER_AXES = ("softmax", "log_softmax", "layer_norm", "rms_norm")

@@ -249,7 +249,9 @@ def random_model(dice, length):
     shape = dice.pick(1, 1, 2), dice.pick(1, 3, 4, 8), dice.randint(1, 6), dice.randint(1, 6)
     g = Builder(dice, shape)
     for _ in range(length):
-        small = [x for x in g.pictures if math.prod(g.shapes[x]) < _LARGEST_PICTURE and max(g.shapes[x]) < _LONGEST_AXIS]
+        small = [
+            x for x in g.pictures if math.prod(g.shapes[x]) < _LARGEST_PICTURE and max(g.shapes[x]) < _LONGEST_AXIS
+        ]
         g.pictures.append(dice.choice(STEPS)(g, small[-1] if dice.chance(0.8) else dice.choice(small)))
     outputs = [g.add("Identity", name) for name in (g.pictures[-1], *dice.choices(g.pictures, k=dice.pick(0, 0, 1, 2)))]
     in_order = g.model(outputs, dice.pick(shape, ("n", shape[1], None, None), None))

@@ -17,7 +17,15 @@ _FORMS = {"nhwc": (2, 7, 9, 67), "nchw": (1, 3, 9, 139), "hwc": (9, 83, 3), "nCh
 _PLAIN_STEPS = ("relu", "abs", "neg", "square", "sqrt", "round", "exp", "log", "tanh", "sigmoid", "silu", "gelu")
 _STEPS: tuple[tuple[Any, ...], ...] = (
     *((name,) for name in (*_PLAIN_STEPS, "elu", "softplus", "mish", "hard_sigmoid", "hard_swish", "leaky_relu")),
-    *(("erf",), ("gelu", "tanh"), ("pow", 1.7), ("clip", -1, 2), ("linear", 0.5, 3), ("dequantize", 0.25, 3), ("quantize", 0.25)),
+    *(
+        ("erf",),
+        ("gelu", "tanh"),
+        ("pow", 1.7),
+        ("clip", -1, 2),
+        ("linear", 0.5, 3),
+        ("dequantize", 0.25, 3),
+        ("quantize", 0.25),
+    ),
 )
 _BINARY_STEPS = ("add", "sub", "mul", "div", "max", "min", "rsub", "rdiv", "prelu", "eq", "ne", "lt", "le", "gt", "ge")
 

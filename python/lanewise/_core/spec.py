@@ -42,7 +42,9 @@ def spec_of(array: Array) -> Spec:
     return Spec(array.shape, array.dtype, array.strides, _aligned=array.flags.aligned)
 
 
-def trusted_spec(shape: Sequence[int], dtype: DType, strides: Sequence[int] | None = None, aligned: bool = True) -> Spec:
+def trusted_spec(
+    shape: Sequence[int], dtype: DType, strides: Sequence[int] | None = None, aligned: bool = True
+) -> Spec:
     """Of lengths and strides that come from checked ones. Checking them again would be a fifth of compiling."""
     spec = object.__new__(Spec)
     if strides is None:

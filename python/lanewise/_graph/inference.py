@@ -143,7 +143,9 @@ def _primitive(node: Node) -> _Inference:
     request = node.request(dense_spec)
     problem = request.describe(request.values())
     is_scalar = node.kwargs.get("is_scalar", False)
-    results = tuple(_Result(spec.shape, spec.dtype, is_scalar) for spec in (problem.result.spec, *problem.extra_results))
+    results = tuple(
+        _Result(spec.shape, spec.dtype, is_scalar) for spec in (problem.result.spec, *problem.extra_results)
+    )
     block = problem.result.tensor.block
     has_padding = bool(block and problem.result.sizes["c"] % block)
     return _Inference(results if problem.extra_results else results[0], "primitive", has_padding=has_padding)

@@ -64,7 +64,9 @@ def _spec_of_source(view: Node, spec: Spec) -> Spec | None:
     if view.axes is None:
         return None
     strides = dict(zip(view.axes, spec.strides))
-    return trusted_spec(source.shape, spec.dtype, [strides.get(axis, spec.dtype.itemsize) for axis in range(len(source.shape))])
+    return trusted_spec(
+        source.shape, spec.dtype, [strides.get(axis, spec.dtype.itemsize) for axis in range(len(source.shape))]
+    )
 
 
 def _suits(value: Value, spec: Spec) -> bool:

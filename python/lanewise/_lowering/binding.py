@@ -71,9 +71,13 @@ class _Binder:
             fixed_count=len(self.fixed),
             produced_type=CODES[chain.produced_type],
             is_bare=chain.is_bare,
-            passes=[c.Pass(kernel, first, binding + len(self.fixed), count) for kernel, first, binding, count in passes],
+            passes=[
+                c.Pass(kernel, first, binding + len(self.fixed), count) for kernel, first, binding, count in passes
+            ],
             instructions=self.instructions,
-            bindings=[b._replace(buffer=offsets[name]) if name is not None else b for b, name in self.fixed + self.moving],
+            bindings=[
+                b._replace(buffer=offsets[name]) if name is not None else b for b, name in self.fixed + self.moving
+            ],
             result=chain.result.view(self.region),
         )
 

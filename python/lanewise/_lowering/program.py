@@ -1,6 +1,5 @@
 """A compiled call, in the C structures that hold it."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np

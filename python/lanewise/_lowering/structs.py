@@ -26,7 +26,8 @@ class Structs:
 
     def _allocate(self, struct: Any) -> Any:
         """Gives a pointer."""
-        return _converter(_pointer_to(type(struct)))(self, [struct])
+        definition: Any = type(struct)
+        return _converter(_pointer_to(definition))(self, [struct])
 
     def _keep(self, memory: Any) -> Any:
         self._kept.append(memory)

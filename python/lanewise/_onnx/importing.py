@@ -56,7 +56,9 @@ class _Expansion(NamedTuple):
         open_inputs = {position: value for position, value in enumerate(inputs) if value and value.is_open}
         if not all(i in operator.any_shape and value.type in operator.open_types for i, value in open_inputs.items()):
             return False
-        known = (value.elements() for i, value in enumerate(inputs) if i in operator.known and value and value.is_constant)
+        known = (
+            value.elements() for i, value in enumerate(inputs) if i in operator.known and value and value.is_constant
+        )
         return not (open_inputs and operator.needs_shapes(self.attributes, *known))
 
     def expand(self, recorder: Recorder, inputs: Sequence[Value | None]) -> list[Value]:

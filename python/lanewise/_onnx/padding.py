@@ -37,7 +37,9 @@ def _pad(x: Any, pads: Any, value: Any = None, axes: Any = None, *, mode: str, t
 def padded_with(x: Any, widths: Widths, value: Any) -> Any:
     """The value is traced, so that a vast border is never made at load."""
     for axis, pair in reversed(list(enumerate(widths))):
-        before, after = (np.broadcast_to(value, (*x.shape[:axis], n, *x.shape[axis + 1 :])) if n else None for n in pair)
+        before, after = (
+            np.broadcast_to(value, (*x.shape[:axis], n, *x.shape[axis + 1 :])) if n else None for n in pair
+        )
         x = _between(before, x, after, axis)
     return x
 
@@ -48,7 +50,7 @@ def _between(before: Any, x: Any, after: Any, axis: int) -> Any:
 
 
 def _padded_from_itself(x: Any, widths: Widths, mode: str) -> Any:
-    if any(max(pair) and not length for pair, length in zip(widths, x.shape)):
+    if any(any(pair) and not length for pair, length in zip(widths, x.shape)):
         raise ValueError(f"mode={mode!r} cannot extend an empty axis of the shape {x.shape}")
     if mode != "edge" and any(max(pair) >= max(length, 1) for pair, length in zip(widths, x.shape)):
         shape = parse_shape([length + sum(pair) for pair, length in zip(widths, x.shape)], "the padded shape")

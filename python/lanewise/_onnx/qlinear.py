@@ -45,7 +45,9 @@ def _requantized(sums: Any, scale: Any, axis: int, y_scale: Any, y_zero_point: A
     return lanewise.eltwise(sums, steps, dtype=y_zero_point.dtype)
 
 
-def _qlinear_conv(x: Any, x_scale: Any, x_zero: Any, w: Any, w_scale: Any, w_zero: Any, *rest: Any, **window: Any) -> Any:
+def _qlinear_conv(
+    x: Any, x_scale: Any, x_zero: Any, w: Any, w_scale: Any, w_zero: Any, *rest: Any, **window: Any
+) -> Any:
     y_scale, y_zero, bias = (*rest, None)[:3]
     arrays = _centred(x, x_zero, 1), _centred(w, w_zero, 0), None if bias is None else _float(bias)
     return _requantized(products.conv(*arrays, precision="float32", **window), x_scale * w_scale, 1, y_scale, y_zero)

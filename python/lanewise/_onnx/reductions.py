@@ -77,9 +77,9 @@ def _top_k(x: Any, k: Any, *, axis: int, largest: int = 1, sorted: int = 1) -> A
 
 def _cumulative_sum(x: Any, axis: Any, *, exclusive: int, reverse: int) -> Any:
     axis = axis_of(int(axis.item()), x.ndim)
-    turned = partial(np.flip, axis=axis) if reverse else lambda x: x
-    (sums,) = by_routine("cumulative_sum", [(x.shape, x.dtype)], turned(x), axis, bool(exclusive))
-    return turned(sums)
+    x = np.flip(x, axis) if reverse else x
+    (sums,) = by_routine("cumulative_sum", [(x.shape, x.dtype)], x, axis, bool(exclusive))
+    return np.flip(sums, axis) if reverse else sums
 
 
 def _top_k_types(types: list[str | None], attributes: Attributes) -> tuple[str | None, str]:

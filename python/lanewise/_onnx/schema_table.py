@@ -210,9 +210,7 @@ HISTORIES: dict[str, History] = {
         since(23, output_dtype=0),
     ),
     "DynamicQuantizeLinear": (since(11, "float32", outputs=3),),
-    "QLinearConv": (
-        since(10, "X float32 X W float32 W float32 Y int32?", X=BYTES, W=BYTES, Y=BYTES, **_CONVOLUTION),
-    ),
+    "QLinearConv": (since(10, "X float32 X W float32 W float32 Y int32?", X=BYTES, W=BYTES, Y=BYTES, **_CONVOLUTION),),
     "QLinearMatMul": (
         since(10, "A S A B S B S Y", A=BYTES, B=BYTES, Y=BYTES, S={"float32"}),
         since(21, S=SCALES),
@@ -239,7 +237,11 @@ HISTORIES: dict[str, History] = {
     # Indices
     "Gather": _of(ANY, 1, "T I", bfloat16=13, I=INDICES, axis=0),
     "GatherElements": _of(ANY, 11, "T I", bfloat16=13, I=INDICES, axis=0),
-    "GatherND": (since(11, "T I", T=ANY, I={"int64"}), *_of(ANY, 12, "T I", bfloat16=13, batch_dims=0), since(29, I=INDICES)),
+    "GatherND": (
+        since(11, "T I", T=ANY, I={"int64"}),
+        *_of(ANY, 12, "T I", bfloat16=13, batch_dims=0),
+        since(29, I=INDICES),
+    ),
     "ScatterND": (*_of(ANY, 11, "T I T", bfloat16=13, I={"int64"}), since(16, reduction="none"), since(29, I=INDICES)),
     "GridSample": (
         since(16, "T G", T=ANY, G=FLOATS, mode="bilinear", padding_mode="zeros", align_corners=0),

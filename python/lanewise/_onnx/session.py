@@ -160,4 +160,6 @@ class InferenceSession:
 
 def _described(declared: Mapping[str, Input], names: Sequence[str]) -> list[NodeArg]:
     entries = [(name, *declared[name]) for name in names]
-    return [NodeArg(name, list(shape or ()), f"tensor({_THEIR_TYPES.get(type_, type_)})") for name, type_, shape in entries]
+    return [
+        NodeArg(name, list(shape or ()), f"tensor({_THEIR_TYPES.get(type_, type_)})") for name, type_, shape in entries
+    ]

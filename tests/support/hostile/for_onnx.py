@@ -39,7 +39,12 @@ VALID_CONSTANTS = {
     "shape": np.int64([6, -1]),
     "condition": np.ones(5, bool),
 }
-X, BYTES, MATRIX, FILTERS = sample(shape=SHAPE), sample(np.uint8, SHAPE), sample(shape=(5, 4)), sample(shape=(3, 3, 2, 2))
+X, BYTES, MATRIX, FILTERS = (
+    sample(shape=SHAPE),
+    sample(np.uint8, SHAPE),
+    sample(shape=(5, 4)),
+    sample(shape=(3, 3, 2, 2)),
+)
 VECTOR, CORNERS = sample(shape=(3,)), np.zeros((2, 1, 1, 4), np.int64)
 SCALING = [np.float32(2), np.uint8(1)]
 # For the operators whose inputs those do not describe.

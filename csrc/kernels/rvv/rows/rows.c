@@ -1,4 +1,5 @@
-/* The row kernels. LMUL 4 covers the latency of an in-order core, and beyond it a reduction costs four times as much. */
+/* The row kernels. LMUL 4 covers the latency of an in-order core, and beyond it a reduction costs four times as much.
+ */
 #define LW_LMUL 4
 #include "kernels/rvv/chain/arithmetic.h"
 

@@ -151,8 +151,8 @@ LW_INLINE void across(int kernel, lw_row_block block)
     DO(max, LW_ROW_MAX)                                                                                                \
     DO(min, LW_ROW_MIN)                                                                                                \
     DO(find, LW_ROW_FIND)                                                                                              \
-    DO(ties, LW_ROW_TIES) \
-    DO(tail, LW_ROW_TAIL) \
+    DO(ties, LW_ROW_TIES)                                                                                              \
+    DO(tail, LW_ROW_TAIL)                                                                                              \
     DO(exp, LW_ROW_EXP)                                                                                                \
     DO(scale, LW_ROW_SCALE)                                                                                            \
     DO(shift, LW_ROW_SHIFT)

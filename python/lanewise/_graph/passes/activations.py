@@ -99,8 +99,10 @@ def _function_of(value: Value) -> tuple[str, Any, float, float, float]:
 
 def _polynomial(value: Any, x: Value, depth: int) -> Polynomial | None:
     """The value in powers of x."""
-    if value is x or type(value) is float:
-        return [0, 1] if value is x else [value]
+    if type(value) is float:
+        return [value]
+    if value is x:
+        return [0, 1]
     name, *args = formula_of(value)
     if not depth or name not in ("add", "mul", "div", "pow"):
         return None

@@ -64,7 +64,7 @@ class _Folder:
 
     def _folded(self, node: Node) -> bool:
         """Makes its results constants, if it may."""
-        if node.kind == "operator" or not all([value.is_constant for value in node.inputs]):
+        if node.kind == "operator" or not all(value.is_constant for value in node.inputs):
             return False
         size, work = sum(map(size_in_bytes, node.outputs)), _work_of(node)
         if node.function is np.transpose and node.axes == (1, 0):

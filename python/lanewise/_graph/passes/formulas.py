@@ -55,7 +55,9 @@ def _nodes_between(source: Value, last: Node) -> set[Node]:
     found, waiting = set(), [last]
     while waiting:
         found.add(node := waiting.pop())
-        waiting += [value.node for value in node.inputs if value is not source and value.node and value.node not in found]
+        waiting += [
+            value.node for value in node.inputs if value is not source and value.node and value.node not in found
+        ]
     return found
 
 

@@ -35,7 +35,7 @@ def fold_scales(graph: Dataflow) -> Dataflow:
         channels = channels_of(node)
         if channels is None or not _has_constant_weights(node, channels):
             continue
-        x, weights, *bias = node.args.sources
+        weights = node.args.sources[1]
         x, before = _preceding(node, sole_readers, absorbed)
         after = _following(node.result, channels, sole_readers)
         scales = bool(before.nodes) or bool((after.scale != 1).any())
@@ -67,7 +67,7 @@ def _folded(node: Node, channels: Channels, before: _Affine, after: _Affine, *, 
     """The new bias and, if it `scales`, the new weights."""
     _, weights, *given = node.args.sources
     bias = given[0].elements() if given else np.zeros(channels.length)
-    values = weights.elements() if scales else None
+    values: Any = weights.elements() if scales else None
     if before.nodes:
         groups = int(Options(*node.kwargs["options"]).groups)
         filters = values.reshape(groups, len(values) // groups, values.shape[1], -1)
@@ -75,7 +75,10 @@ def _folded(node: Node, channels: Channels, before: _Affine, after: _Affine, *, 
         bias = bias + (filters.sum(-1, np.float64) * shift).sum(-1).ravel()
         values = (filters * scale[..., None].astype(np.float32)).reshape(values.shape)
     factors = np.broadcast_to(after.scale, channels.length).astype(np.float32)
-    return [(bias * after.scale + after.shift).astype(np.float32), *([channels.scaled(values, factors)] if scales else [])]
+    return [
+        (bias * after.scale + after.shift).astype(np.float32),
+        *([channels.scaled(values, factors)] if scales else []),
+    ]
 
 
 def _constant(array: Array) -> Value:

@@ -123,7 +123,10 @@ def _onnx_nearest(axis: Placement, sampling: Sampling) -> Table:
 
     Between two sizes the exact pixel is known. It stands, unless torch's arithmetic errs in the same way.
     """
-    rule, half = (sampling.coordinates, sampling.rounding), np.float32(0.5 if sampling.coordinates == "half_pixel" else 0)
+    rule, half = (
+        (sampling.coordinates, sampling.rounding),
+        np.float32(0.5 if sampling.coordinates == "half_pixel" else 0),
+    )
     places = (np.arange(axis.drawn, dtype=np.float32) + half) / np.float32(float(axis.scale)) - half
     shift = 0.5 if sampling.rounding.startswith("round") else 0
     rounds_down = sampling.rounding in ("floor", "round_prefer_ceil")

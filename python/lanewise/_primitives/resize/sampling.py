@@ -7,7 +7,14 @@ from lanewise._core.arguments import choice, finite, flag, integer
 from lanewise._core.limits import MAX_LANCZOS_LOBES
 
 MODES = ("nearest", "linear", "cubic", "area", "lanczos")
-COORDINATES = ("half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel", "half_pixel_symmetric", "tf_half_pixel_for_nn")
+COORDINATES = (
+    "half_pixel",
+    "align_corners",
+    "asymmetric",
+    "pytorch_half_pixel",
+    "half_pixel_symmetric",
+    "tf_half_pixel_for_nn",
+)
 ROUNDINGS = ("round_prefer_ceil", "round_prefer_floor", "floor", "ceil")
 LIBRARIES = ("torch", "opencv", "pillow", "onnx")
 _ALIASES = {"nearest-exact": "nearest", "bilinear": "linear", "trilinear": "linear", "bicubic": "cubic"}
