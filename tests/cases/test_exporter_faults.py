@@ -3,12 +3,12 @@
 import io
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
-from onnx.helper import make_node as node
 
 import lanewise as lw
+
+onnx = pytest.importorskip("onnx")
+helper, numpy_helper, node = onnx.helper, onnx.numpy_helper, onnx.helper.make_node
 
 F32, F64 = np.float32, np.float64
 

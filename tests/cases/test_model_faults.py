@@ -4,12 +4,12 @@ Every expected value is plain NumPy float64, or is stated. tests/onnx_models tri
 """
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
-from onnx.helper import make_node as node
 
 import lanewise as lw
+
+onnx = pytest.importorskip("onnx")
+helper, numpy_helper, node = onnx.helper, onnx.numpy_helper, onnx.helper.make_node
 
 pytestmark = pytest.mark.usefixtures("tier")
 

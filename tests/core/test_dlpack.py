@@ -86,7 +86,7 @@ def test_bfloat16_as_a_source(name, versioned):
     call, x = bound(name, sample()), Producer(bits(sample()), versioned)
     sources = [x if np.array_equal(source, sample()) else source for source in sources_of(call)]
     assert any(source is x for source in sources)
-    arguments = {"weighted_sum": [sources], "binary": ["max", *sources]}.get(
+    arguments = {"weighted_sum": [sources], "binary": ["max", *sources], "reduce": ["max", x, 2]}.get(
         name, [*sources, *call.args[len(sources) :]]
     )
     np.testing.assert_allclose(call.func(*arguments, **call.keywords, dtype=np.float32), call(), rtol=1e-6, atol=1e-5)

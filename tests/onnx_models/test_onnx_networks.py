@@ -34,7 +34,7 @@ def test_a_layer_of_each_kind_runs_on_kernels_with_no_copy(tier, shape):
     assert [partition.ops[0] for partition in model.partitions] == [
         *("conv", "max_pool", "conv", "conv", "conv", "conv", "conv", "reduce", "matmul", "matmul")
     ]
-    products = [stage for stage in stages_of(model.partitions) if stage != "channels_last"]
+    products = [stage for stage in stages_of(model.partitions) if stage not in ("channels_last", "across")]
     assert products == ["few_channels", "gemm", "gemm", "gemm", "depthwise", "gemm", "single_row", "single_row"]
 
 

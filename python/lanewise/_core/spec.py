@@ -114,7 +114,7 @@ def is_like_new(spec: Spec) -> bool:
     """Whether a new result could be just so: aligned, in native byte order, and dense with its axes in some order."""
     dense = dense_strides(spec.shape, spec.dtype.itemsize, memory_order(spec))
     is_dense = all(
-        n == 1 or stride == wanted for n, stride, wanted in zip(spec.shape, spec.strides, dense, strict=True)
+        stride == wanted or (n == 1 and stride >= 0) for n, stride, wanted in zip(spec.shape, spec.strides, dense)
     )
     return is_dense and spec._aligned and spec.dtype.isnative and spec.dtype != RAW_BFLOAT16
 
