@@ -92,3 +92,9 @@ def test_bad_arguments():
     lw.fuse(kept.append)(sample(2))
     with pytest.raises(ValueError, match="outside the graph"):
         kept[0] + 1
+
+
+def test_a_long_array_as_an_option_is_refused_by_its_name():
+    traced = lw.Graph().input((8, 8), np.float32)
+    with pytest.raises((TypeError, ValueError), match="kernel"):
+        lw.max_pool(traced, np.ones(99), layout="hw")

@@ -84,6 +84,37 @@ def test_matmul_of_any_ranks(tier, dice):
     check_node("MatMul", [a, b], a.astype(F64) @ b)
 
 
+@pytest.mark.parametrize(
+    "equation",
+    [
+        *("bhlk,bhtk->bhlt", "bqc,bchw->bqhw", "bhwc,hkc->bhwk", "bchw,bdhw->dbc", "i,j->ji", "i,i", "ij,ij->ij"),
+        *("...ik,...jk->...ji", "k...,kj", "i...k, k -> ...i", "Ba,aA"),
+    ],
+)
+@random_problems
+def test_an_einsum_that_is_a_product_runs_on_kernels(tier, equation, dice):
+    lengths = {label: [dice.randint(1, 4)] for label in equation} | {"*": any_shape(dice, dice.randint(0, 2), 3)}
+    terms = equation.replace(" ", "").replace("...", "*").partition("->")[0].split(",")
+    a, b = (whole_numbers([n for label in term for n in lengths[label]], seed) for seed, term in enumerate(terms))
+    check_node("Einsum", [a, b], np.einsum(equation, a, b), equation=equation, on_kernels=True)
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("ii,ij->j", [(3, 3), (3, 2)]),
+        ("ij,jk->i", [(2, 3), (3, 4)]),
+        ("...i,...i", [(2, 1, 3), (4, 3)]),
+        ("i,i->...", [(3,), (3,)]),
+        ("ij,jk,kl", [(2, 3), (3, 4), (4, 2)]),
+        ("ij,jk", [(2, 0), (0, 4)]),
+    ],
+)
+def test_other_einsums(equation, shapes):
+    operands = [whole_numbers(shape, seed) for seed, shape in enumerate(shapes)]
+    check_node("Einsum", operands, np.einsum(equation, *operands), equation=equation)
+
+
 @random_problems
 def test_average_pool_counts_padding_of_any_width(tier, dice):
     count = dice.randint(1, 3)

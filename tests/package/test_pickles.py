@@ -186,6 +186,38 @@ def test_products_of_format_1_still_load():
     networks.assert_close(scores, networks.reference(networks.weights_of(), picture))
 
 
+ROWS = (np.random.default_rng(0).integers(-64, 64, (1, 4, 3, 6)) / 32).astype(np.float32)
+
+
+def assert_all_close(results, wanted, tolerance=1e-5):
+    for got, want in zip(results, wanted, strict=True):
+        assert np.shape(got) == np.shape(want)
+        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance)
+
+
+def test_rows_of_format_1_still_load():
+    x, gain, stored = ROWS, np.arange(6), (KEPT / "rows_1.pickle").read_bytes()
+    calls = 'loaded["graph"].compile()(x), loaded["compiled"](x), [plan(x) for plan in loaded["plans"]]'
+    *graphs, planned = load_in_new_process(stored, calls, x=x)
+    parts = ref.eltwise(ref.layer_norm(x, gain, gain), [["erf"]]), ref.rms_norm(x, gain), ref.log_softmax(x, (1, 2))
+    groups = ref.group_norm(x, 2, layout="nchw")
+    for got in graphs:
+        joined = np.concatenate([*parts, ref.softmax(x, 1), groups], 1)
+        assert_all_close(got, (joined, x.argmin(1), x.mean((2, 3)), x.max()))
+    normalised = ref.eltwise(ref.layer_norm(x, 2, None, (2, 3), epsilon=0.5), [["erf"]])
+    assert_all_close(planned, (normalised, groups, x.sum((1, 3), keepdims=True)), 1e-3)
+
+
+def test_the_routines_of_format_1_still_load():
+    """A model, and a graph that it became a part of."""
+    x, stored = ROWS, (KEPT / "rows_1.pickle").read_bytes()
+    order = np.argsort(-x, kind="stable")
+    doubled, squared = x * np.where(np.argsort(order) < 2, 2, 1), x ** np.reshape([1, 1, 2, 1], (4, 1, 1))
+    picked = np.take_along_axis(x, order[..., :2], 3), doubled, squared, x[..., -1:, :1], x[..., np.arange(13) % 6]
+    for got in load_in_new_process(stored, 'loaded["model"](x), loaded["routines"](x)', x=x):
+        assert_all_close(got, (x.cumsum(1) - x, x.sum((0, 3)).T, *picked, ref.softmax(x), np.triu(x)))
+
+
 def test_a_pickle_from_a_later_release_says_so(monkeypatch):
     monkeypatch.setattr(_stored, "VERSION", _stored.VERSION + 1)
     with pytest.raises(ChildProcessError, match=r"ValueError: .* newer lanewise"):

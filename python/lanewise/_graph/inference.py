@@ -88,7 +88,7 @@ def _key(node: Node) -> Any:
     def leaf_key(leaf: Any) -> Any:
         if type(leaf) is Value:
             may_decide_shape = leaf.array is not None and node.kind not in ("primitive", "elementwise")
-            return positions[leaf], leaf.shape, leaf.dtype, _digest(leaf) if may_decide_shape else None
+            return positions.get(leaf), leaf.shape, leaf.dtype, _digest(leaf) if may_decide_shape else None
         if (key := constant_key(leaf)) is None:
             incomparable.append(leaf)
         return key

@@ -65,6 +65,12 @@ def _scatter_nd(x: Array, indices: Array, updates: Array, reduction: str) -> Arr
     return result[0, ...]
 
 
+def _scatter_elements(x: Array, indices: Array, updates: Array, axis: int, reduction: str) -> Array:
+    coordinates = np.indices(indices.shape)
+    coordinates[axis] = indices
+    return _scatter_nd(x, np.moveaxis(coordinates, 0, -1), updates, reduction)
+
+
 def _softmax(x: Array, axis: Any, is_logarithm: bool) -> Any:
     """Of float64. One maximum is left out of the sum, so that the logarithm of a near certainty keeps its digits."""
     lowered = x - x.max(axis, keepdims=True, initial=-np.inf)
@@ -97,6 +103,7 @@ _ROUTINES: dict[str, Callable[..., Any]] = {
     "grid_sample": lambda x, grid, *options: grid_sample(_widened(x), _widened(grid), *options),
     "pad": np.pad,
     "range": _range,
+    "scatter_elements": _scatter_elements,
     "scatter_nd": _scatter_nd,
     "softmax": _softmax,
     "top_k": _top_k,

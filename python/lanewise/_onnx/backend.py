@@ -1,6 +1,6 @@
 """ONNX's backend interface, through which its own test suite and other tools run models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Backend(base.Backend):  # type: ignore[misc]
         newest = min(defs.onnx_opset_version(), NEWEST_OPSET)
         version = integer(kwargs.get("opset_version", newest), "opset_version", 0, 2**63 - 1)
         if not isinstance(inputs, Mapping):
-            if not isinstance(inputs, Iterable):
+            if not np.iterable(inputs):
                 raise TypeError(f"inputs must be a list of arrays, or a dict by name; got {shown(inputs)}")
             inputs = dict(zip(filter(None, node.input), inputs))
         arrays = {name: _declarable(array, name) for name, array in inputs.items()}

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from lanewise._onnx import (
+    einsum,
     elementwise,
     indexing,
     normalization,
@@ -20,7 +21,7 @@ from lanewise._onnx.schema_table import HISTORIES
 from lanewise._onnx.schemas import Schema, schema_in
 
 _FAMILIES = (
-    *(elementwise, indexing, normalization, padding, pooling, products),
+    *(einsum, elementwise, indexing, normalization, padding, pooling, products),
     *(qlinear, quantization, reductions, resizing, shapes),
 )
 # By name. One of another domain than ONNX's has that and a dot before its name.

@@ -9,6 +9,7 @@ from lanewise._onnx.padding import along
 from lanewise._trace.traced import Traced
 
 _MODES = {"nearest": "nearest", "linear": "linear", "bilinear": "linear", "cubic": "cubic", "bicubic": "cubic"}
+_REDUCTIONS = choices(reduction=("none", "add", "mul", "max", "min", "mean"))
 
 
 def _gather(x: Any, indices: Any, *, axis: int, traced: Any) -> Any:
@@ -32,11 +33,23 @@ def _as_slice(indices: Any, length: int) -> tuple[int, int | None, int] | None:
     return int(indices[0]), stop if stop >= 0 else None, step
 
 
-def _gather_elements(x: Any, indices: Any, *, axis: int) -> Any:
+def _indexed_axis(x: Any, indices: Any, axis: int) -> int:
+    """Along the others, an index stands where its element does."""
     axis = axis_of(axis, x.ndim)
     if indices.ndim != x.ndim or any(a > b for i, (a, b) in enumerate(zip(indices.shape, x.shape)) if i != axis):
         raise ValueError(f"indices of shape {indices.shape} do not suit data of shape {x.shape}")
-    return by_routine("gather_elements", [(indices.shape, x.dtype)], x, indices, axis)
+    return axis
+
+
+def _gather_elements(x: Any, indices: Any, *, axis: int) -> Any:
+    return by_routine("gather_elements", [(indices.shape, x.dtype)], x, indices, _indexed_axis(x, indices, axis))
+
+
+def _scatter_elements(x: Any, indices: Any, updates: Any, *, axis: int, reduction: str = "none") -> Any:
+    if updates.shape != indices.shape:
+        raise ValueError(f"updates must have the shape {indices.shape}; got {updates.shape}")
+    axis = _indexed_axis(x, indices, axis)
+    return by_routine("scatter_elements", [(x.shape, x.dtype)], x, indices, updates, axis, reduction)
 
 
 def _picked_shape(x: Any, indices: Any, batch_rank: int = 0) -> tuple[int, ...]:
@@ -77,7 +90,8 @@ OPERATORS = {
     "Gather": Operator(_gather, takes=("traced",)),
     "GatherElements": Operator(_gather_elements),
     "GatherND": Operator(_gather_nd),
-    "ScatterND": Operator(_scatter_nd, objection=choices(reduction=("none", "add", "mul", "max", "min", "mean"))),
+    "ScatterElements": Operator(_scatter_elements, objection=_REDUCTIONS),
+    "ScatterND": Operator(_scatter_nd, objection=_REDUCTIONS),
     "GridSample": Operator(
         _grid_sample, objection=choices(mode=[*_MODES], padding_mode=("zeros", "border", "reflection"))
     ),

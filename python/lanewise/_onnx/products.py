@@ -1,17 +1,13 @@
 """ONNX's convolutions and matrix products."""
 
-import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import lanewise
 from lanewise._core.types import FLOATS, KERNEL_FLOATS, name_of
-from lanewise._onnx.operator import LAYOUTS, Attributes, Operator, by_routine, choices, has_kernels
+from lanewise._onnx.operator import LAYOUTS, Attributes, Operator, choices, has_kernels
 from lanewise._onnx.pooling import AUTO_PADS
-
-_MOST_EINSUM_OPERANDS = 31  # NumPy's own limit
 
 
 def _window(
@@ -108,28 +104,6 @@ def _scaled(x: Any, factor: float) -> Any:
     return x * (x.dtype.type(factor) if name_of(x.dtype) in FLOATS else np.float64(factor))
 
 
-def _einsum(*operands: Any, equation: str) -> Any:
-    equation = equation.replace(" ", "")
-    shape = _einsum_shape(equation, [operand.shape for operand in operands])
-    return by_routine("einsum", [(shape, operands[0].dtype)], equation, *operands)
-
-
-def _einsum_shape(equation: str, shapes: Sequence[tuple[int, ...]]) -> list[int]:
-    """NumPy checks the equation, on arrays of one element."""
-    if len(shapes) > _MOST_EINSUM_OPERANDS:
-        raise ValueError(f"it may have up to {_MOST_EINSUM_OPERANDS} inputs; got {len(shapes)}")
-    np.einsum(equation, *(np.ones([1] * len(shape)) for shape in shapes))
-    left, arrow, right = equation.partition("->")
-    lengths: dict[str, tuple[int, ...]] = {}  # of each letter, and of the ellipsis
-    for term, shape in zip(left.split(","), shapes):
-        labels = re.findall(r"\.\.\.|.", term)
-        for label in labels:
-            count = len(shape) - (len(labels) - labels.index(label) - 1) if label == "..." else 1
-            lengths[label], shape = np.broadcast_shapes(lengths.get(label, ()), shape[:count]), shape[count:]
-    kept = re.findall(r"\.\.\.|.", right) if arrow else sorted(x for x in lengths if x == "..." or left.count(x) == 1)
-    return [length for label in kept for length in lengths.get(label, ())]
-
-
 _CONV = Operator(conv, KERNEL_FLOATS, objection=conv_objection, any_shape=(0,), takes=("precision",))
 
 OPERATORS = {
@@ -139,5 +113,4 @@ OPERATORS = {
         _gemm, takes=("precision",), before=(29, Operator(_gemm_of_matrices, any_shape=(0, 1), takes=("precision",)))
     ),
     "MatMul": Operator(_matmul, any_shape=(0, 1), takes=("precision",)),
-    "Einsum": Operator(_einsum),
 }

@@ -242,6 +242,7 @@ HISTORIES: dict[str, History] = {
         *_of(ANY, 12, "T I", bfloat16=13, batch_dims=0),
         since(29, I=INDICES),
     ),
+    "ScatterElements": (*_of(ANY, 11, "T I T", bfloat16=13, I=INDICES, axis=0), since(16, reduction="none")),
     "ScatterND": (*_of(ANY, 11, "T I T", bfloat16=13, I={"int64"}), since(16, reduction="none"), since(29, I=INDICES)),
     "GridSample": (
         since(16, "T G", T=ANY, G=FLOATS, mode="bilinear", padding_mode="zeros", align_corners=0),

@@ -39,7 +39,8 @@ def conformed(given: Any, dtype: DType, argument: str) -> Any:
                 raise ValueError(f"{argument} must be from {low} to {high}, to fit {dtype}; got {shown(given)}")
             return array.astype(dtype)
         if np.can_cast(array.dtype, dtype, "same_kind") or not array.size:
-            return array.astype(dtype)
+            with np.errstate(over="ignore"):  # to infinity, as in a kernel
+                return array.astype(dtype)
     if name_of(array.dtype) != name_of(dtype):
         raise TypeError(f"{argument} must have the declared type {dtype}; got {array.dtype}")
     return array.astype(dtype, copy=False)  # it may be byte-swapped

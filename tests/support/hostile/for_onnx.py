@@ -22,7 +22,7 @@ TEXTS = ("linear", "nearest", "cubic", "tanh", "floor", "ceil", "SAME_LOWER", "V
 TEXTS += ("align_corners", "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn", "", b"\xff")
 TEXTS += ("reflect", "edge", "wrap", "CRD", "add", "border", "reflection", "...ij,...j", "ab->c", "a...a", ",")
 VALID_ATTRIBUTES = {"kernel_shape": [2, 2], "to": 2, "axis": 1, "axes": [2], "keepdims": 1, "opset": 13}
-VALID_ATTRIBUTES |= {"num_groups": 3, "size": 3, "blocksize": 1, "equation": "abcd->ba"}
+VALID_ATTRIBUTES |= {"num_groups": 3, "size": 3, "blocksize": 1, "equation": "abcd,aecd->eab"}
 # Constants for the inputs that must not be like the first. None leaves one out.
 VALID_CONSTANTS = {
     **dict.fromkeys(("min", "max", "start", "delta", "constant_value"), np.float32(2)),
@@ -51,8 +51,11 @@ SCALING = [np.float32(2), np.uint8(1)]
 VALID_INPUTS = {
     **dict.fromkeys(("Conv", "ConvTranspose"), (X, FILTERS, VECTOR)),
     **dict.fromkeys(("InstanceNormalization", "GroupNormalization"), (X, VECTOR, VECTOR)),
-    **dict.fromkeys(("Not", "And", "Or", "Xor"), (X > 9, X > 20)),
+    **dict.fromkeys(("And", "Or", "Xor"), (X > 9, X > 20)),
+    "Not": (X > 9,),
     **dict.fromkeys(("GatherElements", "GatherND"), (X, CORNERS)),
+    "ScatterElements": (X, CORNERS, sample(shape=CORNERS.shape)),
+    "Einsum": (X, X),
     "ScatterND": (X, CORNERS, sample(shape=(2, 1, 1))),
     "GridSample": (X, sample(shape=(2, 3, 3, 2)) / 20 - 1),
     "Gemm": (X[0, 0], MATRIX, MATRIX[0]),
@@ -98,7 +101,7 @@ def valid_inputs(operator, opset):
     if operator.startswith("com.microsoft"):
         return list(VALID_INPUTS.get(operator, (BYTES, *SCALING * 2)))
     formals = defs.get_schema(operator, opset).inputs
-    return list(VALID_INPUTS.get(operator) or (VALID_CONSTANTS.get(each.name, X) for each in formals))[: len(formals)]
+    return list(VALID_INPUTS.get(operator) or (VALID_CONSTANTS.get(each.name, X) for each in formals))
 
 
 def draw_node(choices, is_spoilt):

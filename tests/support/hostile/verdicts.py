@@ -57,7 +57,7 @@ def is_clear(error, words, kinds):
     if isinstance(error, MemoryError) or place.line.startswith("with open("):
         return True
     if type(error) is IndexError and IndexError in kinds:  # NumPy's own, for the indices given to a Gather
-        return where(error).startswith("launches.py") and "out of bounds for axis" in str(error)
+        return where(error).startswith(("launches.py", "routines.py")) and "out of bounds for axis" in str(error)
     is_deliberate = place.filename.startswith(PACKAGE) and place.line.startswith("raise ")
     is_named = not words.isdisjoint(re.findall(r"\w+", str(error)))
     return type(error) in kinds and is_deliberate and is_named and len(str(error)) < 1000
