@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lanewise as lw
+from support import networks
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +39,7 @@ def run_blocks(page, *, with_peers):
 )
 def test_code_blocks(page, with_peers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("model.onnx").write_bytes(networks.network(networks.weights_of()))  # the README's
     run_blocks(page, with_peers=with_peers)
 
 
