@@ -154,6 +154,12 @@ def test_resize_in_tensorflows_coordinates(tier, mode, dice):
     check_node("Resize", [x, None, None, [1, 2, *size]], want, opset=11, atol=1e-4, **attributes)
 
 
+def test_a_tie_that_float32_just_misses_is_a_tie():
+    """4.5 / 0.3 is 15."""
+    x = np.arange(21, dtype=F32)
+    check_node("Resize", [x, None, F32([0.3])], F32([1, 5, 8, 11, 15, 18]), nearest_mode="round_prefer_ceil")
+
+
 @pytest.mark.parametrize("divisor", [3, 5, 6, 9, 10])
 @pytest.mark.parametrize("opset", [9, 11])
 def test_nearest_by_the_inverse_of_a_whole_number_takes_every_so_many(tier, divisor, opset):

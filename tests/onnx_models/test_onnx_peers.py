@@ -1,11 +1,13 @@
 """Blocks exported from PyTorch, against ONNX Runtime."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
 
 import lanewise as lw
+from support.onnx_files import model_of, node
 
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
@@ -72,3 +74,26 @@ def test_old_opsets(mode, opset):
     for scale in (2.0, 1.5, *[0.625] * (opset == 10)):
         data = exported(lambda F, x, s=scale: F.interpolate(x, scale_factor=s, mode=mode), (3, 8, 10), opset=opset)
         assert assert_agrees(data, (3, 8, 10)) == ["resize"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "coordinates", "rounding"),
+    [("nearest", "asymmetric", "floor"), ("nearest-exact", "half_pixel", "round_prefer_ceil")],
+)
+def test_the_nearest_pixel_is_the_one_that_torch_and_onnx_runtime_agree_on(mode, coordinates, rounding):
+    import onnxruntime
+    import torch
+
+    attributes, agreed = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}, 0
+    ratios = [1 / 3, 2 / 3, 1 / 6, 1 / 7, 0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.9, 1.1, 1.2, 4 / 3, 5 / 3, 2.6, 3]
+    for length, ratio, by_size in itertools.product((10, 15, 21, 26, 44, 100, 224, 333), ratios, (False, True)):
+        x, size = np.arange(length, dtype=np.float32).reshape(1, 1, -1), int(length * ratio)
+        target = np.int64([1, 1, size]) if by_size else np.float32([1, 1, ratio])
+        resize = node("Resize", ["x", "", *[""] * by_size, "target"], ["y"], **attributes)
+        data = model_of([resize], {"x": x}, {"target": target}, {"y": (np.float32, None)})
+        (want,) = onnxruntime.InferenceSession(data).run(None, {"x": x})
+        options = {"size": size} if by_size else {"scale_factor": ratio}
+        if np.array_equal(torch.nn.functional.interpolate(torch.from_numpy(x), mode=mode, **options), want):
+            np.testing.assert_array_equal(lw.onnx.load(data)(x), want, f"{length} with {options}")
+            agreed += 1
+    assert agreed > 150

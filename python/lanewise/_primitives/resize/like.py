@@ -12,6 +12,7 @@ from lanewise._primitives.resize.tables import Table, picking, table_of, weighin
 
 _ASYMMETRIC = ("asymmetric", "floor")
 _CENTRED = ("half_pixel", "round_prefer_ceil")
+_NEAR_TIE = 1e-6  # of a pixel, within which ONNX Runtime takes a place for halfway between two
 _FLOAT32_HALVES = 1 << 22  # up to which float32 tells a pixel's centre from its edges
 
 
@@ -123,12 +124,10 @@ def _onnx_nearest(axis: Placement, sampling: Sampling) -> Table:
 
     Between two sizes the exact pixel is known. It stands, unless torch's arithmetic errs in the same way.
     """
-    rule, half = (
-        (sampling.coordinates, sampling.rounding),
-        np.float32(0.5 if sampling.coordinates == "half_pixel" else 0),
-    )
+    rule = sampling.coordinates, sampling.rounding
+    half = np.float32(0.5 if sampling.coordinates == "half_pixel" else 0)
     places = (np.arange(axis.drawn, dtype=np.float32) + half) / np.float32(float(axis.scale)) - half
-    shift = 0.5 if sampling.rounding.startswith("round") else 0
+    shift = 0.5 + _NEAR_TIE if sampling.rounding.startswith("round") else 0
     rounds_down = sampling.rounding in ("floor", "round_prefer_ceil")
     wide = places.astype(np.float64)
     table = picking(np.floor(wide + shift) if rounds_down else np.ceil(wide - shift), axis.length)
