@@ -1,5 +1,7 @@
 """A damaged model raises ValueError, and never crashes, hangs or allocates out of proportion."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -121,6 +123,17 @@ def test_too_many_operations_are_refused_before_any_node_is_judged(nodes, inputs
     many = field(1, field(1, "absent") * inputs + node("Sum", [], ["y"])) * nodes
     with pytest.raises(ValueError, match=f"a model may have up to {MAX_GRAPH_NODES} operations"):
         lw.onnx.load(model_of([], {"x": X}) + field(7, many))
+
+
+def test_loading_builds_no_tables_for_a_vast_resize():
+    resize = node("Resize", ["x", "", "scales"], ["y"], mode="linear")
+    data = model_of([resize], {"x": (np.float32, [1, 1, 2])}, {"scales": np.float32([1, 1, 2**24])})
+    tracemalloc.start()
+    try:
+        lw.onnx.load(data)
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
 
 
 @emulated

@@ -15,8 +15,9 @@ from lanewise._graph.buffers import Blocks
 from lanewise._graph.caches import remember
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.executable import Executable
-from lanewise._graph.nodes import Value
+from lanewise._graph.nodes import Value, dense_spec
 from lanewise._graph.passes import simplified, specialised
+from lanewise._graph.refusals import MODEL_ERRORS, raise_naming
 from lanewise._graph.runner import Output, Runner, compile_runner, completed
 from lanewise._graph.trees import one_or_tuple
 from lanewise._onnx.importing import imported
@@ -80,12 +81,22 @@ class Compiler:
         return graph
 
     def whole(self, known: Known, arrays: Mapping[str, Any]) -> Whole:
-        key = known, *[(name, array.shape) for name, array in arrays.items()]
+        key = _shapes_key(known, arrays)
         whole = self._wholes.get(key)
         if whole is None:
             whole = self._compile(known, arrays)
             remember(self._wholes, key, whole, MAX_SHAPES)
         return whole
+
+    def check(self, specs: Mapping[str, Any]) -> None:
+        """Raises what a call with these shapes would, but builds no tables, which a tiny file can make vast."""
+        for node in self.whole((), specs).graph.nodes:
+            if node.is_primitive:
+                try:
+                    request = node.request(dense_spec)
+                    request.describe(request.values())
+                except MODEL_ERRORS as error:
+                    raise_naming(node.label, error)
 
     def plain(self, known: Known, arrays: Mapping[str, Any], *, in_c_order: bool = False) -> Plain:
         """With `in_c_order`, the arrays are only Specs."""
@@ -99,7 +110,7 @@ class Compiler:
         return plain
 
     def _compile_plain(self, known: Known, arrays: Mapping[str, Any], in_c_order: bool) -> Plain:
-        graph, runner = self._compile(known, arrays)
+        graph, runner = self._wholes.get(_shapes_key(known, arrays)) or self._compile(known, arrays)
         program = runner.program
         executable = program.dense_executable() if in_c_order else program.executable(list(arrays.values()), None)
         return Plain(executable, runner.constants, [value.is_scalar for value in graph.outputs])
@@ -118,6 +129,10 @@ class Compiler:
         graph = specialised(graph, {inputs[name]: value for name, value in given.items()})
         returns = one_or_tuple([Output(value, value.is_scalar) for value in graph.outputs])
         return Whole(graph, compile_runner(graph.inputs, graph.nodes, returns, self._blocks))
+
+
+def _shapes_key(known: Known, arrays: Mapping[str, Any]) -> Any:
+    return known, *[(name, array.shape) for name, array in arrays.items()]
 
 
 def _check_shape(name: str, shape: tuple[int, ...], declared: Any) -> None:

@@ -97,7 +97,7 @@ class Model(Pure):
             lengths = [length if type(length) is int else 1 for length in shape]
             specs[name] = Spec(parse_shape(lengths, f"the shape of input {name!r}"), self._dtypes[name])
         compiler = self._compiler  # without `self`, which a cycle would keep, with its weights, until a collection
-        compiler.plain((), specs, in_c_order=True)
+        compiler.check(specs)
         self._latest = lambda: compiler.plain((), specs, in_c_order=True).partitions
 
     @property
