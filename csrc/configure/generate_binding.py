@@ -15,8 +15,6 @@ import cffi
 CSRC = Path(__file__).resolve().parents[1]
 PREAMBLE = '''"""Generated from the headers in csrc/, where each name is explained."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
@@ -64,27 +62,31 @@ def enum_lines(ctype: Any) -> Iterator[str]:
 
 
 def annotation(ctype: Any) -> str:
-    """What Program takes for a field. None stands for zeros, so that no field is left out by mistake."""
+    """What Program takes for a field. None stands for zeros, so that no field is left out by mistake.
+
+    Only what is not defined yet is quoted, since NamedTuple compiles each quoted annotation at every import.
+    """
     if ctype.kind == "enum":
         return class_name(ctype)
     if ctype.kind == "primitive":
         return {"_Bool": "bool", "float": "float", "double": "float"}.get(ctype.cname, "int")
     if ctype.kind == "struct":
-        return "tensor.View | None" if ctype.cname == "lw_view" else f"{class_name(ctype)} | None"
+        return '"tensor.View | None"' if ctype.cname == "lw_view" else f"{class_name(ctype)} | None"
     if ctype.kind == "function":
         return "Any"
     if ctype.item.kind == "struct" and ctype.item.fields:
         return f"Sequence[{class_name(ctype.item)}]"
-    return "types.Array | None" if ctype.item.kind == "primitive" else "Any"
+    return '"types.Array | None"' if ctype.item.kind == "primitive" else "Any"
 
 
 def struct_lines(ctype: Any) -> Iterator[str]:
     name = class_name(ctype)
     yield f"class {name}(NamedTuple):"
-    yield from (f"    {field}: {annotation(about.type)}" for field, about in ctype.fields)
+    for field, about in ctype.fields:
+        yield f"    {field}: {annotation(about.type)}".replace(f"[{name}]", f'["{name}"]')
     yield f'    @staticmethod\n    def ctype() -> Any:\n        return ffi.typeof("{ctype.cname}")'
     if all(about.type.kind == "primitive" for _, about in ctype.fields):
-        yield f"    @staticmethod\n    def read(struct: Any) -> {name}:"
+        yield f'    @staticmethod\n    def read(struct: Any) -> "{name}":'
         yield f"        return {name}({', '.join(f'struct.{field}' for field, _ in ctype.fields)})"
 
 
