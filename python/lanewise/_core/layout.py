@@ -9,6 +9,8 @@ from lanewise._core.arguments import integer, shown
 from lanewise._core.integers import ceil_div
 from lanewise._core.limits import MAX_ELEMENTS
 
+CHANNELS_FIRST = {3: "ncw", 4: "nchw", 5: "ncdhw"}  # the layouts of torch and ONNX, by rank
+
 
 class Layout(NamedTuple):
     axes: tuple[str, ...]  # a name for each axis, without a blocked layout's last; the blocks' axis is "c"

@@ -53,8 +53,8 @@ class Operation(NamedTuple):
     def is_kind_of(self, node: Node, subject: Subject) -> bool:
         if node.name in self.names:
             return True
-        reading = subject.readings[node]
-        return not isinstance(reading, str) and f"any {reading.role}" in self.names
+        reading = subject.reading(node)
+        return reading is not None and f"any {reading.role}" in self.names
 
     def objection(self, node: Node, subject: Subject) -> str | None:
         for check in self.checks:

@@ -26,9 +26,8 @@ from lanewise._onnx.reading import Checked
 MAX_SHAPES = 64  # sets of inputs' shapes that a model keeps compiled
 MAX_INPUT_SETS = 4  # choices of which initializers are fed, each of which may have folded weights of its own
 
-Known = tuple[
-    tuple[str, tuple[int, ...], bytes], ...
-]  # the name, shape and elements of each input that decides a shape
+# The name, shape and elements of each input that decides a shape.
+Known = tuple[tuple[str, tuple[int, ...], bytes], ...]
 
 
 @contextmanager

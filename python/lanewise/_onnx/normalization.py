@@ -8,8 +8,9 @@ import numpy as np
 
 import lanewise
 from lanewise import ops
+from lanewise._core.layout import CHANNELS_FIRST
 from lanewise._core.types import KERNEL_FLOATS
-from lanewise._onnx.operator import LAYOUTS, Attributes, Operator, axis_of, by_routine, choices, has_kernels, integers
+from lanewise._onnx.operator import Attributes, Operator, axis_of, by_routine, choices, has_kernels, integers
 
 
 def _batch_normalization(x: Any, *parameters: Any, epsilon: float, **for_training: Any) -> Any:
@@ -89,8 +90,8 @@ def _in_planes(x: Any) -> Any:
 
 
 def _group_normalization(x: Any, scale: Any, shift: Any, *, num_groups: int, epsilon: float, **stash_type: Any) -> Any:
-    if x.ndim in LAYOUTS:
-        return lanewise.group_norm(x, num_groups, scale, shift, layout=LAYOUTS[x.ndim], epsilon=epsilon)
+    if x.ndim in CHANNELS_FIRST:
+        return lanewise.group_norm(x, num_groups, scale, shift, layout=CHANNELS_FIRST[x.ndim], epsilon=epsilon)
     return _group_normalization(_in_planes(x), scale, shift, num_groups=num_groups, epsilon=epsilon).reshape(x.shape)
 
 

@@ -11,8 +11,6 @@ from lanewise._trace.traced import Traced
 
 Attributes = Mapping[str, Any]
 
-LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}  # by rank
-
 
 class Operator(NamedTuple):
     """`run` takes a node's inputs by position, None for an absent one, and its attributes by keyword.

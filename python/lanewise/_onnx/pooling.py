@@ -8,7 +8,8 @@ import numpy as np
 
 import lanewise
 from lanewise._core.integers import round_up
-from lanewise._onnx.operator import LAYOUTS, Attributes, choices, on_kernels
+from lanewise._core.layout import CHANNELS_FIRST
+from lanewise._onnx.operator import Attributes, choices, on_kernels
 from lanewise._onnx.padding import along, padded_with
 
 AUTO_PADS = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
@@ -34,7 +35,7 @@ def _window(
         "padding": padding,
         "dilation": dilations,
         "ceil_mode": ceil,
-        "layout": LAYOUTS[x.ndim],
+        "layout": CHANNELS_FIRST[x.ndim],
     }
 
 
@@ -97,9 +98,9 @@ def _global(name: str) -> Callable[[Any], Any]:
     def run(x: Any) -> Any:
         if x.ndim < 2:
             raise ValueError(f"the input needs a batch and a channel axis; got the shape {x.shape}")
-        if x.ndim not in LAYOUTS:
+        if x.ndim not in CHANNELS_FIRST:
             return run(x.reshape(*x.shape[:2], math.prod(x.shape[2:]))).reshape(x.shape[:2] + (1,) * (x.ndim - 2))
-        return getattr(lanewise, name)(x, 1, layout=LAYOUTS[x.ndim])
+        return getattr(lanewise, name)(x, 1, layout=CHANNELS_FIRST[x.ndim])
 
     return run
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 import lanewise
+from lanewise._core.layout import CHANNELS_FIRST
 from lanewise._core.types import FLOATS, KERNEL_FLOATS, name_of
-from lanewise._onnx.operator import LAYOUTS, Attributes, Operator, choices, has_kernels
+from lanewise._onnx.operator import Attributes, Operator, choices, has_kernels
 from lanewise._onnx.pooling import AUTO_PADS
 
 
@@ -14,12 +15,17 @@ def _window(
     weights: Any, auto_pad: str, kernel_shape: Any = None, strides: Any = None, dilations: Any = None, pads: Any = None
 ) -> dict[str, Any]:
     count = weights.ndim - 2
-    if weights.ndim not in LAYOUTS:
+    if weights.ndim not in CHANNELS_FIRST:
         raise ValueError(f"the weights must have from 3 to 5 axes; got the shape {weights.shape}")
     if (kernel_shape and tuple(kernel_shape) != weights.shape[2:]) or (pads and len(pads) != 2 * count):
         raise ValueError(f"kernel_shape {kernel_shape} and pads {pads} do not suit weights of shape {weights.shape}")
     padding = AUTO_PADS[auto_pad] or (tuple(zip(pads[:count], pads[count:])) if pads else 0)
-    return {"stride": strides or 1, "padding": padding, "dilation": dilations or 1, "layout": LAYOUTS[weights.ndim]}
+    return {
+        "stride": strides or 1,
+        "padding": padding,
+        "dilation": dilations or 1,
+        "layout": CHANNELS_FIRST[weights.ndim],
+    }
 
 
 def conv(x: Any, weights: Any, bias: Any = None, *, group: int, precision: str, **window: Any) -> Any:

@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 
+from lanewise._core.layout import CHANNELS_FIRST
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value, parts_of
 from lanewise._graph.passes.dead_nodes import drop_dead_nodes
@@ -63,7 +64,7 @@ def _take_in_zeros(conv: Node) -> bool:
     if x.node is None or x.node.kind != "concatenation":
         return False
     options = Options(*conv.kwargs["options"])
-    spatial = {"ncw": [2], "nchw": [2, 3], "ncdhw": [2, 3, 4]}.get(options.layout, [])
+    spatial = {name: range(2, rank) for rank, name in CHANNELS_FIRST.items()}.get(options.layout, range(0))
     pairs = ((0, 0),) * len(spatial) if options.padding == 0 else options.padding
     if type(pairs) is not tuple or [type(pair) for pair in pairs] != [tuple] * len(spatial):
         return False

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._core.layout import CHANNELS_FIRST
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value
 from lanewise._graph.passes.formulas import call_of, formula_of, with_replacements
 from lanewise._primitives.rows.calls import GROUP_NORM, LAYER_NORM, REDUCE, RMS_NORM
-
-_LAYOUTS = {3: "ncw", 4: "nchw", 5: "ncdhw"}
 
 
 def recognise_layer_norms(graph: Dataflow) -> Dataflow:
@@ -93,11 +92,11 @@ def _group_norm(node: Node) -> Node | None:
     if rows.node is None or rows.node.name != "reshape" or layout != "ncw" or groups != rows.shape[1]:
         return None
     x = rows.node.inputs[0]
-    if x.shape != node.result.shape or len(x.shape) not in _LAYOUTS or x.shape[0] != rows.shape[0]:
+    if x.shape != node.result.shape or len(x.shape) not in CHANNELS_FIRST or x.shape[0] != rows.shape[0]:
         return None
     if x.shape[1] % groups or not all(map(_is_all, parameters, (1, 0))):
         return None
-    return call_of(GROUP_NORM, (groups, _LAYOUTS[len(x.shape)], None, epsilon), x)
+    return call_of(GROUP_NORM, (groups, CHANNELS_FIRST[len(x.shape)], None, epsilon), x)
 
 
 def _is_all(parameter: Any, number: float) -> bool:
