@@ -49,6 +49,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_definitions(core PUBLIC LW_HAVE_AVX2)
   # With partial redundancy elimination, GCC keeps each integer accumulator twice, once for each way its lanes are cast.
   add_tier(avx2 -mavx2 -mfma -mf16c $<$<C_COMPILER_ID:GNU>:-fno-tree-pre>)
+  # Short of registers, GCC rebuilds a constant from an integer inside the loop, where a load would cost nothing.
+  file(GLOB camera csrc/kernels/avx2/camera/*.c)
+  set_property(SOURCE ${camera} APPEND PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-mtune-ctrl=^inter_unit_moves_to_vec>)
   add_tier(avx512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mf16c)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
   try_compile(LW_COMPILER_HAS_RVV ${CMAKE_BINARY_DIR} ${CMAKE_SOURCE_DIR}/csrc/configure/rvv_intrinsics.c

@@ -9,3 +9,4 @@
 #include "interface/pool.h"
 #include "interface/product.h"
 #include "interface/rows.h"
+#include "interface/camera.h"

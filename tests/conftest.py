@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import lanewise as lw
+from lanewise._dispatch import call
 from lanewise._dispatch.cpu import LADDER, TARGETS, why_unusable
 from lanewise._graph import schedule
 from lanewise._primitives.product.packing import Packing
@@ -58,16 +59,16 @@ def pytest_terminal_summary(terminalreporter, config):
             terminalreporter.write_line(f"SKIPPED the tests of the {name} tier: {reason}", yellow=True)
 
 
-def only_adds_products_and_rows(tier):
-    return {slot.partition(".")[0] for slot in TARGETS[tier].own_slots} == {"product", "rows"}
+def only_adds_later_families(tier):
+    return {slot.partition(".")[0] for slot in TARGETS[tier].own_slots} == {"product", "rows", "camera"}
 
 
 def pytest_generate_tests(metafunc):
     if "tier" in metafunc.fixturenames:
         tiers = chosen_tiers(metafunc.config)
-        needs_neither = metafunc.definition.path.parent.name in ("elementwise", "pooling", "resize")
-        if needs_neither and metafunc.config.getoption("--tiers") is None:
-            tiers = [tier for tier in tiers if not only_adds_products_and_rows(tier)]  # it would repeat its parent
+        needs_none_of_those = metafunc.definition.path.parent.name in ("elementwise", "pooling", "resize")
+        if needs_none_of_those and metafunc.config.getoption("--tiers") is None:
+            tiers = [tier for tier in tiers if not only_adds_later_families(tier)]  # it would repeat its parent
         metafunc.parametrize("tier", tiers, indirect=True)
 
 
@@ -96,6 +97,19 @@ def work(monkeypatch):
     count_calls(fused, "PartitionedGraph", "compiles")
     count_calls(schedule, "lookup", "dispatches")
     return counts
+
+
+@pytest.fixture
+def compiles(monkeypatch):
+    """The name of the primitive of each call that is compiled."""
+    names, original = [], call.compile_and_cache
+
+    def counted(key):
+        names.append(key[0].name)
+        return original(key)
+
+    monkeypatch.setattr(call, "compile_and_cache", counted)
+    return names
 
 
 @pytest.fixture

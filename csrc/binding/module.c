@@ -36,6 +36,66 @@ static bool open_array(const lw_program *program, PyObject *value, size_t slot, 
     return (array->flags & needed) == needed && (trust != LW_TRUST_NOTHING || has_signature(array, expected));
 }
 
+static int run_opened(const lw_program *program, long trust, char **arrays, const lw_number *scalars)
+{
+    if (trust != LW_TRUST_DISJOINT && lw_may_overlap(program, arrays))
+        return LW_OVERLAP;
+    char *temporary = program->temporary_bytes ? PyMem_Malloc(program->temporary_bytes + TEMPORARY_ALIGNMENT) : NULL;
+    if (program->temporary_bytes && !temporary)
+        return LW_NO_MEMORY;
+    arrays[program->array_count] = temporary ? temporary + -(uintptr_t)temporary % TEMPORARY_ALIGNMENT : NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    const int status = lw_run(program, arrays, scalars);
+    PyEval_RestoreThread(state);
+    if (temporary)
+        PyMem_Free(temporary);
+    return status;
+}
+
+/* Gives a signature the array's own lengths and strides, which it keeps in `dims`. */
+static bool take_dims(lw_array *signature, const numpy_array *array, lw_dim *dims)
+{
+    if (array->rank != signature->rank)
+        return false;
+    ptrdiff_t low = 0;
+    ptrdiff_t high = signature->itemsize;
+    bool is_empty = false;
+    for (int d = 0; d < array->rank; d++) {
+        dims[d] = (lw_dim){array->shape[d], array->strides[d]};
+        is_empty |= dims[d].size == 0;
+        *(dims[d].stride < 0 ? &low : &high) += ((ptrdiff_t)dims[d].size - 1) * dims[d].stride;
+    }
+    signature->low = is_empty ? 0 : low;
+    signature->high = is_empty ? 0 : high;
+    signature->dims = dims;
+    return true;
+}
+
+/* For a program that was compiled for other lengths and strides than these arrays have. */
+static int run_with_own_dims(const lw_program *program, PyObject *result, PyObject *values, long trust, char **arrays,
+                             const lw_number *scalars)
+{
+    lw_array *signatures =
+        PyMem_Malloc(program->array_count * (sizeof(lw_array) + (LW_MAX_VIEW_RANK * sizeof(lw_dim))));
+    if (!signatures)
+        return LW_NO_MEMORY;
+    memcpy(signatures, program->arrays, program->array_count * sizeof(lw_array));
+    lw_dim *dims = (lw_dim *)(signatures + program->array_count);
+    bool fits = true;
+    for (size_t slot = 0, i = 0; slot < program->array_count; i++) {
+        const numpy_array *array = lw_as_array(i ? PyTuple_GetItem(values, (Py_ssize_t)i - 1) : result);
+        if (array) {
+            fits = fits && take_dims(&signatures[slot], array, dims + (slot * LW_MAX_VIEW_RANK));
+            slot++;
+        }
+    }
+    lw_program own = *program;
+    own.arrays = signatures;
+    const int status = fits ? run_opened(&own, trust, arrays, scalars) : LW_MISMATCH;
+    PyMem_Free(signatures);
+    return status;
+}
+
 static int open_and_run(const lw_program *program, PyObject *result, PyObject *values, long trust, char **arrays,
                         lw_number *scalars)
 {
@@ -52,18 +112,9 @@ static int open_and_run(const lw_program *program, PyObject *result, PyObject *v
     }
     if (slot != program->array_count || numbers != program->scalar_count || (numbers && PyErr_Occurred()))
         return LW_MISMATCH;
-    if (trust != LW_TRUST_DISJOINT && lw_may_overlap(program, arrays))
-        return LW_OVERLAP;
-    char *temporary = program->temporary_bytes ? PyMem_Malloc(program->temporary_bytes + TEMPORARY_ALIGNMENT) : NULL;
-    if (program->temporary_bytes && !temporary)
-        return LW_NO_MEMORY;
-    arrays[slot] = temporary ? temporary + -(uintptr_t)temporary % TEMPORARY_ALIGNMENT : NULL;
-    PyThreadState *state = PyEval_SaveThread();
-    const int status = lw_run(program, arrays, scalars);
-    PyEval_RestoreThread(state);
-    if (temporary)
-        PyMem_Free(temporary);
-    return status;
+    if (program->reads_dims && trust != LW_TRUST_NOTHING)
+        return run_with_own_dims(program, result, values, trust, arrays, scalars);
+    return run_opened(program, trust, arrays, scalars);
 }
 
 /* run(program's address, result, tuple of arrays and numbers[, lw_trust]) -> lw_status */

@@ -74,6 +74,8 @@ def annotation(ctype: Any) -> str:
         return '"tensor.View | None"' if ctype.cname == "lw_view" else f"{class_name(ctype)} | None"
     if ctype.kind == "function":
         return "Any"
+    if ctype.kind == "array" and (ctype.item.kind == "primitive" or ctype.item.cname == "lw_view"):
+        return f"Sequence[{annotation(ctype.item)}]"
     if ctype.item.kind == "struct" and ctype.item.fields:
         return f"Sequence[{class_name(ctype.item)}]"
     return '"types.Array | None"' if ctype.item.kind == "primitive" else "Any"

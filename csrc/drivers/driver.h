@@ -10,7 +10,8 @@ typedef struct {
     const lw_epilogue_operands *epilogue;
     const lw_chain *chain;
     const void *parameters;
-    char *const *arrays; /* data pointers, by slot */
+    char *const *arrays;        /* data pointers, by slot */
+    const lw_array *signatures; /* of those arrays */
     const lw_number *scalars;
     char *scratch; /* the driver's own; 64-byte aligned */
     char *chain_scratch;
@@ -34,6 +35,13 @@ lw_driver lw_drive_gemm;
 lw_driver lw_drive_tap_lists;
 lw_driver lw_drive_rows;
 lw_driver lw_drive_wide_rows;
+lw_driver lw_drive_crops;
+lw_driver lw_drive_warp;
+lw_driver lw_drive_check_geometry;
+lw_driver lw_drive_decode;
+lw_driver lw_drive_labels;
+lw_driver lw_drive_check_lookup;
+lw_driver lw_drive_lookup;
 
 /* The address of the view's element 0. */
 LW_INLINE char *lw_view_base(const lw_work *work, const lw_view *view)

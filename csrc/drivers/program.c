@@ -18,6 +18,13 @@ static lw_driver *const drivers[LW_DRIVER_COUNT] = {
     [LW_DRIVER_TAP_LISTS] = lw_drive_tap_lists,
     [LW_DRIVER_ROWS] = lw_drive_rows,
     [LW_DRIVER_WIDE_ROWS] = lw_drive_wide_rows,
+    [LW_DRIVER_CROPS] = lw_drive_crops,
+    [LW_DRIVER_WARP] = lw_drive_warp,
+    [LW_DRIVER_CHECK_GEOMETRY] = lw_drive_check_geometry,
+    [LW_DRIVER_DECODE] = lw_drive_decode,
+    [LW_DRIVER_LABELS] = lw_drive_labels,
+    [LW_DRIVER_CHECK_LOOKUP] = lw_drive_check_lookup,
+    [LW_DRIVER_LOOKUP] = lw_drive_lookup,
 };
 
 int lw_may_overlap(const lw_program *program, char *const *arrays)
@@ -64,12 +71,16 @@ int lw_run_stages(const lw_program *program, size_t begin, size_t end, char *con
                      .chain = &stage->chain,
                      .parameters = stage->parameters,
                      .arrays = arrays,
+                     .signatures = program->arrays,
                      .scalars = scalars,
                      .rejected = &rejected},
             .driver = drivers[stage->driver],
         };
         const size_t scratch_bytes = stage->chain.scratch_bytes + stage->scratch_bytes;
-        lw_parallel(run_units, &call, stage->units, scratch_bytes, stage->max_threads);
+        const size_t items = stage->is_per_item ? program->arrays[0].dims[0].size : 1;
+        const double threads = stage->threads * (double)items;
+        lw_parallel(run_units, &call, stage->units * items, scratch_bytes,
+                    threads < 0x1p30 ? (size_t)threads : 1U << 30);
     }
     lw_float_mode_leave(callers_mode);
     return rejected ? LW_REJECTED : LW_DONE;

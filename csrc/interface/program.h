@@ -18,14 +18,22 @@ enum lw_driver_id {
     LW_DRIVER_TAP_LISTS,
     LW_DRIVER_ROWS,
     LW_DRIVER_WIDE_ROWS,
+    LW_DRIVER_CROPS,
+    LW_DRIVER_WARP,
+    LW_DRIVER_CHECK_GEOMETRY,
+    LW_DRIVER_DECODE,
+    LW_DRIVER_LABELS,
+    LW_DRIVER_CHECK_LOOKUP,
+    LW_DRIVER_LOOKUP,
     LW_DRIVER_COUNT,
 };
 
 typedef struct {
     enum lw_driver_id driver;
-    const void *parameters; /* the driver's own struct */
-    size_t units;           /* independent pieces of work */
-    size_t max_threads;
+    const void *parameters;        /* the driver's own struct */
+    size_t units;                  /* independent pieces of work */
+    double threads;                /* the most that its work is worth */
+    bool is_per_item;              /* those two are for each index of the result's first axis */
     size_t scratch_bytes;          /* the driver's, for each thread */
     lw_epilogue_operands epilogue; /* the first post-ops, which the driver's kernels apply */
     lw_chain chain;                /* the rest */
@@ -34,7 +42,7 @@ typedef struct {
 /* What the NumPy array in one slot must be. */
 typedef struct {
     uintptr_t dtype; /* the address of the dtype object */
-    int32_t rank;
+    int32_t rank, itemsize;
     bool unaligned;
     bool may_be_result;  /* each element is read before the result's element at the same place is written */
     ptrdiff_t low, high; /* the bytes that it spans, from its data pointer */
@@ -48,6 +56,7 @@ typedef struct {
     size_t stage_count;
     size_t scratch_bytes;   /* the most that a stage and its chain need */
     size_t temporary_bytes; /* in which a stage leaves values for a later one; its slot follows those of the arrays */
+    bool reads_dims;        /* its drivers look in `arrays` for some lengths and strides, so others will do as well */
     const lw_array *arrays;
     const lw_stage *stages;
 } lw_program;

@@ -75,6 +75,7 @@ LW_INLINE lw_block lw_block_turned(lw_block b)
 
 typedef void (*lw_move_kernel)(const lw_block *block);
 
+#include "kernels/camera.h"
 #include "kernels/pool.h"
 
 typedef struct lw_kernels {
@@ -96,6 +97,8 @@ typedef struct lw_kernels {
     lw_product_kernels product;
 
     lw_row_kernels rows;
+
+    lw_camera_kernels camera;
 } lw_kernels;
 
 /* Each file of a tier has a function that puts its kernels in their slots. The tier's tier.c calls it with this. */

@@ -12,6 +12,7 @@ _MAKERS = {
     "spec": ("lanewise._core.spec", "Spec"),
     "op": ("lanewise._core.postop", "restore_op"),
     "constant": ("lanewise._core.constant", "constant"),
+    "frame": ("lanewise._primitives.camera.frames", "Frame"),
     "plan": ("lanewise._primitives.plan", "restore_plan"),
     "graph": ("lanewise._trace.graph", "restore_graph"),
     "compiled_graph": ("lanewise._trace.graph", "restore_compiled"),

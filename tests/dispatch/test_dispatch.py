@@ -65,7 +65,8 @@ def test_planning_validates(function):
 def test_a_plan_refuses_sources_it_was_not_made_for(name):
     plan = consult(lw.plan, name, sample())
     out = np.full_like(run(name, sample()), 77)
-    for other in sample(shape=(2, 6, 10, 5)), sample(np.uint8):
+    other_shape = (2, 6, 11, 4) if name == "warp" else (2, 6, 10, 5)  # to which an image's size is data
+    for other in sample(shape=other_shape), sample(np.uint8):
         with pytest.raises((TypeError, ValueError), match=r"shape|type"):
             plan(*sources_of(bound(name, other)), out=out)
     with pytest.raises(TypeError):

@@ -5,7 +5,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import _reference as ref
-from lanewise._graph.strides import reshaped
+from lanewise._core.spec import reshaped
 from support.arrays import assert_same, strided
 from support.dice import random_problems
 from support.products import whole_numbers

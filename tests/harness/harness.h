@@ -23,11 +23,15 @@ void check_resize_one_pass(void);
 void check_resize_shrink(void);
 void check_product(void);
 void check_rows(void);
+void check_crops(void);
+void check_warps(void);
+void check_camera(void);
 
 /* Plain C for the slots that a table leaves NULL. */
 void install_chain_references(lw_kernels *kernels);
 void install_pooling_references(lw_kernels *kernels);
 void install_resize_references(lw_kernels *kernels);
+void install_crop_references(lw_kernels *kernels);
 
 /* Plain C in place of portable kernels that need checking themselves. */
 void install_product_references(lw_kernels *kernels);
@@ -65,6 +69,9 @@ size_t draw(size_t limit);
 
 /* An epilogue that does nothing, or has a ReLU, a ReLU6 or some other clamp. */
 lw_epilogue draw_clamp(void);
+
+/* Lanes of n results each, within a tolerance: any that a reading of so many may want, or else all. */
+lw_lanes draw_lanes(size_t most, bool wants_all, size_t n, double tolerance);
 
 /* The frame's own. */
 void begin_tier(const char *name, const lw_kernels *portable, const lw_kernels *tier);

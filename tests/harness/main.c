@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 static void (*const FAMILIES[])(void) = {
-    check_passes,          check_moves,         check_pooling, check_pooling_scans, check_resize,
-    check_resize_one_pass, check_resize_shrink, check_product, check_rows,
+    check_passes,        check_moves,   check_pooling, check_pooling_scans, check_resize, check_resize_one_pass,
+    check_resize_shrink, check_product, check_rows,    check_crops,         check_warps,  check_camera,
 };
 
 /* The table is read as an array of words, so that a new slot cannot escape. */
@@ -49,6 +49,7 @@ static lw_kernels *table_of(const char *name)
         install_chain_references(table);
         install_pooling_references(table);
         install_resize_references(table);
+        install_crop_references(table);
         return table;
     }
     printf("this build has no tier %s\n", name);

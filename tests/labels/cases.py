@@ -174,6 +174,7 @@ RESIZE = {
     "frame to a tensor of float16": last(lw.resize, FRAME, U8, 224, dtype=F16, **TO_TENSOR),
     "frame to a tensor, antialiased": last(lw.resize, FRAME, U8, 32, dtype=F32, antialias=True, **TO_TENSOR),
     "frame to float16, antialiased": last(lw.resize, FRAME, U8, 8, dtype=F16, antialias=True, post_ops=NORMALISE),
+    "frame to a letterbox of float16": last(lw.resize, FRAME, U8, 416, dtype=F16, fit="pad", fill=114, **TO_TENSOR),
     "frame to a letterbox": last(lw.resize, FRAME, U8, 416, dtype=F32, fit="pad", fill=114, **TO_TENSOR),
     "frame to planes, sigmoid": last(lw.resize, FRAME, U8, 224, dtype=F32, out_layout="chw", post_ops=[ops.sigmoid()]),
     "nearest 2x": last(lw.resize, FEATURES, F16, 112, mode="nearest"),
@@ -241,4 +242,33 @@ ROWS = {
     "sum of nothing": partial(lw.reduce, "sum", array(5, 0), 1),
 }
 
+BOXES, MATRICES = array(16, 4), array(8, 2, 3)
+AS_INPUT = {"dtype": F32, **TO_TENSOR}
+
+
+def from_frame(function, format_, *args, **keywords):
+    return partial(function, lw.yuv(bytes(48 * 64 * 2), format_, (48, 64)), *args, layout="hwc", **keywords)
+
+
+CAMERA = {
+    "NV12 to a letterbox": from_frame(lw.resize, "nv12", 32, fit="pad", fill=114, **AS_INPUT),
+    "YUYV to a letterbox of float16": from_frame(lw.resize, "yuyv", 32, fit="pad", dtype=F16, **TO_TENSOR),
+    "NV12 at full size": from_frame(lw.reorder, "nv12"),
+    "I420 to planes": from_frame(lw.reorder, "i420", out_layout="chw"),
+    "UYVY at full size, normalised": from_frame(lw.reorder, "uyvy", **AS_INPUT),
+    "the evaluation transform": last(
+        lw.resize, FRAME, U8, 224, fit="crop", crop_fraction=0.875, like="pillow", **AS_INPUT
+    ),
+    "crops to a tensor": last(lw.crop_resize, FRAME, U8, BOXES, 224, **AS_INPUT),
+    "crops as pixels": last(lw.crop_resize, FRAME, U8, BOXES, 224),
+    "cubic crops of planes": planar(lw.crop_resize, PLANES, F32, BOXES, 7, mode="cubic"),
+    "crops of uint16": last(lw.crop_resize, FRAME, np.uint16, BOXES, 7),
+    "nearest crops of int32": planar(lw.crop_resize, PLANES, np.int32, BOXES, 7, mode="nearest"),
+    "warps to a tensor": last(lw.warp, FRAME, U8, MATRICES, 128, **AS_INPUT),
+    "a label map": planar(lw.resize_argmax, (19, 128, 256), F32, (1024, 2048)),
+    "a palette": partial(lw.lookup, array(480, 640, dtype=U8), array(256, 3, dtype=U8)),
+    "embeddings": partial(lw.lookup, array(77, dtype=np.int64), array(1000, 384)),
+}
+
 FAMILIES = {"elementwise": ELEMENTWISE, "pooling": POOLING, "resize": RESIZE, "product": PRODUCT, "rows": ROWS}
+FAMILIES |= {"camera": CAMERA}

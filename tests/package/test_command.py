@@ -53,7 +53,7 @@ def test_check_passes_with_only_the_run_time_dependencies():
 
 def test_check_covers_every_primitive():
     checked = {case.function for family in cases.FAMILIES.values() for case in family()}
-    assert checked == set(PRIMITIVES)
+    assert checked == {*PRIMITIVES, "crop_resize", "resize_argmax"}
 
 
 def test_check_fails_on_a_planted_fault():

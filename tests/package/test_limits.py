@@ -57,6 +57,15 @@ PAST = {
         "lw.resize_backward(ones(MAX_RESIZE_TABLE + 1), (4,), layout='w')",
     ],
     "MAX_LANCZOS_LOBES": ["lw.resize(ones(4), 8, layout='w', mode='lanczos', lanczos_a=MAX_LANCZOS_LOBES + 1)"],
+    "MAX_IMAGE_SIDE": [
+        "lw.crop_resize(ones(2, MAX_IMAGE_SIDE + 1), [], 2, layout='hw')",
+        "lw.warp(ones(2, 2), np.eye(3), (MAX_IMAGE_SIDE + 1, 2), layout='hw')",
+        "lw.resize_argmax(ones(2, MAX_IMAGE_SIDE + 1), 2, layout='cw')",
+        "lw.yuv(b'', 'nv12', (2, MAX_IMAGE_SIDE + 2))",
+    ],
+    "MAX_IMAGE_CHANNELS": ["lw.warp(ones(2, 2, MAX_IMAGE_CHANNELS + 1), np.eye(3), 2, layout='hwc')"],
+    "MAX_IMAGE_ROW": ["lw.crop_resize(ones(2, MAX_IMAGE_ROW // 128 + 1, 128), [], 2, layout='hwc')"],
+    "MAX_LOOKUP_TABLE": ["lw.lookup([0], ones(MAX_LOOKUP_TABLE + 1))"],
     "MAX_NESTING": ["lw.fuse(len)(eval('[' * (MAX_NESTING + 2) + ']' * (MAX_NESTING + 2)))"],
 }
 LIMITS = [name for name in vars(limits) if name.startswith("MAX_")]

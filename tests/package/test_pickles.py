@@ -17,6 +17,7 @@ from lanewise import _stored, ops
 from lanewise._primitives import catalogue
 from support import networks
 from support.arrays import assert_same
+from support.cameras import Shot
 from support.graphs import every_primitive
 from support.primitives import bound, consult, each_primitive, run, sample, sources_of
 from support.processes import load_in_new_process
@@ -119,9 +120,8 @@ def test_a_graph_of_one_primitive(name):
 
 def test_the_catalogue_has_every_primitive():
     functions = dict(inspect.getmembers(lw, inspect.isfunction))
-    assert catalogue.PRIMITIVES.keys() == {
-        n for n in functions if "post_ops" in inspect.signature(functions[n]).parameters
-    }
+    with_out = {name for name in functions if "out" in inspect.signature(functions[name]).parameters}
+    assert catalogue.PRIMITIVES.keys() == with_out | {"reorder_yuv"}
 
 
 @lw.fuse
@@ -216,6 +216,25 @@ def test_the_routines_of_format_1_still_load():
     picked = np.take_along_axis(x, order[..., :2], 3), doubled, squared, x[..., -1:, :1], x[..., np.arange(13) % 6]
     for got in load_in_new_process(stored, 'loaded["model"](x), loaded["routines"](x)', x=x):
         assert_all_close(got, (x.cumsum(1) - x, x.sum((0, 3)).T, *picked, ref.softmax(x), np.triu(x)))
+
+
+def test_the_cameras_calls_of_format_1_still_load():
+    shot, stored = Shot.of("nv21", (6, 10), order="bgr"), (KEPT / "camera_1.pickle").read_bytes()
+    x, boxes = EIGHTHS[0], [[1, 0.5, 5, 4]]
+    calls = """loaded["frame"].__array__(), [plan(loaded["frame"]) for plan in loaded["frame_plans"]],
+        loaded["crops"](x, boxes), loaded["graph"].compile()(x), loaded["compiled"](x), loaded["geometry"]"""
+    colors, from_frames, crops, *graphs, geometry = load_in_new_process(stored, f"({calls})", x=x, boxes=boxes)
+    np.testing.assert_allclose(colors, shot.colors(), atol=0.55)
+    small = shot.colors(ref.resize(shot.pixels, 4, layout="hwc", fit="crop", align="start"))
+    assert_all_close(from_frames, (colors.transpose(2, 0, 1), small), 0.1)
+    assert_all_close([crops], [ref.crop_resize(x, boxes, 3, layout="hwc", fit="pad", fill=2)])
+    cropped = ref.resize(x, 4, layout="hwc", fit="crop", crop_fraction=0.8)
+    labels = ref.resize_argmax(x, 12, layout="hwc").astype(int)
+    for got in graphs:
+        warped = ref.warp(x, [[1, 0, 0.5], [0, 1, 9]], 4, layout="hwc", fill=None)
+        gradient = ref.resize_backward(x, (3, 6, 3), layout="hwc", fit="pad", align="start")
+        assert_all_close(got, (cropped, warped, gradient, x[0][labels]))
+    assert geometry == lw.resize_geometry((30, 40), 20, fit="pad", align="start")
 
 
 def test_a_pickle_from_a_later_release_says_so(monkeypatch):

@@ -38,6 +38,8 @@ VALID = {
     **dict.fromkeys(("softmax", "log_softmax", "layer_norm", "rms_norm"), ({"x": X}, X.shape)),
     "group_norm": ({"x": X, "groups": 5, "layout": "nhwc"}, X.shape),
     "reduce": ({"op": "sum", "x": X, "axis": 2, "keepdims": True}, (2, 6, 1, 5)),
+    "warp": ({"image": X, "matrices": np.eye(3), "size": (3, 4), "layout": "nhwc"}, POOLED.shape),
+    "lookup": ({"indices": [1, 0], "table": X}, X.shape),
 }
 SPATIAL = [name for name in VALID if "pool" in name or "resize" in name]
 

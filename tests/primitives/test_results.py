@@ -16,7 +16,7 @@ def memory_order(array):
     return sorted((axis for axis in range(array.ndim) if array.shape[axis] > 1), key=lambda a: -abs(array.strides[a]))
 
 
-@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in ("reorder", "matmul")])
+@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in ("reorder", "matmul", "lookup")])
 def test_new_result_is_dense_in_its_sources_memory_order(name):
     for order in itertools.permutations(range(4)):
         x = sample().transpose(order).copy().transpose(np.argsort(order))[:, ::-1, ::2]

@@ -49,7 +49,7 @@ def test_a_row_becomes_a_column_by_way_of_one_pixel(tier, layout, dtype):
     plan = lw.plan(lw.resize, x, (20_000, 1), layout=layout, antialias=True, dtype=np.float32)
     assert program_of(plan).temporary_bytes <= 64
     stages = program_of(plan).stages[0 : program_of(plan).stage_count]
-    assert sum(stage.max_threads for stage in stages) < 16  # which measures their work: thousands, in the wrong order
+    assert sum(stage.threads for stage in stages) < 16  # which measures their work: thousands, in the wrong order
     want = ref.resize(x, 1, layout=layout, antialias=True)
     assert_close(plan(x), want.repeat(20_000, layout.index("h")))
 

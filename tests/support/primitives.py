@@ -66,7 +66,9 @@ _CALLS = {
     "rms_norm": lambda x: ((x, _by_channel(x)), _own_type(x)),
     "group_norm": lambda x: ((x, 1), NHWC | _own_type(x)),
     "reduce": lambda x: (("max", x, 2), {"keepdims": True}),
-}
+    "warp": lambda x: ((x, np.array([[1, 0, 0.5], [0, 1, -1]]), np.shape(x)[1:3]), NHWC),
+    "lookup": lambda x: ((np.arange(np.shape(x)[0])[::-1], x), {}),
+}  # crop_resize takes no batch, and resize_argmax no post-ops
 PRIMITIVES = tuple(_CALLS)
 each_primitive = pytest.mark.parametrize("name", PRIMITIVES)
 
@@ -82,9 +84,13 @@ def sources_of(call):
     name, arguments = call.func.__name__, call.args
     if name == "weighted_sum":
         return arguments[0]
-    if name in ("select", "conv", "conv_transpose", "matmul", "layer_norm", "rms_norm"):
+    if name in ("select", "conv", "conv_transpose", "matmul", "layer_norm", "rms_norm", "lookup"):
         return arguments
-    others = {"binary": arguments[1:], "reduce": arguments[1:2], "max_pool_backward": arguments[:2]}
+    others = {
+        "binary": arguments[1:],
+        "reduce": arguments[1:2],
+        **dict.fromkeys(("max_pool_backward", "warp"), arguments[:2]),
+    }
     return others.get(name, arguments[:1])
 
 

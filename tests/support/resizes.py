@@ -60,7 +60,9 @@ def draw_resize(dice, lengths, mode):
     if kind == "roi":
         options["roi"] = tuple(_draw_box(dice, length) for length in lengths)
     if kind == "crop" or (kind == "pad" and not _has_a_tie(lengths, sizes)):
-        options["fit"] = kind
+        options |= {"fit": kind, "align": dice.pick("center", "center", "start")}
+    if kind == "crop" and dice.chance(0.5):
+        options["crop_fraction"] = dice.pick(0.875, 0.9, 1, 0.5)
     return {"size": compact(dice, sizes), **options}
 
 

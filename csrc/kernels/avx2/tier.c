@@ -25,6 +25,14 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_resize_transposed_avx2);
     LW_INSTALL(lw_install_product_avx2);
     LW_INSTALL(lw_install_rows_avx2);
+    LW_INSTALL(lw_install_camera_columns_avx2);
+    LW_INSTALL(lw_install_camera_decode_avx2);
+    LW_INSTALL(lw_install_camera_floats_avx2);
+    LW_INSTALL(lw_install_camera_lookup_avx2);
+    LW_INSTALL(lw_install_camera_overlaps_avx2);
+    LW_INSTALL(lw_install_camera_pairs_avx2);
+    LW_INSTALL(lw_install_camera_pixels_avx2);
+    LW_INSTALL(lw_install_camera_warp_avx2);
 }
 
 static void tune(lw_tuning *tuning)

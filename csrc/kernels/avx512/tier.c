@@ -1,4 +1,4 @@
-/* AVX-512 F, BW, DQ and VL. All but products and rows is left to AVX2, whose tuning therefore stands. */
+/* AVX-512 F, BW, DQ and VL. All but products, rows and full-size YUV is left to AVX2, whose tuning therefore stands. */
 #include "kernels/kernels.h"
 
 extern const lw_tier lw_tier_avx2;
@@ -7,6 +7,7 @@ static void install(lw_kernels *kernels)
 {
     LW_INSTALL(lw_install_product_avx512);
     LW_INSTALL(lw_install_rows_avx512);
+    LW_INSTALL(lw_install_camera_decode_avx512);
 }
 
 static void tune(lw_tuning *tuning)

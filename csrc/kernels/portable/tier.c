@@ -14,6 +14,13 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_resize_portable);
     LW_INSTALL(lw_install_product_portable);
     LW_INSTALL(lw_install_rows_portable);
+    LW_INSTALL(lw_install_camera_columns_portable);
+    LW_INSTALL(lw_install_camera_decode_portable);
+    LW_INSTALL(lw_install_camera_floats_portable);
+    LW_INSTALL(lw_install_camera_lookup_portable);
+    LW_INSTALL(lw_install_camera_overlaps_portable);
+    LW_INSTALL(lw_install_camera_pixels_portable);
+    LW_INSTALL(lw_install_camera_warp_portable);
 }
 
 static void tune(lw_tuning *tuning)

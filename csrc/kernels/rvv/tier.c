@@ -17,6 +17,13 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_resize_filter_rvv);
     LW_INSTALL(lw_install_product_rvv);
     LW_INSTALL(lw_install_rows_rvv);
+    LW_INSTALL(lw_install_camera_columns_rvv);
+    LW_INSTALL(lw_install_camera_decode_rvv);
+    LW_INSTALL(lw_install_camera_floats_rvv);
+    LW_INSTALL(lw_install_camera_lookup_rvv);
+    LW_INSTALL(lw_install_camera_overlaps_rvv);
+    LW_INSTALL(lw_install_camera_pixels_rvv);
+    LW_INSTALL(lw_install_camera_warp_rvv);
 }
 
 static void tune(lw_tuning *tuning)

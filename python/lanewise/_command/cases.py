@@ -9,6 +9,7 @@ import numpy as np
 
 from lanewise import _reference as reference
 from lanewise._core.types import SUPPORTED, Array, integer_range, numpy_dtype
+from lanewise._primitives.camera.encodings import FORMATS
 
 _HOT_TYPES = ("float32", "float16", "uint8")
 _LENGTH = 1031
@@ -37,9 +38,11 @@ class Case(NamedTuple):
     steps: tuple[tuple[Any, ...], ...] = ()  # each is a post-op's name and its arguments
     dtype: str | None = None
     is_exact: bool = False
+    frame: Mapping[str, Any] | None = None  # if the first argument is a buffer, what `yuv` needs beside it
 
     def __str__(self) -> str:
         parts = [*map(_brief, self.arguments), *(f"{name}={value!r}" for name, value in self.keywords.items())]
+        parts += [f"as {self.frame}"] if self.frame else []
         parts += [f"post_ops={_brief(self.steps)}"] * bool(self.steps) + [f"dtype={self.dtype}"] * bool(self.dtype)
         return f"{self.function}({', '.join(parts)})"
 
@@ -135,6 +138,29 @@ def _resizes() -> Iterator[Case]:
         yield Case("resize", (frame, (20, 70)), letterbox, steps=(("sub", 128), ("div", 2)), dtype=type_)
 
 
+def _camera() -> Iterator[Case]:
+    boxes = np.array([[3.5, 1, 70, 8.25], [-4, -2, 30, 12], [40, 2, 47.5, 5]])
+    matrix = np.array([[0.9, 0.3, -3], [-0.1, 1.1, 2], [0.002, -0.01, 1]])
+    for turn, (x, keywords) in enumerate(_images()):
+        image = x[:1] if keywords["layout"].startswith("n") else x
+        sampling = {"mode": ("linear", "cubic")[turn % 2], "antialias": turn % 3 == 0, "fit": "pad", "fill": 9}
+        yield Case("crop_resize", (image, boxes, (5, 37)), keywords | sampling)
+        yield Case(
+            "warp", (x, matrix[: 2 + turn % 2], (5, 37)), keywords | {"mode": ("linear", "nearest")[turn % 5 == 4]}
+        )
+    to_tensor, steps = {"layout": "hwc", "out_layout": "nchw"}, (("sub", 128), ("div", 2))
+    yield Case("crop_resize", (_values((9, 83, 3), "uint8"), boxes, (5, 37)), to_tensor, steps, "float32")
+    for format_ in FORMATS:
+        frame = {"format": format_, "size": (6, 74)}
+        data = _values(6 * 74 * (4 if format_ in ("yuyv", "uyvy") else 3) // 2, "uint8")
+        yield Case("reorder", (data,), {"layout": "hwc"}, frame=frame)
+        yield Case("resize", (data, (5, 37)), to_tensor, steps, "float32", frame=frame)
+    logits = np.rint(_values((19, 5, 17), "float32") * 64)  # so that every sum is exact
+    yield Case("resize_argmax", (logits, (10, 68)), {"layout": "chw"}, is_exact=True)
+    for index_type, entry in product(("int8", "int32"), (1, 2, 3, 4, 9)):
+        yield Case("lookup", (_values(_LENGTH, index_type) % 37 - 18, _values((19, entry), "uint8")), is_exact=True)
+
+
 def _backward() -> Iterator[Case]:
     for type_, (layout, shape) in product(("float32", "float16"), _FORMS.items()):
         keywords = {"layout": layout}
@@ -200,4 +226,5 @@ FAMILIES = {
     "backward": _backward,
     "products": _products,
     "rows": _rows,
+    "camera": _camera,
 }

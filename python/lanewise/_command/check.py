@@ -18,7 +18,11 @@ _UNWRITTEN = 0xA5
 def _expected(case: Case) -> list[Array]:
     """The values in float64, then the indices if there are any."""
     result = case.arguments[0]
-    if case.function != "eltwise":
+    if case.frame:
+        pixels = reference.yuv_pixels(result, **case.frame)
+        colors = reference.colors(getattr(reference, case.function)(pixels, *case.arguments[1:], layout="hwc"))
+        result = reference.reorder(colors, **case.keywords)
+    elif case.function != "eltwise":
         result = getattr(reference, case.function)(*case.arguments, **case.keywords)
     values, *indices = result if isinstance(result, tuple) else (result,)
     return [reference.eltwise(values, case.steps), *indices]
@@ -27,11 +31,12 @@ def _expected(case: Case) -> list[Array]:
 def _computed(case: Case) -> list[Array]:
     function = getattr(lanewise, case.function)
     post_ops = [getattr(lanewise.ops, name)(*arguments) for name, *arguments in case.steps]
-    keywords = {**case.keywords, "post_ops": post_ops, "dtype": case.dtype}
+    keywords = {**case.keywords, "dtype": case.dtype} | ({"post_ops": post_ops} if post_ops else {})
+    arguments = (lanewise.yuv(case.arguments[0], **case.frame), *case.arguments[1:]) if case.frame else case.arguments
     # A new array could be the memory in which the last tier left the right answer.
-    spec = lanewise.plan(function, *case.arguments, **keywords).descriptor.result
+    spec = lanewise.plan(function, *arguments, **keywords).descriptor.result
     memory = np.full(int(np.prod(spec.shape)) * spec.dtype.itemsize, _UNWRITTEN, np.uint8)
-    result = function(*case.arguments, **keywords, out=np.ndarray(spec.shape, spec.dtype, memory, 0, spec.strides))
+    result = function(*arguments, **keywords, out=np.ndarray(spec.shape, spec.dtype, memory, 0, spec.strides))
     return list(result) if isinstance(result, tuple) else [result]
 
 
@@ -42,7 +47,7 @@ def _tolerance(case: Case, want: Array, dtype: Any) -> Any:
     # A sum may cancel, so its error is relative to its terms, for which the other results stand.
     scale = np.maximum(magnitude, 1) if case.function == "eltwise" else magnitude.max()
     tolerance = _ARITHMETIC * scale + _ROUNDING.get(dtype.name, 0) * magnitude
-    if case.function == "resize" and case.arguments[0].itemsize == 1:  # may be in fixed point
+    if (case.frame or case.function in ("resize", "crop_resize")) and case.arguments[0].itemsize == 1:  # in fixed point
         return tolerance + (1 if dtype.kind in "iu" else 0.1)
     return tolerance + 0.5 * (dtype.kind in "iu")
 

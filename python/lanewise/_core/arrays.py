@@ -33,6 +33,10 @@ class Symbolic:
     def _record(self, request: Any) -> Any:
         raise NotImplementedError
 
+    def _index_into(self, table: Any) -> Any:
+        """table[self], for a table that is no such value."""
+        raise NotImplementedError
+
 
 def as_value(value: Any, argument: str) -> Any:
     """An exact ndarray, int or float. Specs and symbolic values pass through."""
@@ -66,6 +70,12 @@ def as_out(out: Any) -> Array:
     if not array.flags.writeable:
         raise ValueError("out is read-only; pass a writable array")
     return array
+
+
+def as_float64(array: Array) -> Array:
+    if array.dtype == RAW_BFLOAT16:
+        array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return array.astype(np.float64, copy=False)
 
 
 def aligned_bytes(size: int) -> Array:

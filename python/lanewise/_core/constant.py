@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from lanewise._core.arrays import as_array
+from lanewise._core.arrays import Symbolic, as_array
 from lanewise._core.spec import Spec, is_like_new, spec_of
 from lanewise._core.types import Array, DType, name_of
 from lanewise._stored import reduced
@@ -79,7 +79,7 @@ class Constant(NDArrayOperatorsMixin):
         return getattr(np.asarray(self), name)
 
     def __getitem__(self, index: Any) -> Any:
-        return np.asarray(self)[index]
+        return index._index_into(self) if isinstance(index, Symbolic) else np.asarray(self)[index]
 
     def __len__(self) -> int:
         return len(np.broadcast_to(0, self.shape))

@@ -127,3 +127,23 @@ def overlaps_itself(spec: Spec) -> bool:
             return 0 not in spec.shape
         reach += stride * (length - 1)
     return False
+
+
+def reshaped(spec: Spec, shape: tuple[int, ...]) -> Spec | None:
+    """The view that NumPy's `reshape` gives, or None where it copies."""
+    if 0 in shape:
+        return trusted_spec(shape, spec.dtype, aligned=spec._aligned)
+    runs: list[tuple[int, int]] = []  # the length and stride of neighbouring axes that act as one
+    for length, stride in zip(spec.shape, spec.strides):
+        if length > 1:
+            joins = runs and runs[-1][1] == length * stride
+            runs.append((length * runs.pop()[0] if joins else length, stride))
+    strides, left, stride = [], 1, spec.dtype.itemsize
+    for length in reversed(shape):
+        if left == 1 and length > 1:
+            left, stride = runs.pop()
+        if left % length:
+            return None
+        strides.append(stride)
+        left, stride = left // length, stride * length
+    return trusted_spec(shape, spec.dtype, strides[::-1], aligned=spec._aligned)

@@ -26,7 +26,7 @@ ITEMSIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name
 # How the bfloat16 of torch or DLPack is held, since reading one must not need ml_dtypes.
 RAW_BFLOAT16 = np.dtype([("bfloat16", np.uint16)], align=True)
 
-_INDEX_TYPES = ("int64", "int32", "int16", "uint16", "int8", "uint8")
+INDEX_TYPES = ("int64", "int32", "int16", "uint16", "int8", "uint8")
 _CHOICES = ", ".join(SUPPORTED)
 
 
@@ -66,8 +66,8 @@ def result_type_name(dtype: DType, argument: str) -> str:
 
 def index_type_name(dtype: DType, argument: str) -> str:
     """The name of a type that a result of indices may have."""
-    if dtype.name not in _INDEX_TYPES:
-        raise TypeError(f"{argument} must be one of {', '.join(_INDEX_TYPES)} for indices; got {dtype}")
+    if dtype.name not in INDEX_TYPES:
+        raise TypeError(f"{argument} must be one of {', '.join(INDEX_TYPES)} for indices; got {dtype}")
     return dtype.name
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from lanewise._core import c
-from lanewise._core.arguments import frozen, hashable
+from lanewise._core.arguments import PLAIN_TYPES, frozen, hashable
 from lanewise._core.arrays import Symbolic, as_out, as_value, copy_of
 from lanewise._core.constant import Constant, ConstantSpec
 from lanewise._core.foreign import note_written
@@ -26,7 +26,7 @@ from lanewise._dispatch.compiled import (
     signature_of,
 )
 from lanewise._dispatch.cpu import current_target
-from lanewise._dispatch.problem import Primitive, Problem
+from lanewise._dispatch.problem import Primitive, Problem, StandIns
 from lanewise._native import fingerprint
 from lanewise._native import run as run_program
 
@@ -64,8 +64,11 @@ class Request(NamedTuple):
         """The sources among `values`, but each that was given as a constant as that."""
         return tuple([given if type(given) is Constant else value for given, value in zip(self.sources, values)])
 
+    def frozen_options(self) -> tuple[Any, ...]:
+        return tuple([option if type(option) in PLAIN_TYPES else hashable(frozen(option)) for option in self.options])
+
     def key(self, target: Target, values: list[Any], out: Array | Spec | None) -> Key:
-        options, dtype = tuple([hashable(frozen(option)) for option in self.options]), hashable(self.dtype)
+        options, dtype = self.frozen_options(), hashable(self.dtype)
         op_keys = tuple(op._key for op in self.post_ops)
         out_signature = None if out is None else _signature(out)
         return (
@@ -146,7 +149,25 @@ def _call_with_constant(request: Request, key: Key, values: tuple[Any, ...], ind
 
 
 def lookup(request: Request, target: Target, values: list[Any], out: Array | Spec | None) -> Compiled:
-    key = request.key(target, values, out)
+    return _compiled_for(request, request.key(target, values, out))
+
+
+def _lookup_any_size(
+    request: Request, target: Target, values: list[Any], out: Array | None
+) -> tuple[Compiled, StandIns | None]:
+    """The program that serves every size of the call's arrays, if the primitive has one."""
+    stand_ins = request.primitive.stand_ins and request.primitive.stand_ins(request, values, out)
+    if stand_ins:
+        key = request.key(target, stand_ins.values, stand_ins.out)
+        if key not in CACHE:  # so that an error speaks of the caller's own shapes
+            request.primitive.describe(signature_of(request.key(target, values, out)))
+        compiled = _compiled_for(request, key)
+        if compiled.program.pointer.reads_dims:
+            return compiled, stand_ins
+    return lookup(request, target, values, out), None
+
+
+def _compiled_for(request: Request, key: Key) -> Compiled:
     compiled = CACHE.get(key) or compile_and_cache(key)
     if _VERBOSE:
         sources = ", ".join(f"{source.type}{list(source.spec.shape)}" for source in compiled.signature.sources)
@@ -165,20 +186,29 @@ def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
             name = primitive.source_name(index) if index < len(request.sources) else "out, fill or an operand"
             raise TypeError(f"{name} is a Spec, which has no values; use lanewise.plan({primitive.name}, ...)")
     out = None if request.out is None else as_out(request.out)
-    compiled = lookup(request, target, values, out)
+    if request.primitive.stand_ins:  # C will read their dims, which no other thread can change in a view of our own
+        values = [value.view() if type(value) is ndarray else value for value in values]
+    compiled, stand_ins = _lookup_any_size(request, target, values, out)
     if out is None and compiled.needs_out:
         raise ValueError("accumulate adds to what out holds; pass out=")
-    result = compiled.allocate() if out is None else out
+    if out is not None:
+        result = out
+    else:
+        result = (
+            compiled.allocate_items(stand_ins.items)
+            if stand_ins and stand_ins.items is not None
+            else compiled.allocate()
+        )
     extras = [allocate() for allocate in compiled.extra_allocators]
-    if rest_of_key and not (extras or _VERBOSE):  # the options as they were compiled, since the caller's may change
+    if rest_of_key and not (extras or stand_ins or _VERBOSE):  # the options as compiled, since the caller's may change
         remember((request.primitive, compiled.signature.options, compiled.signature.dtype, *rest_of_key), compiled)
 
     status = _execute(compiled, result, values, extras, c.Trust.SIGNATURES)
     if status == c.Status.OVERLAP:
         values = [_detached(value, result, compiled, slot) for value, slot in zip(values, _slots(values), strict=True)]
-        compiled = lookup(request, target, values, out)
+        compiled, _ = _lookup_any_size(request, target, values, out)
         status = _execute(compiled, result, values, extras, c.Trust.DISJOINT)
-    raise_for(status, request.primitive, compiled.program)
+    raise_for(status, request.primitive, compiled.program, values)
     if status != c.Status.DONE:
         raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
     if out is not request.out:  # it is no plain ndarray

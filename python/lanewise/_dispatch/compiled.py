@@ -106,6 +106,11 @@ class Compiled:
         self.program = Program(self.choice.target, arrays, len(arguments) - len(given), in_place, stages)
         self.address = self.program.address
 
+    def allocate_items(self, count: int) -> Array:
+        """A result whose first axis, which is outermost, has another length than it was compiled for."""
+        spec = self.problem.result.spec
+        return np.ndarray((count, *spec.shape[1:]), spec.dtype, None, 0, spec.strides)
+
     def _spec_in_c(self, argument: Argument) -> Spec:
         return self.packing.spec if self.packing and argument.is_constant else argument.spec
 
@@ -114,13 +119,14 @@ class Compiled:
         return packed(constant, self.packing)
 
 
-def raise_for(status: int, primitive: Primitive, program: Program) -> None:
+def raise_for(status: int, primitive: Primitive, program: Program, values: list[Any] | None = None) -> None:
     """For the statuses that no other arrangement of the arrays would mend."""
     if status == c.Status.NO_MEMORY:
         needed = program.pointer.scratch_bytes + program.pointer.temporary_bytes
         raise MemoryError(f"{primitive.name} could not allocate {needed} bytes")
     if status == c.Status.REJECTED:
-        raise ValueError(primitive.rejection)
+        culprit = primitive.culprit(values) if primitive.culprit and values else ""
+        raise primitive.rejection_type(f"{primitive.rejection}; {culprit}" if culprit else primitive.rejection)
 
 
 # Each step below is one atomic dictionary operation, so threads and forks need no lock.

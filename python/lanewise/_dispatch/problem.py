@@ -86,6 +86,14 @@ class Implementation(NamedTuple):
         return None
 
 
+class StandIns(NamedTuple):
+    """What a call is compiled for, where a `Spec` stands for each array whose dims the program reads as it runs."""
+
+    values: list[Any]
+    out: Any
+    items: int | None = None  # the true length of the result's first axis, if that is such a dim
+
+
 @dataclass(frozen=True, eq=False)
 class Primitive:
     """`describe` checks a signature and returns its problem. The first implementation that accepts that runs it."""
@@ -97,6 +105,10 @@ class Primitive:
     takes_list: bool = False  # its sources are one argument, and so are its constants
     constant_name: str | None = None  # the argument that a plan must store as the constants that were taken from it
     rejection: str = ""  # what LW_REJECTED means
+    rejection_type: type[ValueError] = ValueError
+    culprit: Callable[[list[Any]], str] | None = None  # from the call's values, the one that was rejected
+    stand_ins: Callable[[Any, list[Any], Any], StandIns | None] | None = None  # from a request, its values and `out`
+    takes_frames: bool = False  # its last option is the encoding of its first source, if that is a YUV frame
     packed_source: int | None = None  # the index of the source that may stay a `Constant`
 
     @property

@@ -83,6 +83,7 @@ PATTERNS = (
     _with_post_ops("conv", 60, "conv", "conv_transpose"),
     _with_post_ops("matmul", 60),
     _with_post_ops("resize", 50),
+    _with_post_ops("camera", 50, "crop_resize", "warp", "reorder_yuv", "lookup"),
     _with_post_ops("pooling", 40, *_POOLING),
     _with_post_ops("rows", 35, *_ROWS),
     _with_post_ops("backward", 30, *_BACKWARD),

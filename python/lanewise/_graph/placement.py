@@ -3,9 +3,8 @@
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from lanewise._core.spec import Spec, trusted_spec
+from lanewise._core.spec import Spec, reshaped, trusted_spec
 from lanewise._graph.nodes import Node, Value, parts_of
-from lanewise._graph.strides import reshaped
 
 
 class Place(NamedTuple):

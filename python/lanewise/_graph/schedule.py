@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lanewise._core.constant import ConstantSpec, Format
-from lanewise._core.spec import Spec, dense_strides, memory_order, trusted_spec
+from lanewise._core.spec import Spec, dense_strides, memory_order, reshaped, trusted_spec
 from lanewise._core.target import Target
 from lanewise._core.types import SUPPORTED
 from lanewise._dispatch.call import Request, lookup
@@ -16,7 +16,7 @@ from lanewise._graph.partitions import Partition
 from lanewise._graph.placement import Place, Placement
 from lanewise._graph.refusals import MODEL_ERRORS, raise_naming
 from lanewise._graph.rewriting import Kernel
-from lanewise._graph.strides import is_contiguous, preferred_spec, reshaped
+from lanewise._graph.strides import is_contiguous, preferred_spec
 from lanewise._graph.trees import leaves
 from lanewise._primitives.elementwise.calls import REORDER
 

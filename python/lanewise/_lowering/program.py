@@ -32,6 +32,7 @@ class Program(Structs):
             stage_count=len(stages),
             scratch_bytes=max((s.scratch_bytes + chain.scratch_bytes for s, chain in zip(lowered, chains)), default=0),
             temporary_bytes=max((stage.temporary_bytes for stage in stages), default=0),
+            reads_dims=any(stage.reads_dims for stage in stages),
             arrays=[_array(spec, slot in in_place) for slot, spec in enumerate(arrays)],
             stages=lowered,
         )
@@ -69,6 +70,7 @@ def _array(spec: Spec, may_be_result: bool) -> c.Array:
     return c.Array(
         dtype=id(spec.dtype),
         rank=len(spec.shape),
+        itemsize=spec.dtype.itemsize,
         unaligned=not spec._aligned,
         may_be_result=may_be_result,
         low=0 if is_empty else low,
@@ -82,7 +84,8 @@ def _stage(stage: Stage, chain: c.Chain) -> c.Stage:
         driver=stage.driver,
         parameters=stage.parameters,
         units=stage.units,
-        max_threads=min(max(1, int(stage.work // WORK_PER_THREAD)), 1 << 30),
+        threads=stage.work / WORK_PER_THREAD,
+        is_per_item=stage.is_per_item,
         scratch_bytes=round_up(stage.scratch_bytes, CACHE_LINE),
         epilogue=stage.epilogue,
         chain=chain,

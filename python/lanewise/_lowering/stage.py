@@ -24,6 +24,8 @@ class Stage(NamedTuple):
     epilogue: c.EpilogueOperands | None = None
     scratch_bytes: int = 0
     temporary_bytes: int = 0  # how far it writes into the call's temporary, for a later stage to read
+    reads_dims: bool = False  # its driver takes some lengths and strides from the call's own arrays
+    is_per_item: bool = False  # its units and work are those of each index of the result's first axis
     # For its label.
     algorithm: str = ""  # if it is not that of the call's implementation
     kernel: tuple[str, ...] = ()  # the kernels that do its work, and the special paths that they take

@@ -1,9 +1,11 @@
 """Every primitive, by the name of its public function, which is also what a pickle calls it."""
 
+from lanewise._primitives.camera import crops, frames, lookup, warps
 from lanewise._primitives.elementwise import calls as elementwise
 from lanewise._primitives.pooling import backward, forward
 from lanewise._primitives.product import convolution, matmul
 from lanewise._primitives.resize import calls as resize
+from lanewise._primitives.resize import labels
 from lanewise._primitives.rows import calls as rows
 
 PRIMITIVES = {
@@ -32,5 +34,10 @@ PRIMITIVES = {
         rows.RMS_NORM,
         rows.GROUP_NORM,
         rows.REDUCE,
+        labels.RESIZE_ARGMAX,
+        crops.CROP_RESIZE,
+        warps.WARP,
+        lookup.LOOKUP,
+        frames.REORDER_YUV,
     )
 }

@@ -17,6 +17,7 @@ from lanewise._dispatch.cpu import LADDER, current_target, why_unusable
 from lanewise._dispatch.selection import candidates
 from lanewise._native import fingerprint
 from lanewise._native import run as run_program
+from lanewise._primitives.camera.frames import put_together, taken_apart
 from lanewise._primitives.catalogue import PRIMITIVES
 from lanewise._stored import reduced
 
@@ -65,6 +66,7 @@ class Plan:
         "_allocating",
         "_call",
         "_compiled",
+        "_encoding",
         "_fixed",
         "_has_constants",
         "_numbers",
@@ -90,6 +92,7 @@ class Plan:
         self._allocating: Compiled | None = None
         self._numbers = None if all(map(_is_array, sources)) else _numbers_among(sources)
         self._has_constants = Constant in map(type, sources)
+        self._encoding = _encoding_of(request)
 
     @property
     def implementation(self) -> str:
@@ -109,6 +112,8 @@ class Plan:
 
     def __call__(self, *sources: Any, out: Any = None, operands: Any = None) -> Any:
         """Run it. `operands` replaces the post-ops' arrays, in order, for this call."""
+        if self._encoding and sources:
+            sources = self._with_planes(sources)
         if self._has_constants:
             sources = self._with_planned(self._listed(sources), _is_variable)
         fits = len(sources) == self._source_count
@@ -133,6 +138,13 @@ class Plan:
         return run(
             request._replace(sources=self._checked(sources), post_ops=post_ops, dtype=dtype, out=out), self._target
         )
+
+    def _with_planes(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        sources, encoding = taken_apart(*given)
+        if encoding != self._encoding:
+            planned = put_together(self._request.sources, self._encoding)[0]
+            raise TypeError(f"this plan takes a frame like {planned!r}; got {shown(given[0])}")
+        return sources
 
     def _opened(self, sources: tuple[Any, ...]) -> tuple[Any, ...]:
         """With arrays for constants. Weights that are unlike the planned ones stay as they are, and C refuses them."""
@@ -170,7 +182,9 @@ class Plan:
         given = self._with_planned(self._listed(given), _is_array)
         if len(given) != len(planned):
             raise TypeError(f"this plan of {primitive.name} takes {len(planned)} sources; got {len(given)}")
-        return tuple(_like(*pair, primitive.source_name(i)) for i, pair in enumerate(zip(given, planned, strict=True)))
+        any_size = self._compiled.program.pointer.reads_dims
+        pairs = enumerate(zip(given, planned, strict=True))
+        return tuple(_like(*pair, primitive.source_name(i), any_size=any_size) for i, pair in pairs)
 
     def _with_operands(self, operands: Any) -> tuple[Op, ...]:
         post_ops = self._request.post_ops
@@ -189,13 +203,17 @@ class Plan:
         return reduced("plan", *self._call)
 
 
-def _like(given: Any, planned: Any, argument: str) -> Any:
-    """The given value, if it differs from the planned one in no more than its strides."""
+def _encoding_of(request: Request) -> Any:
+    return request.options[-1] if request.primitive.takes_frames else None
+
+
+def _like(given: Any, planned: Any, argument: str, *, any_size: bool = False) -> Any:
+    """The given value, if it differs from the planned one in no more than its strides, and perhaps its size."""
     value = given if type(given) is Constant else as_value(given, argument)
     if isinstance(value, Symbolic) or not (_is_array(planned) or _is_array(value)):
         return value
     shape, planned_shape = (getattr(v, "shape", "a number") for v in (value, planned))
-    if shape != planned_shape:
+    if shape != planned_shape and not (any_size and _is_array(value)):
         raise ValueError(f"{argument} must have the planned shape {planned_shape}; got {shape}")
     type_, planned_type = (type_name(v.dtype, argument) for v in (value, planned))
     if type_ != planned_type:
@@ -206,10 +224,14 @@ def _like(given: Any, planned: Any, argument: str) -> Any:
 def _described(arguments: dict[str, Any], planned: Request) -> dict[str, Any]:
     """The arguments as they are pickled: sources and `out` lose their arrays, and options can no longer change."""
     primitive = planned.primitive
-    described = {name: frozen(value) for name, value in arguments.items() if name != primitive.constant_name}
+    described = {
+        name: frozen(value) for name, value in arguments.items() if name != primitive.constant_name or value is None
+    }
     if primitive.constant_name and planned.constants:
         described[primitive.constant_name] = planned.constants if primitive.takes_list else planned.constants[0]
     sources = (planned.sources,) if primitive.takes_list else planned.sources
+    if encoding := _encoding_of(planned):
+        sources = put_together(sources, encoding)
     return described | dict(zip(primitive.source_names, sources, strict=False)) | {"out": planned.out}
 
 

@@ -4,6 +4,7 @@ The functions take the arguments of their namesakes, assume that those are valid
 `eltwise` applies post-ops to such a result, and `store` rounds it to an element type.
 """
 
+from .camera import colors, crop_resize, lookup, nms, resize_argmax, warp, yuv_pixels
 from .elementwise import POST_OPS, binary, eltwise, select, store, weighted_sum
 from .layouts import from_planes, reorder, to_planes
 from .pooling import (
@@ -27,24 +28,31 @@ __all__ = [
     "avg_pool",
     "avg_pool_backward",
     "binary",
+    "colors",
     "conv",
     "conv_transpose",
+    "crop_resize",
     "eltwise",
     "from_planes",
     "group_norm",
     "layer_norm",
     "log_softmax",
+    "lookup",
     "matmul",
     "max_pool",
     "max_pool_backward",
+    "nms",
     "reduce",
     "reorder",
     "resize",
+    "resize_argmax",
     "resize_backward",
     "rms_norm",
     "select",
     "softmax",
     "store",
     "to_planes",
+    "warp",
     "weighted_sum",
+    "yuv_pixels",
 ]

@@ -29,12 +29,18 @@ class Axis(NamedTuple):
     scale: Fraction
     drawn: int
     size: int
+    before: int = 0  # of the result, before the picture; negative if the result is cut out of it
 
 
 def _picture(axes: Sequence[Axis]) -> tuple[slice, ...]:
     """Where the picture lies in the planes of the result."""
-    margins = [(axis.size - axis.drawn) // 2 for axis in axes]
-    return slice(None), slice(None), *(slice(at, at + axis.drawn) for at, axis in zip(margins, axes, strict=True))
+    return slice(None), slice(None), *(slice(max(axis.before, 0), axis.before + axis.drawn) for axis in axes)
+
+
+def _shown(taps: Taps, axis: Axis) -> Taps:
+    """Those of the picture's pixels that are in the result."""
+    rows = slice(max(-axis.before, 0), axis.size - axis.before)
+    return Taps(taps.indices[rows], taps.weights[rows])
 
 
 def _scaled_axis(length: int, start: Fraction, extent: Fraction, size: int | None, scale: float | None) -> Axis:
@@ -47,8 +53,20 @@ def _scaled_axis(length: int, start: Fraction, extent: Fraction, size: int | Non
     return _scaled_axis(length, start, extent, math.floor(product), scale)
 
 
-def _geometry(lengths: Sequence[int], size: Any, scale: Any, roi: Any, fit: str) -> list[Axis]:
-    rank = len(lengths)
+def _evaluation_crop(axes: Sequence[Axis], crop_fraction: float, centred: bool) -> list[Axis]:
+    shorts = [math.floor(axis.size / crop_fraction) for axis in axes]
+    short, before = max(zip(shorts, (axis.extent for axis in axes)), key=lambda pair: pair[0] / pair[1])
+    counts = [int(short * float(axis.extent) / float(before)) for axis in axes]
+    return [
+        axis._replace(drawn=count, scale=count / axis.extent, before=-round((count - axis.size) / 2) if centred else 0)
+        for axis, count in zip(axes, counts, strict=True)
+    ]
+
+
+def _geometry(
+    lengths: Sequence[int], size: Any, scale: Any, roi: Any, fit: str, align: str, crop_fraction: float | None
+) -> list[Axis]:
+    rank, centred = len(lengths), align == "center"
     boxes = roi or [(0, length) for length in lengths]
     axes = [
         _scaled_axis(length, Fraction(start), Fraction(stop) - Fraction(start), count, factor)
@@ -59,12 +77,17 @@ def _geometry(lengths: Sequence[int], size: Any, scale: Any, roi: Any, fit: str)
     if fit == "pad":
         ratio = min(axis.scale for axis in axes)
         counts = [max(1, round(axis.extent * ratio)) for axis in axes]
-        return [a._replace(drawn=count, scale=count / a.extent) for a, count in zip(axes, counts, strict=True)]
+        return [
+            a._replace(drawn=count, scale=count / a.extent, before=(a.size - count) // 2 if centred else 0)
+            for a, count in zip(axes, counts, strict=True)
+        ]
+    if crop_fraction is not None:
+        return _evaluation_crop(axes, crop_fraction, centred)
     if fit == "crop":  # the largest box of the result's shape, about the same centre
         step = min(1 / axis.scale for axis in axes)
         for i, axis in enumerate(axes):
             centre, half = axis.start + axis.extent / 2, axis.size * step / 2
-            axes[i] = axis._replace(start=centre - half, extent=2 * half, scale=1 / step)
+            axes[i] = axis._replace(start=centre - half if centred else axis.start, extent=2 * half, scale=1 / step)
     return axes
 
 
@@ -80,6 +103,12 @@ def _sample_line(axis: Axis, coordinates: str) -> tuple[Fraction, Fraction]:
         return axis.start + step / 2, step
     shift = (axis.extent - axis.drawn * step) / 2 if coordinates == "half_pixel_symmetric" else 0
     return axis.start + shift + step / 2 - HALF, step
+
+
+def centres(lengths: Sequence[int], size: Any, *, roi: Any, fit: str, align: str) -> list[list[Fraction]]:
+    """Where the centre of each pixel of the result lies on each axis of the source, whose edge is at 0."""
+    axes = _geometry(lengths, size, None, roi, fit, align, None)
+    return [[axis.start + (i - axis.before + HALF) / axis.scale for i in range(axis.size)] for axis in axes]
 
 
 def _cubic(t: Array, a: float) -> Any:
@@ -131,14 +160,16 @@ def resize(
     channels: int | None = None,
     roi: Any = None,
     fit: str = "stretch",
+    align: str = "center",
+    crop_fraction: float | None = None,
     fill: ArrayLike = 0,
     **sampling: Any,
 ) -> Array:
     planes = to_planes(x, layout, channels)
-    axes = _geometry(planes.shape[2:], size, scale, roi, fit)
+    axes = _geometry(planes.shape[2:], size, scale, roi, fit, align, crop_fraction)
     result = np.empty((*planes.shape[:2], *(axis.size for axis in axes)))
     result[...] = np.reshape(fill, (-1,) + (1,) * len(axes))
-    result[_picture(axes)] = gather(planes, [_taps(axis, **sampling) for axis in axes])
+    result[_picture(axes)] = gather(planes, [_shown(_taps(axis, **sampling), axis) for axis in axes])
     return from_planes(result, out_layout or layout)
 
 
@@ -151,10 +182,12 @@ def resize_backward(
     channels: int | None = None,
     roi: Any = None,
     fit: str = "stretch",
+    align: str = "center",
+    crop_fraction: float | None = None,
     **sampling: Any,
 ) -> Array:
     """The adjoint of `resize` by `scale` where one is given, and otherwise to the size of `grad`."""
     planes, lengths = to_planes(grad, layout, channels), spatial_shape(input_shape, layout)
-    axes = _geometry(lengths, planes.shape[2:] if scale is None else None, scale, roi, fit)
+    axes = _geometry(lengths, planes.shape[2:] if scale is None else None, scale, roi, fit, align, crop_fraction)
     picture = planes[_picture(axes)]
-    return from_planes(scatter(picture, [_taps(axis, **sampling) for axis in axes], lengths), layout)
+    return from_planes(scatter(picture, [_shown(_taps(axis, **sampling), axis) for axis in axes], lengths), layout)

@@ -17,6 +17,7 @@ from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.matcher import Subject
 from lanewise._graph.partitioned import PartitionedGraph
 from lanewise._graph.partitions import Partitions
+from lanewise._graph.passes.label_maps import fuse_label_maps
 from lanewise._graph.passes.layouts import assign_layouts
 from lanewise._graph.runner import Runner, outputs_in
 from lanewise._graph.trees import listed
@@ -29,7 +30,8 @@ from lanewise._trace.proof import Proof, prove
 from lanewise._trace.purity import Pure
 from lanewise._trace.signatures import signature
 from lanewise._trace.stand_ins import Change
-from lanewise._trace.traced import Traced
+from lanewise._trace.tables import with_tables
+from lanewise._trace.traced import MaybeAnIndex, Traced
 from lanewise._trace.tracing import Recording, inline, is_tracing, record
 
 MAX_SIGNATURES = 64  # for each function
@@ -45,6 +47,7 @@ class Fused(Pure):
         self._proved: OrderedDict[Any, tuple[Runner, Proof]] = OrderedDict()  # by signature
         self._programs: OrderedDict[Any, PartitionedGraph] = OrderedDict()  # by structure
         self._blocks, self._blocks_of_copies = Blocks(), Blocks()
+        self._indexes_tables = False
 
     def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
         if not kwargs:  # plain arrays that were seen before, in few bytecodes
@@ -54,7 +57,11 @@ class Fused(Pure):
         arrays: list[Any] = []
         key = signature(args, kwargs, arrays)
         if is_tracing() or Traced in map(type, arrays):
-            return inline(self._function, args, kwargs, out)
+            try:
+                return inline(self._for_tracing(), args, kwargs, out)
+            except MaybeAnIndex:
+                self._indexes_tables = True  # for when the outer function is traced again
+                raise
         runner, changes = self._runner(key, args, kwargs, arrays)
         return _run_and_apply(runner, arrays, out, changes) if changes else runner.run(arrays, out)
 
@@ -68,6 +75,9 @@ class Fused(Pure):
     def _reads(self) -> Sequence[Any]:
         return [self._function]
 
+    def _for_tracing(self) -> Callable[..., Any]:
+        return with_tables(self._function) if self._indexes_tables else self._function
+
     def _runner(self, key: Any, args: Any, kwargs: Any, arrays: list[Array]) -> tuple[Runner, list[Change]]:
         """What computes this call, and what it changes in its arguments."""
         proved = self._proved
@@ -76,7 +86,13 @@ class Fused(Pure):
         proved.pop(key, None)
         proof = prove(self._function, args, kwargs, on_release=lambda _: proved.pop(key, None))
         recorder = CallRecorder(arrays, self._blocks_of_copies)
-        recording = record(self._function, args, kwargs, arrays, recorder, keeps_identity=proof is None)
+        try:
+            recording = record(self._for_tracing(), args, kwargs, arrays, recorder, keeps_identity=proof is None)
+        except MaybeAnIndex:
+            if self._indexes_tables:
+                raise
+            self._indexes_tables = True
+            return self._runner(key, args, kwargs, arrays)
         recorder.finish()
         runner = self._compile(recording)
         # A callback is one of the runner's constants, and might hold a method's object.
@@ -89,7 +105,7 @@ class Fused(Pure):
         if recording.changes:
             returns = returns, [change.items for change in recording.changes]
         outputs = outputs_in(returns)
-        subject = Subject(recording.nodes, outputs)
+        subject = Subject(fuse_label_maps(Dataflow(recording.inputs, recording.nodes, outputs)).nodes, outputs)
         structure, constants = separate(subject, recording.inputs, outputs)
         program = self._programs.get(structure)
         if program is None:

@@ -14,6 +14,7 @@ from lanewise._graph.nodes import Value, owner_of, size_in_bytes
 from lanewise._graph.open_shapes import result_layout
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.passes import simplified, specialised
+from lanewise._graph.passes.label_maps import resize_before
 from lanewise._graph.recorder import Recorder
 from lanewise._graph.runner import Output, compile_runner
 from lanewise._graph.trees import one_or_tuple
@@ -119,11 +120,11 @@ class CompiledGraph(Pure):
 
 
 def _optimised(graph: Dataflow, fuse: bool) -> Dataflow:
-    """The passes work on a copy, which a graph without constants or convolutions is spared."""
+    """The passes work on a copy, which a graph without constants, convolutions or label maps is spared."""
     constants = {value for node in graph.nodes for value in node.inputs if value.is_constant}
     if fuse and constants:
         graph = simplified(graph._replace(budget=folding_budget(map(size_in_bytes, constants))))
-    elif not any(map(result_layout, graph.nodes)):
+    elif not any(result_layout(node) or (fuse and resize_before(node)) for node in graph.nodes):
         return graph
     return specialised(graph, {value: value for value in graph.inputs})
 

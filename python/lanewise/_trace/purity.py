@@ -17,7 +17,7 @@ from lanewise import ops
 from lanewise._core.spec import Spec
 from lanewise._graph.keys import constant_key
 from lanewise._primitives.catalogue import PRIMITIVES
-from lanewise._primitives.resize import calls as resize
+from lanewise._primitives.resize.mapping import Geometry, resize_geometry
 
 
 class Pure:
@@ -38,9 +38,9 @@ _NUMPY_WITH_STATE = ("save", "savez", "savez_compressed", "savetxt", "array2stri
 # The attributes of these types lead to nothing that can change unseen, but for the few that follow.
 _VALUE_TYPES = (np.ndarray, np.float32, np.dtype, np.ufunc, tuple, list, dict, set, str, int, float, slice, range)
 _LEADING_OUT = {"base", "ctypes", "data", "flags", "dump", "tofile", "format", "format_map"}
-_OF_INSTANCES = {"bits", "eps", "tiny", "smallest_normal", *resize.Geometry._fields}
+_OF_INSTANCES = {"bits", "eps", "tiny", "smallest_normal", *Geometry._fields, "source_boxes"}
 
-_OF_EVERY_NAMED_TUPLE = {*vars(resize.Geometry)}  # the members that Python generates
+_OF_EVERY_NAMED_TUPLE = {*vars(Geometry)} - {"source_boxes"}  # the members that Python generates
 _OF_EVERY_DATACLASS = {
     *vars(dataclasses.make_dataclass("Sample", ["field"], frozen=True, order=True, slots=True)),
     *("__dict__", "__weakref__", "__post_init__", "__firstlineno__", "__static_attributes__"),
@@ -67,7 +67,7 @@ def _pure_callables() -> Iterator[Any]:
                 yield item
 
     yield from (primitive.function for primitive in PRIMITIVES.values())
-    yield from (resize.resize_geometry, Spec)
+    yield from (resize_geometry, Spec)
 
 
 _PURE = {id(item): item for item in _pure_callables()}

@@ -9,6 +9,7 @@ from lanewise._core.arguments import shown
 from lanewise._core.limits import MAX_NESTING
 from lanewise._graph.keys import constant_key
 from lanewise._graph.trees import is_container
+from lanewise._primitives.camera.frames import Frame
 from lanewise._trace.inputs import as_input, is_array
 from lanewise._trace.purity import plain_fields
 from lanewise._trace.traced import Traced
@@ -27,6 +28,8 @@ def _key(arg: Any, name: int | str, arrays: list[Any], depth: int = 0) -> Any:
         return arrays[-1].shape, arrays[-1].dtype
     if key := constant_key(arg):
         return key
+    if kind is Frame:
+        return kind, arg._encoding, _key(arg._planes, name, arrays, depth)
     if is_array(arg):
         return _key(as_input(arg, f"argument {name}"), name, arrays)
     if depth > MAX_NESTING:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lanewise._graph.trees import is_container, items_of, leaves, mapped, rebuilt
+from lanewise._primitives.camera.frames import Frame
 from lanewise._trace.inputs import is_array
 from lanewise._trace.proof import Proof, contents_of
 from lanewise._trace.traced import Traced
@@ -38,7 +39,10 @@ class StandIns:
         self._containers: list[tuple[Any, tuple[Any, ...]]] = []  # each list and dict, with its stand-in's contents
 
     def of(self, argument: Any) -> Any:
-        if is_array(argument):
+        stand_in: Any
+        if type(argument) is Frame:
+            stand_in = Frame([self.of(plane) for plane in argument._planes], argument._encoding)
+        elif is_array(argument):
             traced = next(self._inputs)
             stand_in = self._traced.setdefault(id(argument), traced) if self._keeps_identity else traced
         elif is_container(type(argument)):

@@ -11,10 +11,11 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from lanewise._core.arguments import PLAIN_TYPES, frozen
 from lanewise._core.arrays import Symbolic
 from lanewise._core.constant import Constant
+from lanewise._core.limits import MAX_LOOKUP_TABLE
 from lanewise._core.op_table import OPS
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec
-from lanewise._core.types import DType, name_of, parse_dtype
+from lanewise._core.types import SUPPORTED, DType, name_of, parse_dtype
 from lanewise._dispatch.call import Request
 from lanewise._graph.inference import stand_in
 from lanewise._graph.nodes import Call, Kind, Node, RecordedOp, Value
@@ -22,6 +23,7 @@ from lanewise._graph.recorder import Recorder
 from lanewise._graph.refusals import TRACE, refusal
 from lanewise._graph.rules import product_shape
 from lanewise._graph.trees import leaves, mapped
+from lanewise._primitives.camera.lookup import lookup
 from lanewise._primitives.elementwise.calls import eltwise
 from lanewise._primitives.product.matmul import matmul
 from lanewise._trace.inputs import as_input, is_array
@@ -45,6 +47,10 @@ _NO_ELEMENTS = (
 
 class _UntraceableAttribute(AttributeError, TypeError):
     """One that arrays have. What cannot be traced raises TypeError, and NumPy probes for some by AttributeError."""
+
+
+class MaybeAnIndex(TypeError):
+    """Traced integers were asked for their elements, as they are when they index a plain array."""
 
 
 class Traced(NDArrayOperatorsMixin, Symbolic):
@@ -113,10 +119,13 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
         raise TypeError(_NO_ELEMENTS)  # not noted, as NumPy tries this on an exponent and then goes on rightly
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise refusal(
+        message = (
             "a traced value has no elements yet, so it cannot be converted to an array or given to another library; "
             "for np.asarray or np.ascontiguousarray, write x.astype(dtype) or x.copy()"
         )
+        if self.dtype.kind in "iu":
+            raise refusal(f"{message}, and for table[x], lanewise.lookup(x, table)", MaybeAnIndex)
+        raise refusal(message)
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
         raise refusal("assigning to elements of a traced value cannot be traced; use np.where or np.concatenate")
@@ -290,9 +299,15 @@ class Traced(NDArrayOperatorsMixin, Symbolic):
             return view if has_ellipsis or view.shape else view._as_scalar()
         if any(isinstance(part, Traced) and part.dtype.kind == "b" for part in parts):
             raise refusal("indexing by a traced mask cannot be traced, since the shape depends on it; use np.where")
+        if len(parts) == 1 and _kernels_look_up(parts[0], self):
+            return lookup(parts[0], self)
         result = self._add("general", "index", operator.getitem, (self, parts))
         is_view = all(_is_basic_index(part) or (type(part) is Traced and part._is_scalar) for part in parts)
         return self._viewed_as(result._latest) if is_view and not result._is_scalar else result
+
+    def _index_into(self, table: Any) -> Any:
+        self._rejoin()
+        return Traced(self._recorder, self._recorder.capture(table))[self]
 
     def transpose(self, *order: Any, axes: Any = None) -> Any:
         return self._view("transpose", np.transpose, order[0] if len(order) == 1 else order or axes)
@@ -375,6 +390,14 @@ def _kernels_multiply(a: Any, b: Any) -> bool:
     if a.dtype != b.dtype or a.dtype not in (np.float32, np.float16) or 0 in (*a.shape, *b.shape):
         return False
     return bool(product_shape(a.shape, b.shape))
+
+
+def _kernels_look_up(indices: Any, table: Traced) -> bool:
+    """Whether `lookup` gives what `table[indices]` does."""
+    if type(indices) is not Traced or indices.dtype.kind not in "iu" or not indices.shape or not table.shape:
+        return False
+    is_known = not (indices._latest.is_open or table._latest.is_open)
+    return is_known and table.dtype.name in SUPPORTED and table.dtype.isnative and 0 < table.size <= MAX_LOOKUP_TABLE
 
 
 def _summed_as(out: Any, name: str, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -29,6 +29,10 @@ WORDS = {
     "rounding": ("floor", "ceil", "round_prefer_floor"),
     "padding": ("same", "same_lower", "valid"),
     "axis": ("c", "n", "h", "d", "C", "0"),
+    "align": ("center", "start"),
+    "format": ("nv12", "NV21", "i420", "yv12", "yuyv", "uyvy"),
+    "matrix": ("bt601", "bt709"),
+    "order": ("rgb", "bgr"),
     "precision": ("float32", "float16"),
     "approximate": ("none", "tanh"),
     "name": lw.cpu().isas,
@@ -36,7 +40,10 @@ WORDS = {
 }
 WORDS |= {"out_layout": WORDS["layout"], "layouts": WORDS["layout"]}
 FLAGS = ("ceil_mode", "return_indices", "include_padding", "antialias", "exclude_outside", "fuse", "keepdims")
+FLAGS += ("inverse", "full_range")
 ARRAYS = ("x", "a", "b", "condition", "grad", "indices", "out", "other", "weights", "bias", "array")
+ARRAYS += ("image", "table", "buffer")
+GEOMETRY = {"boxes": (3, 4), "matrices": (2, 3)}
 ANY_NUMBER = st.integers(-300, 300) | st.integers(min_value=2**31) | st.floats(-9, 9) | st.floats(min_value=2**31)
 ANY_TEXT = st.text("nchwdNC168 _-:\xe9\0", max_size=8)  # no slash, because text may be taken for a path
 
@@ -133,6 +140,10 @@ def value_for(choices, name):
         return [post_op(choices) for _ in range(choices.among((1, 1, 1, 2, 3)))] * choices.among((1, 1, 1, 16))
     if name == "roi":
         return [sorted((choices.among((0, 0.5, 1e-9, 5)), number(choices))) for _ in range(2)]
+    if name in GEOMETRY and choices.chance(0.5):
+        return [[number(choices) for _ in range(GEOMETRY[name][1])] for _ in range(GEOMETRY[name][0])]
+    if name in (*GEOMETRY, "scores", "classes"):
+        return array(choices, GEOMETRY.get(name, (3,)))
     if name in ("input_shape", "shape"):
         return 2, number(choices), number(choices), 5
     if name in ("scale", "shift") and choices.chance(0.3):

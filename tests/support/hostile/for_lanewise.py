@@ -8,8 +8,8 @@ import numpy as np
 import lanewise as lw
 from lanewise import ops
 
-from ..primitives import PRIMITIVES
-from .arguments import ARRAYS, spec, spoilt, valid_keywords, value_for
+from ..primitives import PRIMITIVES, sample
+from .arguments import ARRAYS, WORDS, spec, spoilt, valid_keywords, value_for
 from .verdicts import Fault, attempt, parameters_of, prepare
 
 GRAPH_WORDS = ("input", "output", "graph", "argument", "traced")
@@ -27,6 +27,28 @@ def call_with(valid, choices, function):
 
 def call_primitive(choices, primitive):
     attempt(primitive, **spoilt(choices, parameters_of(primitive), valid_keywords(choices, primitive)))
+
+
+def call_on_an_image(choices, function):
+    image = sample(choices.among((np.uint8, np.float32)), (6, 11, 3))
+    call_with({"image": image, "boxes": sample(shape=(3, 4)), "size": 4, "layout": "hwc"}, choices, function)
+
+
+def call_on_a_frame(choices, yuv):
+    valid = {"buffer": bytes(200), "format": choices.among(WORDS["format"]), "size": (6, 10)}
+    if choices.chance(0.5):
+        call_with(valid, choices, yuv)
+        return
+    frame = yuv(**valid)
+    function, sources = choices.among(
+        (
+            (lw.resize, {"x": frame, "size": 4}),
+            (lw.reorder, {"x": frame}),
+            (lw.crop_resize, {"image": frame, "boxes": sample(shape=(3, 4)), "size": 4}),
+            (lw.warp, {"image": frame, "matrices": np.eye(3), "size": 4}),
+        )
+    )
+    call_with(sources | {"layout": "hwc"}, choices, function)
 
 
 def set_threads(choices, function):
@@ -109,6 +131,10 @@ def call_compiled(choices, method):
 SCENARIOS = {
     **dict.fromkeys(PRIMITIVES, (6, call_primitive)),
     "resize": (18, call_primitive),
+    "crop_resize": (12, call_on_an_image),
+    "resize_argmax": (6, partial(call_with, {"x": sample(), "size": 4, "layout": "nhwc"})),
+    "yuv": (9, call_on_a_frame),
+    "nms": (4, partial(call_with, {"boxes": sample(shape=(3, 4)), "scores": [1, 3, 2], "iou": 0.5})),
     "resize_geometry": (3, partial(call_with, {"input_size": (6, 11), "size": 4})),
     "constant": (2, partial(call_with, {"array": np.ones((2, 3), np.float32)})),
     "Spec": (3, partial(call_with, {"shape": (2, 3), "dtype": "float32"})),

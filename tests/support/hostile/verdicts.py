@@ -13,6 +13,7 @@ from hypothesis import reject
 import lanewise as lw
 from lanewise import ops
 from lanewise._core.arguments import shown
+from lanewise._primitives.camera.lookup import IndexOutOfRange
 
 PACKAGE = str(Path(lw.__file__).parent)
 OPS = {name: getattr(ops, name) for name in dir(ops) if not name.startswith("_")}
@@ -60,7 +61,7 @@ def is_clear(error, words, kinds):
         return where(error).startswith(("launches.py", "routines.py")) and "out of bounds for axis" in str(error)
     is_deliberate = place.filename.startswith(PACKAGE) and place.line.startswith("raise ")
     is_named = not words.isdisjoint(re.findall(r"\w+", str(error)))
-    return type(error) in kinds and is_deliberate and is_named and len(str(error)) < 1000
+    return type(error) in (*kinds, IndexOutOfRange) and is_deliberate and is_named and len(str(error)) < 1000
 
 
 def attempt(function, /, *args, names=(), also=(), **keywords):

@@ -11,6 +11,7 @@ from lanewise._graph.passes.activations import recognise_activations
 from lanewise._graph.passes.concatenations import fold_zero_padding, shorten_concatenations
 from lanewise._graph.passes.constants import fold_constants
 from lanewise._graph.passes.dead_nodes import drop_dead_nodes
+from lanewise._graph.passes.label_maps import fuse_label_maps
 from lanewise._graph.passes.layouts import assign_layouts
 from lanewise._graph.passes.norms import recognise_group_norms, recognise_layer_norms
 from lanewise._graph.passes.outputs import copy_shared_outputs
@@ -32,6 +33,7 @@ ONCE: tuple[Pass, ...] = (
 )
 FOR_EACH_SHAPE: tuple[Pass, ...] = (  # after `fold_constants`, which is given the shapes
     recognise_group_norms,
+    fuse_label_maps,
     fold_zero_padding,
     shorten_concatenations,
     copy_shared_outputs,

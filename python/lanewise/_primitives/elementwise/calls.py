@@ -15,6 +15,7 @@ from lanewise._core.tensor import Argument, Tensor, tensor_of
 from lanewise._core.types import CONVERTED, FLOATS, common_type
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, check_convertible, describe_result, refuse_bool_arithmetic
+from lanewise._primitives.camera.frames import Frame, reorder_yuv
 from lanewise._primitives.elementwise import moves, own_type, registers
 from lanewise._primitives.elementwise.problem import Elementwise
 from lanewise._primitives.elementwise.scaling import SCALING
@@ -99,6 +100,9 @@ def reorder(
     out: Any = None,
 ) -> Any:
     """Copy x into another layout or type, or into the strides of `out`."""
+    if type(x) is Frame:
+        keywords = {"post_ops": post_ops, "dtype": dtype, "out": out}
+        return reorder_yuv(x, layout=layout, out_layout=out_layout, channels=channels, **keywords)
     return call(REORDER, (x,), (layout, out_layout, channels), post_ops, dtype, out)
 
 

@@ -1,23 +1,23 @@
-"""`resize`, `resize_backward` and `resize_geometry`: the calls and their checks."""
+"""`resize` and `resize_backward`: the calls and their checks."""
 
-import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from lanewise._core.arguments import frozen, shown
-from lanewise._core.layout import Layout, parse_layout, parse_out_layout
+from lanewise._core.layout import parse_layout, parse_out_layout
 from lanewise._core.limits import MAX_RESIZE_TABLE
 from lanewise._core.spec import memory_order, parse_shape
-from lanewise._core.tensor import Argument, Tensor, tensor_of
-from lanewise._core.types import common_type
+from lanewise._core.tensor import tensor_of
 from lanewise._dispatch.call import call
-from lanewise._dispatch.problem import Primitive, Result, Signature, check_convertible, describe_result
-from lanewise._primitives.resize.geometry import Placement, cropped_as_tensorflow, parse_axes, parse_pairs
-from lanewise._primitives.resize.like import check_like
-from lanewise._primitives.resize.lowering import IMPLEMENTATIONS
+from lanewise._dispatch.problem import Primitive, Signature
+from lanewise._primitives.camera.canvas import Drawing, describe_fill
+from lanewise._primitives.camera.frames import Frame, taken_apart
+from lanewise._primitives.camera.images import describe_image, is_within_limits
+from lanewise._primitives.camera.items import describe_drawing, resampled_result
+from lanewise._primitives.camera.sampler import Boxes
+from lanewise._primitives.resize.any_size import resize_stand_ins, takes_any_size
+from lanewise._primitives.resize.lowering import FORWARD_IMPLEMENTATIONS, IMPLEMENTATIONS
+from lanewise._primitives.resize.mapping import Geometry, resize_geometry  # noqa: F401  # older pickles look here
+from lanewise._primitives.resize.options import Options
 from lanewise._primitives.resize.problem import Resize
-from lanewise._primitives.resize.sampling import Sampling, parse_sampling
-from lanewise._primitives.resize.tables import rows_in_reach, tap_count
 
 
 def resize(
@@ -30,6 +30,8 @@ def resize(
     mode: str = "linear",
     roi: Any = None,
     fit: str = "stretch",
+    align: str = "center",
+    crop_fraction: float | None = None,
     fill: Any = 0,
     like: str | None = None,
     coordinates: str | None = None,
@@ -46,15 +48,18 @@ def resize(
     """Resample the spatial axes of x to `size`, or by `scale`; both are in d, h, w order.
 
     `mode` is nearest, linear, cubic, area or lanczos. `roi` is ((start, stop), ...) in the source's pixels.
-    fit="pad" keeps the aspect ratio and gives the margins `fill`; fit="crop" keeps it by cropping.
+    fit="pad" keeps the aspect ratio and gives the margins `fill`; fit="crop" keeps it by cropping. align="start"
+    puts the picture, or takes the crop, at the top left. `crop_fraction` is the share of the short side that is kept.
     `like` is "torch", "opencv", "pillow" or "onnx", and takes the options left at None from that library.
     """
+    sources, encoding = taken_apart(x) if type(x) is Frame else ((x,), None)
     options = (
         *(layout, out_layout, channels, size, scale, roi, fit, None),
         *(mode, like, coordinates, rounding, antialias, exclude_outside, cubic_a, lanczos_a),
+        *(align, crop_fraction, encoding),
     )
     is_stretched = type(fit) is str and fit == "stretch"
-    return call(RESIZE, (x,), options, post_ops, dtype, out, () if is_stretched else (fill,))
+    return call(RESIZE, sources, options, post_ops, dtype, out, () if is_stretched else (fill,))
 
 
 def resize_as_onnx(
@@ -99,6 +104,8 @@ def resize_backward(
     mode: str = "linear",
     roi: Any = None,
     fit: str = "stretch",
+    align: str = "center",
+    crop_fraction: float | None = None,
     fill: Any = 0,
     like: str | None = None,
     coordinates: str | None = None,
@@ -118,88 +125,49 @@ def resize_backward(
     """
     options = (
         *(layout, out_layout, channels, input_shape, scale, roi, fit),
-        *(mode, like, coordinates, rounding, antialias, exclude_outside, cubic_a, lanczos_a),
+        *(mode, like, coordinates, rounding, antialias, exclude_outside, cubic_a, lanczos_a, align, crop_fraction),
     )
     return call(RESIZE_BACKWARD, (grad,), options, post_ops, dtype, out)
 
 
-class Geometry(NamedTuple):
-    """For each axis, source = (result - offset) / scale, where pixel i lies between i and i + 1."""
-
-    scale: tuple[float, ...]
-    offset: tuple[float, ...]
-
-
-def resize_geometry(input_size: Any, size: Any, *, fit: str = "stretch", roi: Any = None) -> Geometry:
-    """Where `resize` puts a source whose spatial lengths are `input_size`, so that boxes can be mapped back."""
-    lengths = parse_shape(input_size, "input_size")
-    if not 1 <= len(lengths) <= 3:
-        raise ValueError(f"input_size must be (w,), (h, w) or (d, h, w); got {shown(input_size)}")
-    if size is None:
-        raise TypeError("size must be the result's lengths; got None")
-    named = dict(zip("dhw"[-len(lengths) :], lengths, strict=True))
-    axes = parse_axes(named, "input_size", frozen(size), None, roi, fit).values()
-    return Geometry(tuple(float(a.scale) for a in axes), tuple(float(a.before - a.start * a.scale) for a in axes))
+def _describe_on_sampler(signature: Signature, options: Options) -> Drawing:
+    image = describe_image(signature.sources, "x", options.layout, options.channels, options.encoding)
+    sampling = options.sampling()
+    axes = options.axes(image.layout, image.sizes, "x", sampling)
+    geometry = Boxes(sampling, options.framing(), axes=axes if image.encoding else None)
+    size = tuple(axis.size for axis in axes.values())
+    drawing = describe_drawing(signature, image, "x", size, options.out_layout, None, sampling.mode, geometry)
+    return drawing._replace(factors=tuple(float(axis.scale) for axis in axes.values()))
 
 
-def _check_tables(axes: Mapping[str, Placement], sampling: Sampling, *, is_backward: bool) -> None:
-    check_like(sampling, len(axes))
-    for name, axis in axes.items():
-        has_own_spacing = sampling.like and sampling.coordinates == "align_corners"
-        rows = axis.drawn if has_own_spacing else len(rows_in_reach(axis, sampling))
-        entries = max(rows * tap_count(axis, sampling), axis.length if is_backward else 0)
-        if entries > MAX_RESIZE_TABLE:
-            raise ValueError(
-                f"{'input_shape' if is_backward else 'size'} or scale is too large: resizing axis {name} from "
-                f"{axis.length} to {axis.drawn} takes {entries} weights, and the limit is {MAX_RESIZE_TABLE}"
-            )
-
-
-def _result(
-    signature: Signature, name: str, layout: Layout, sizes: Mapping[str, int], *, keeps_order: bool, computes: bool
-) -> Result:
-    (source,) = signature.sources
-    check_convertible(signature, source, name)
-    is_implied = signature.dtype is None and signature.out is None
-    if source.type == "bool" and is_implied and (computes or signature.post_ops):
-        raise TypeError(f"{name} is bool, which cannot hold the result of arithmetic; pass dtype=, or mode='nearest'")
-    order = memory_order(source.spec) if keeps_order else None
-    return describe_result(signature, layout, sizes, common_type([source.type]), order)
-
-
-def _fill(fill: Argument, channels: int) -> Tensor:
-    shape = fill.spec.shape
-    if shape not in ((), (1,), (channels,)):
-        raise ValueError(f"fill must be a number, or one for each of the {channels} channels; got shape {shape}")
-    return Tensor(fill, {"c": fill.spec.strides[0]} if math.prod(shape) > 1 else {})
-
-
-def _describe_forward(signature: Signature) -> Resize:
-    layout_name, out_layout, channels, size, scale, roi, fit, crop, *options = signature.options
-    (x,) = signature.sources
-    layout, sampling = parse_layout(layout_name), parse_sampling(*options)
-    sizes = layout.sizes(x.spec.shape, "x", channels)
-    axes = parse_axes({name: sizes[name] for name in layout.spatial}, "x", size, scale, roi, fit, sampling.like)
-    if crop is not None:
-        boxes = parse_pairs(crop, layout.spatial)
-        axes = {name: cropped_as_tensorflow(axes[name], *box) for name, box in zip(axes, boxes, strict=True)}
-    _check_tables(axes, sampling, is_backward=False)
-    fill = _fill(signature.constants[0], sizes.get("c", 1)) if signature.constants else None
-    result = _result(
+def _describe_forward(signature: Signature) -> Resize | Drawing:
+    options, x = Options(*signature.options), signature.sources[0]
+    asked = signature.out.dtype if signature.out else signature.dtype
+    if options.encoding:
+        return _describe_on_sampler(signature, options)
+    layout, sampling = parse_layout(options.layout), options.sampling()
+    sizes = layout.sizes(x.spec.shape, "x", options.channels)
+    axes = options.axes(layout, sizes, "x", sampling)
+    result_sizes = sizes | {name: axis.size for name, axis in axes.items()}
+    if takes_any_size(options, x.spec.dtype, asked) and is_within_limits(sizes) and is_within_limits(result_sizes):
+        return _describe_on_sampler(signature, options)
+    fill = describe_fill(signature.constants[0], sizes.get("c", 1)) if signature.constants else None
+    result = resampled_result(
         signature,
         "x",
-        layout if out_layout is None else parse_out_layout(out_layout, layout),
-        sizes | {name: axis.size for name, axis in axes.items()},
-        keeps_order=out_layout is None,
+        layout if options.out_layout is None else parse_out_layout(options.out_layout, layout),
+        result_sizes,
+        memory_order(x.spec) if options.out_layout is None else None,
         computes=sampling.mode != "nearest",
     )
     return Resize(result, tensor_of(x, layout), axes, sampling, fill=fill)
 
 
 def _describe_backward(signature: Signature) -> Resize:
-    layout_name, out_layout, channels, input_shape, scale, roi, fit, *options = signature.options
+    layout_name, out_layout, channels, input_shape, scale, roi, fit, *rest = signature.options
     (grad,) = signature.sources
-    layout, sampling = parse_layout(layout_name), parse_sampling(*options)
+    options = Options(layout_name, out_layout, channels, None, scale, roi, fit, None, *rest)
+    layout, sampling = parse_layout(layout_name), options.sampling()
     grad_layout = layout if out_layout is None else parse_out_layout(out_layout, layout)
     shape = parse_shape(input_shape, "input_shape")
     given = grad_layout.sizes(grad.spec.shape, "grad")
@@ -214,12 +182,19 @@ def _describe_backward(signature: Signature) -> Resize:
         )
     if max(size) > MAX_RESIZE_TABLE:
         raise ValueError(f"a spatial axis of grad may be up to {MAX_RESIZE_TABLE} long; got shape {grad.spec.shape}")
-    lengths = {name: sizes[name] for name in layout.spatial}
-    axes = parse_axes(lengths, "input_shape", size, scale, roi, fit, sampling.like)
-    _check_tables(axes, sampling, is_backward=True)
-    result = _result(signature, "grad", layout, sizes, keeps_order=out_layout is None, computes=True)
+    axes = options._replace(size=size).axes(layout, sizes, "input_shape", sampling)
+    order = memory_order(grad.spec) if out_layout is None else None
+    result = resampled_result(signature, "grad", layout, sizes, order, computes=True)
     return Resize(result, tensor_of(grad, grad_layout), axes, sampling, is_backward=True)
 
 
-RESIZE = Primitive(resize, ("x",), _describe_forward, IMPLEMENTATIONS, constant_name="fill")
+RESIZE = Primitive(
+    resize,
+    ("x",) * 3,
+    _describe_forward,
+    FORWARD_IMPLEMENTATIONS,
+    constant_name="fill",
+    stand_ins=resize_stand_ins,
+    takes_frames=True,
+)
 RESIZE_BACKWARD = Primitive(resize_backward, ("grad",), _describe_backward, IMPLEMENTATIONS, constant_name="fill")

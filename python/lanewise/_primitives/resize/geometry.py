@@ -12,6 +12,7 @@ from lanewise._core.limits import MAX_RESIZE_TABLE, MAX_RESIZED_LENGTH
 
 FITS = ("stretch", "pad", "crop")
 HALF = Fraction(1, 2)
+_LEAST_CROP_FRACTION = 0.001
 
 
 class Placement(NamedTuple):
@@ -25,6 +26,39 @@ class Placement(NamedTuple):
     drawn: int
     before: int = 0
     line: tuple[Fraction, Fraction] | None = None  # in place of what `sample_line` would work out
+    cut: tuple[int, int] | None = (
+        None  # if what is drawn is part of a longer picture: where it begins, and that's length
+    )
+
+    def uncropped(self) -> "Placement":
+        return self._replace(size=self.cut[1], drawn=self.cut[1], cut=None) if self.cut else self
+
+
+class Framing(NamedTuple):
+    """How a picture is put into a result of another shape."""
+
+    fit: str
+    align: str
+    crop_fraction: float | None
+
+    def short_side(self, size: int) -> int:
+        """The least that an axis is resized to, before `size` pixels of it are cropped."""
+        return math.floor(size / (self.crop_fraction or 1))
+
+    def share(self, spare: Fraction) -> Fraction:
+        """What goes before the picture, of the room or the source that is left over."""
+        return spare / 2 if self.align == "center" else Fraction(0)
+
+
+def parse_framing(fit: Any, align: Any, crop_fraction: Any) -> Framing:
+    fit, align = choice(fit, "fit", FITS), choice(align, "align", ("center", "start"))
+    if crop_fraction is None:
+        return Framing(fit, align, None)
+    if not _LEAST_CROP_FRACTION <= (fraction := finite(crop_fraction, "crop_fraction")) <= 1:
+        raise ValueError(f"crop_fraction must be from {_LEAST_CROP_FRACTION} to 1, such as 0.875; got {fraction}")
+    if fit != "crop":
+        raise ValueError(f"crop_fraction needs fit='crop'; got fit={fit!r}")
+    return Framing(fit, align, fraction)
 
 
 def sample_line(axis: Placement, coordinates: str) -> tuple[Fraction, Fraction]:
@@ -89,36 +123,53 @@ def _sized_by_scale(extent: Fraction, scale: float, like: str | None) -> tuple[i
     return math.floor(extent * Fraction(scale)), Fraction(scale)
 
 
-def _fitted(axes: list[Placement], fit: str) -> list[Placement]:
-    if fit == "pad":
+def _cropped_by_fraction(axes: list[Placement], framing: Framing) -> list[Placement]:
+    """As timm and torchvision evaluate: resized to whole lengths, of which whole pixels are then cropped."""
+    lead = max(axes, key=lambda axis: framing.short_side(axis.size) / axis.extent)
+    lengths = [int(float(framing.short_side(lead.size) * axis.extent / lead.extent)) for axis in axes]
+    return [
+        axis._replace(scale=length / axis.extent, cut=(round(framing.share(Fraction(length - axis.size))), length))
+        for axis, length in zip(axes, lengths, strict=True)
+    ]
+
+
+def _fitted(axes: list[Placement], framing: Framing) -> list[Placement]:
+    if framing.fit == "pad":
         ratio = min(axis.scale for axis in axes)
         lengths = [max(1, round(axis.extent * ratio)) for axis in axes]
         return [
-            axis._replace(drawn=drawn, before=(axis.size - drawn) // 2, scale=drawn / axis.extent)
-            for axis, drawn in zip(axes, lengths, strict=True)
+            a._replace(drawn=drawn, before=int(framing.share(Fraction(a.size - drawn))), scale=drawn / a.extent)
+            for a, drawn in zip(axes, lengths, strict=True)
         ]
-    if fit == "crop":
+    if framing.crop_fraction:
+        return _cropped_by_fraction(axes, framing)
+    if framing.fit == "crop":
         ratio = max(axis.scale for axis in axes)
         return [
-            a._replace(start=a.start + (a.extent - a.size / ratio) / 2, extent=a.size / ratio, scale=ratio)
+            a._replace(start=a.start + framing.share(a.extent - a.size / ratio), extent=a.size / ratio, scale=ratio)
             for a in axes
         ]
     return axes
 
 
 def parse_axes(
-    lengths: Mapping[str, int], argument: str, size: Any, scale: Any, roi: Any, fit: Any, like: str | None = None
+    lengths: Mapping[str, int],
+    argument: str,
+    size: Any,
+    scale: Any,
+    roi: Any,
+    framing: Framing,
+    like: str | None = None,
 ) -> dict[str, Placement]:
     """`lengths` are the source's, in d, h, w order; `argument` is what gave them."""
     names = list(lengths)
     for name, length in lengths.items():
         if not 1 <= length <= MAX_RESIZED_LENGTH:
             raise ValueError(f"axis {name} of {argument} must be from 1 to {MAX_RESIZED_LENGTH} long; got {length}")
-    fit = choice(fit, "fit", FITS)
     if size is None and scale is None:
         raise ValueError("resize needs size or scale; got neither")
-    if fit != "stretch" and (size is None or scale is not None):
-        raise ValueError(f"fit={fit!r} needs size, and works out the scale itself; got scale={shown(scale)}")
+    if framing.fit != "stretch" and (size is None or scale is not None):
+        raise ValueError(f"fit={framing.fit!r} needs size, and works out the scale itself; got scale={shown(scale)}")
     sizes = (None,) * len(names) if size is None else per_axis(size, "size", names, _parse_size)
     scales = (None,) * len(names) if scale is None else per_axis(scale, "scale", names, _parse_scale)
 
@@ -136,7 +187,7 @@ def parse_axes(
                 f"gives {drawn}"
             )
         axes.append(Placement(lengths[name], start, extent, ratio or drawn / extent, drawn, drawn))
-    return dict(zip(names, _fitted(axes, fit), strict=True))
+    return dict(zip(names, _fitted(axes, framing), strict=True))
 
 
 def cropped_as_tensorflow(axis: Placement, start: Fraction, stop: Fraction) -> Placement:

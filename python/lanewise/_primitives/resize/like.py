@@ -156,5 +156,9 @@ def check_like(sampling: Sampling, rank: int) -> None:
 
 def table_like(axis: Placement, sampling: Sampling, axes: Mapping[str, Placement]) -> Table:
     """The table of one of `axes`."""
+    if axis.cut:
+        whole = table_like(axis.uncropped(), sampling, {name: other.uncropped() for name, other in axes.items()})
+        rows = slice(axis.cut[0], axis.cut[0] + axis.drawn)
+        return Table(whole.first[rows], whole.weights[rows], whole.length)
     library = {"torch": _torch, "opencv": _opencv, "pillow": _pillow, "onnx": _onnx}.get(sampling.like or "")
     return library(axis, sampling, axes) if library else table_of(axis, sampling)
