@@ -11,6 +11,7 @@ from . import ONEDNN
 
 COMMANDS = {
     "compare": "time against oneDNN, torch, ONNX Runtime, OpenCV and NumPy",
+    "camera": "time frames, crops, warps, labels and boxes against OpenCV and torchvision",
     "cliffs": "find cases that are far slower per byte than their neighbours",
     "models": "time whole models against ONNX Runtime and OpenVINO",
     "ocr": "time RapidOCR against ONNX Runtime, and the cost of a new shape",
@@ -19,7 +20,7 @@ COMMANDS = {
     "rvv-models": "the same for convolutions, products and whole models",
     "targets": "calls, threads, growth, windows and fusion",
 }
-WHOLE_MODELS = ("models", "ocr", "startup")
+UNCAPPED = ("camera", "models", "ocr", "startup")
 MODULES = {"rvv": ".rvv.command", "rvv-models": ".rvv.counter.command"}  # the others are named as their command
 
 # Read by the libraries as they load. ONNX Runtime has no such switch.
@@ -37,7 +38,7 @@ ONE_THREAD = dict.fromkeys(("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS
 def main(arguments: list[str]) -> int:
     name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "compare"
     os.environ.update(ONE_THREAD)
-    if os.uname().machine == "x86_64" and name not in WHOLE_MODELS:  # there, everyone uses their best instructions
+    if os.uname().machine == "x86_64" and name not in UNCAPPED:  # there, everyone uses their best instructions
         os.environ.update(PEER_CAPS)
         os.environ.setdefault("LANEWISE_MAX_ISA", "avx2")
     if name == "compare" and ONEDNN.exists():

@@ -13,7 +13,7 @@ from . import Network, handwritten
 
 
 @cache
-def _beside_torchvision(package: str) -> ModuleType:
+def beside_torchvision(package: str) -> ModuleType:
     try:
         import_module("torchvision")
     except RuntimeError:
@@ -38,24 +38,24 @@ class _FirstResult(nn.Module):
 
 def _from_torchvision(name: str) -> nn.Module:
     options = {"weights_backbone": None} if name.startswith("deeplab") else {}
-    return _FirstResult(_beside_torchvision("torchvision.models").get_model(name, **options))
+    return _FirstResult(beside_torchvision("torchvision.models").get_model(name, **options))
 
 
 def _from_transformers(name: str) -> nn.Module:
-    return _FirstResult(_beside_torchvision("transformers").AutoModel.from_pretrained(name))
+    return _FirstResult(beside_torchvision("transformers").AutoModel.from_pretrained(name))
 
 
 def _untrained_from_transformers(name: str) -> nn.Module:
-    kind = getattr(_beside_torchvision("transformers"), name)
+    kind = getattr(beside_torchvision("transformers"), name)
     return _FirstResult(kind(kind.config_class(num_labels=19)))
 
 
 _PRETRAINED: dict[str, Callable[[str], nn.Module]] = {
-    "timm": lambda name: _beside_torchvision("timm").create_model(name, pretrained=True),
+    "timm": lambda name: beside_torchvision("timm").create_model(name, pretrained=True),
     "transformers": _from_transformers,
 }
 MAKERS = _PRETRAINED | {
-    "untrained timm": lambda name: _beside_torchvision("timm").create_model(name),
+    "untrained timm": lambda name: beside_torchvision("timm").create_model(name),
     "untrained transformers": _untrained_from_transformers,
     "torchvision": _from_torchvision,
     "handwritten": lambda name: getattr(handwritten, name)(),

@@ -7,11 +7,14 @@ from pathlib import Path
 from ..cases import Case, select
 from ..selection import add_patterns
 from ..tables import line, markdown, mean_and_minimum
+from .camera_cases import CAMERA_CASES
 from .emulator import count
 from .onednn_slots import SCALAR, SLOTS, TIER, VECTOR, VLEN
 
+CASES = (*SLOTS, *CAMERA_CASES)
 RECORD = Path(__file__).with_name("recorded.json")
-RECORDED = ("average 7x7", "max 3x3 float16", "linear uint8", "element add", "gelu")  # what --record takes by default
+# What --record takes by default.
+RECORDED = ("average 7x7", "max 3x3 float16", "linear uint8", "element add", "gelu", "camera 1080p", "camera crops")
 SLACK = 0.02  # our instructions repeat exactly, but libc's and NumPy's move with Debian's updates
 
 
@@ -34,8 +37,8 @@ def _report(cases: list[Case], args: argparse.Namespace) -> dict[Case, int]:
     ours, rows = {}, []
     for case, counted in zip(cases, count(cases, args.cpu, args.vlen), strict=True):
         ours[case] = counted.slots
-        theirs = f"{'(scalar) ' * (case in SCALAR)}{SLOTS[case]:,}"
-        ratio = f"{SLOTS[case] / counted.slots:.2f}x"
+        theirs = f"{'(scalar) ' * (case in SCALAR)}{SLOTS[case]:,}" if case in SLOTS else "-"
+        ratio = f"{SLOTS[case] / counted.slots:.2f}x" if case in SLOTS else "-"
         rows.append([case.name, ratio, f"{counted.slots:,}", theirs, f"{counted.instructions:,}", counted.label])
         print(line(rows[-1], widths), flush=True)
         for mnemonic, slots in counted.costliest[: args.top]:
@@ -52,7 +55,7 @@ def _report(cases: list[Case], args: argparse.Namespace) -> dict[Case, int]:
 
 
 def _check(args: argparse.Namespace) -> int:
-    recorded, by_name = json.loads(RECORD.read_text()), {case.name: case for case in SLOTS}
+    recorded, by_name = json.loads(RECORD.read_text()), {case.name: case for case in CASES}
     counted = _report(select([by_name[name] for name in recorded], args.patterns), args)
     moved = {case.name: slots for case, slots in counted.items() if abs(slots / recorded[case.name] - 1) > SLACK}
     for name, slots in moved.items():
@@ -65,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
         raise SystemExit(f"the record is for VLEN {VLEN} on {TIER}: leave out --vlen and --cpu")
     if args.check:
         return _check(args)
-    counted = _report(select(SLOTS, args.patterns or (RECORDED if args.record else ())), args)
+    counted = _report(select(CASES, args.patterns or (RECORDED if args.record else ())), args)
     if args.record:
         RECORD.write_text(json.dumps({case.name: slots for case, slots in counted.items()}, indent=2) + "\n")
     return 0

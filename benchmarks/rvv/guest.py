@@ -5,6 +5,7 @@ import pickle
 import sys
 
 from ..ours import prepare
+from .camera_cases import CameraCase
 
 
 def main() -> None:
@@ -13,7 +14,10 @@ def main() -> None:
         inputs = [tensor.empty() for tensor in case.inputs]
         for array, content in zip(inputs, contents, strict=True):
             array.data.cast("B")[:] = content
-        run, implementation = prepare(case, inputs, case.result.empty())
+        out = case.result.empty()
+        run, implementation = (
+            case.prepare(inputs[0], out) if isinstance(case, CameraCase) else prepare(case, inputs, out)
+        )
         run()  # the first call allocates scratch and binds symbols
         opening = "<" + implementation
         os.access(opening, 0)

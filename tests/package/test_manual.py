@@ -65,7 +65,7 @@ def test_every_public_name_is_described():
 
 
 def test_signatures_are_the_real_ones():
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("api.md", "products.md", "rows.md"))
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("api.md", "products.md", "rows.md", "camera.md"))
     lines = "".join(re.findall(r"```text\n(.*?)```", text, re.DOTALL))
     signatures = re.findall(r"^(\w+)\((.*?)\)$", lines, re.MULTILINE | re.DOTALL)
     assert signatures
