@@ -82,6 +82,45 @@ def test_an_image_too_large_for_the_shared_program(tier):
     )
 
 
+def test_a_batch_too_long_for_the_shared_program():
+    x = sample(70_000, 2, 2)
+    assert_same(lw.warp(x, np.eye(3), 2, layout="nhw"), x)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"coordinates": "align_corners"},
+        {"coordinates": "asymmetric", "mode": "cubic"},
+        {"like": "torch", "antialias": True, "mode": "cubic"},
+        {"like": "torch", "mode": "area"},
+        {"like": "opencv", "mode": "nearest"},
+        {"like": "opencv"},
+        {"like": "pillow", "mode": "nearest"},
+        {"like": "onnx", "mode": "nearest"},
+        {"mode": "nearest"},
+    ],
+)
+def test_a_crop_fraction_is_a_resize_and_a_slice(options):
+    x = sample(37, 53, 3)
+    want = lw.resize(x, (22, 31), **HWC, **options)[1:21, 6:26]
+    np.testing.assert_allclose(lw.resize(x, 20, **HWC, **options, fit="crop", crop_fraction=0.9), want, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"crop_fraction": 0.9}, "crop_fraction needs fit='crop'"),
+        ({"fit": "crop", "crop_fraction": 1.1}, "crop_fraction must be from"),
+        ({"fit": "crop", "crop_fraction": 0}, "crop_fraction must be from"),
+        ({"fit": "pad", "align": "end"}, "align must be one of"),
+    ],
+)
+def test_bad_framings(options, words):
+    with pytest.raises(ValueError, match=words):
+        lw.resize(sample(9, 9), 4, layout="hw", **options)
+
+
 def test_resize_has_no_limit_of_crops():
     options = HWC | {"fit": "pad", "out_layout": "chw", "dtype": np.float32}
     assert (lw.resize(np.ones((1, 1_000_001, 1), np.uint8), (1, 8), **options) == 1).all()

@@ -149,7 +149,8 @@ def _call_with_constant(request: Request, key: Key, values: tuple[Any, ...], ind
 
 
 def lookup(request: Request, target: Target, values: list[Any], out: Array | Spec | None) -> Compiled:
-    return _compiled_for(request, request.key(target, values, out))
+    key = request.key(target, values, out)
+    return _logged(CACHE.get(key) or compile_and_cache(key), values)
 
 
 def _lookup_any_size(
@@ -159,19 +160,19 @@ def _lookup_any_size(
     stand_ins = request.primitive.stand_ins and request.primitive.stand_ins(request, values, out)
     if stand_ins:
         key = request.key(target, stand_ins.values, stand_ins.out)
-        if key not in CACHE:  # so that an error speaks of the caller's own shapes
-            request.primitive.describe(signature_of(request.key(target, values, out)))
-        compiled = _compiled_for(request, key)
+        if (compiled := CACHE.get(key)) is None:
+            request.primitive.describe(signature_of(request.key(target, values, out)))  # errors name the real shapes
+            compiled = compile_and_cache(key)
         if compiled.program.pointer.reads_dims:
-            return compiled, stand_ins
+            return _logged(compiled, values), stand_ins
     return lookup(request, target, values, out), None
 
 
-def _compiled_for(request: Request, key: Key) -> Compiled:
-    compiled = CACHE.get(key) or compile_and_cache(key)
+def _logged(compiled: Compiled, values: list[Any]) -> Compiled:
     if _VERBOSE:
-        sources = ", ".join(f"{source.type}{list(source.spec.shape)}" for source in compiled.signature.sources)
-        _logger.info("%s(%s) runs on %s", request.primitive.name, sources, compiled.choice.name)
+        pairs = zip(compiled.signature.sources, values)
+        sources = ", ".join(f"{source.type}{list(getattr(value, 'shape', ()))}" for source, value in pairs)
+        _logger.info("%s(%s) runs on %s", compiled.primitive.name, sources, compiled.choice.name)
     return compiled
 
 
@@ -188,17 +189,11 @@ def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
     out = None if request.out is None else as_out(request.out)
     if request.primitive.stand_ins:  # C will read their dims, which no other thread can change in a view of our own
         values = [value.view() if type(value) is ndarray else value for value in values]
+        out = None if out is None else out.view()
     compiled, stand_ins = _lookup_any_size(request, target, values, out)
     if out is None and compiled.needs_out:
         raise ValueError("accumulate adds to what out holds; pass out=")
-    if out is not None:
-        result = out
-    else:
-        result = (
-            compiled.allocate_items(stand_ins.items)
-            if stand_ins and stand_ins.items is not None
-            else compiled.allocate()
-        )
+    result = compiled.allocate_for(stand_ins) if out is None else out
     extras = [allocate() for allocate in compiled.extra_allocators]
     if rest_of_key and not (extras or stand_ins or _VERBOSE):  # the options as compiled, since the caller's may change
         remember((request.primitive, compiled.signature.options, compiled.signature.dtype, *rest_of_key), compiled)
@@ -211,7 +206,7 @@ def run(request: Request, target: Target, rest_of_key: Key = ()) -> Any:
     raise_for(status, request.primitive, compiled.program, values)
     if status != c.Status.DONE:
         raise RuntimeError(f"an array was changed by another thread while {request.primitive.name} was being called")
-    if out is not request.out:  # it is no plain ndarray
+    if out is not request.out:  # the caller gets what was given
         result = request.out
         note_written(result)
     return (result, *extras) if extras else result

@@ -15,7 +15,7 @@ from lanewise._core.postop import Saved
 from lanewise._core.spec import Number, Spec, dense_strides
 from lanewise._core.tensor import Argument, Tensor
 from lanewise._core.types import Array, type_name
-from lanewise._dispatch.problem import Primitive, Problem, Signature
+from lanewise._dispatch.problem import Primitive, Problem, Signature, StandIns
 from lanewise._dispatch.selection import select
 from lanewise._lowering.program import Program
 from lanewise._lowering.stage import Stage, padding_stages
@@ -106,10 +106,12 @@ class Compiled:
         self.program = Program(self.choice.target, arrays, len(arguments) - len(given), in_place, stages)
         self.address = self.program.address
 
-    def allocate_items(self, count: int) -> Array:
-        """A result whose first axis, which is outermost, has another length than it was compiled for."""
+    def allocate_for(self, stand_ins: StandIns | None) -> Array:
+        """The result of a call whose count of items may be another than it was compiled for."""
+        if stand_ins is None or stand_ins.items is None:
+            return self.allocate()
         spec = self.problem.result.spec
-        return np.ndarray((count, *spec.shape[1:]), spec.dtype, None, 0, spec.strides)
+        return np.ndarray((stand_ins.items, *spec.shape[1:]), spec.dtype, None, 0, spec.strides)
 
     def _spec_in_c(self, argument: Argument) -> Spec:
         return self.packing.spec if self.packing and argument.is_constant else argument.spec

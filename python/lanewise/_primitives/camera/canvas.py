@@ -95,7 +95,7 @@ def lower_canvas(drawing: Drawing, region: Region, longest_strip: int, scratch: 
     pixels = max(_BAND // len(channels), 4 * c.OUTPUT_BLOCK)
     strip = round_up(ceil_div(width, ceil_div(width, min(longest_strip, pixels))), c.OUTPUT_BLOCK)
     band = min(max(pixels // strip, 1), height)
-    plane_pitch = band * strip + 2 * c.OUTPUT_BLOCK
+    plane_pitch = band * strip
     is_last = has_channels_last(drawing.result)
     return c.Canvas(
         channels=len(channels),

@@ -52,14 +52,9 @@ def table_room(
 
 def _takes_pairs(drawing: Drawing, image: c.Image, target: Target) -> bool:
     """For a few channels of bytes, and a filter whose weights are never negative."""
-    if (
-        not target.has(c.SLOTS.camera.pairs)
-        or drawing.image.type != "uint8"
-        or drawing.algorithm in ("cubic", "lanczos")
-    ):
-        return False
-    has_few_channels = drawing.image.sizes.get("c", 1) <= c.READING_LANES
-    return has_few_channels and all(plane.is_in_place for plane in image.planes)
+    are_few_bytes = drawing.image.type == "uint8" and drawing.image.sizes.get("c", 1) <= c.READING_LANES
+    suits = are_few_bytes and drawing.algorithm not in ("cubic", "lanczos")
+    return suits and target.has(c.SLOTS.camera.pairs) and all(plane.is_in_place for plane in image.planes)
 
 
 def _may_round_weights(drawing: Drawing, target: Target) -> bool:
@@ -67,6 +62,16 @@ def _may_round_weights(drawing: Drawing, target: Target) -> bool:
     boxes: Boxes = drawing.geometry
     is_plain = drawing.image.type == "uint8" and not drawing.image.encoding and -1 <= boxes.sampling.cubic_a <= 0
     return is_plain and target.has(c.SLOTS.resize.blend[c.Blend.FIXED_U8_F32])
+
+
+def _lower_sampling(sampling: Sampling) -> c.Sampling:
+    """Any other filter comes with tables."""
+    return c.Sampling(
+        interpolation=INTERPOLATIONS.get(sampling.mode, c.Interpolation.LINEAR),
+        antialias=sampling.antialias,
+        excludes_outside=sampling.exclude_outside,
+        cubic_a=sampling.cubic_a,
+    )
 
 
 def _lower(drawing: Drawing, target: Target) -> Iterator[Stage]:
@@ -83,18 +88,13 @@ def _lower(drawing: Drawing, target: Target) -> Iterator[Stage]:
         canvas = lower_canvas(drawing, region, _LONGEST_STRIP, scratch)
         row = (drawing.image.sizes["w"] + column_taps + 2) * max(plane.cell for plane in image.planes) + c.READING_LANES
         buffers = 1 if all(plane.is_in_place for plane in image.planes) else 3
-        longest = round_up(row_taps + 1, 16)
+        longest, takes_pairs = round_up(row_taps + 1, 16), _takes_pairs(drawing, image, target)
         parameters = c.Crops(
             image=image,
             canvas=canvas,
             boxes=boxes.array and whole_view(boxes.array),
             fills_overhang=bool(boxes.array and drawing.fill),
-            sampling=c.Sampling(
-                interpolation=INTERPOLATIONS.get(sampling.mode, c.Interpolation.LINEAR),
-                antialias=sampling.antialias,
-                excludes_outside=sampling.exclude_outside,
-                cubic_a=sampling.cubic_a,
-            ),
+            sampling=_lower_sampling(sampling),
             fit=_FITS[framing.fit],
             aligns_at_start=framing.align == "start",
             short_sides=[framing.short_side(sizes[axis]) for axis in "hw" if framing.crop_fraction],
@@ -102,7 +102,7 @@ def _lower(drawing: Drawing, target: Target) -> Iterator[Stage]:
             blend=BLENDS.get(drawing.image.type, c.Blend.F32_F32),
             may_round_weights=_may_round_weights(drawing, target),
             room=table_room(column_taps, canvas.strip, scratch, resolutions=2 if image.is_yuv else 1),
-            takes_pairs=(takes_pairs := _takes_pairs(drawing, image, target)),
+            takes_pairs=takes_pairs,
             pairs_at=[scratch.reserve(canvas.strip * c.PAIR_TABLE_BYTES) for _ in range(2 if takes_pairs else 0)],
             row_taps_at=scratch.reserve(2 * longest * _FLOAT),
             row_indices_at=scratch.reserve(2 * longest * _FLOAT),

@@ -10,6 +10,7 @@ from typing import Any
 from numpy import ndarray
 
 from lanewise._core.layout import Layout, parse_layout
+from lanewise._core.limits import MAX_ELEMENTS
 from lanewise._core.postop import Op
 from lanewise._core.spec import Spec, overlaps_itself, trusted_spec
 from lanewise._core.types import Array
@@ -29,6 +30,8 @@ def image_stand_in(array: Any, layout: Layout) -> Any:
     sizes = dict(zip(layout.axes, array.shape))
     channels = sizes.get("c", 1)
     if not (1 < sizes["h"] <= LONGEST_SIDE and 1 < sizes["w"] <= LONGEST_SIDE and channels <= MOST_CHANNELS):
+        return array
+    if sizes.get("n", 1) * channels * LONGEST_SIDE**2 > MAX_ELEMENTS:
         return array
     near = widest_cell(channels) * array.itemsize
     far = sorted({abs(stride) for stride in array.strides})

@@ -9,7 +9,7 @@ from lanewise._core.tensor import tensor_of
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature
 from lanewise._primitives.camera.canvas import Drawing, describe_fill
-from lanewise._primitives.camera.frames import Frame, taken_apart
+from lanewise._primitives.camera.frames import taken_apart
 from lanewise._primitives.camera.images import describe_image, is_within_limits
 from lanewise._primitives.camera.items import describe_drawing, resampled_result
 from lanewise._primitives.camera.sampler import Boxes
@@ -52,7 +52,7 @@ def resize(
     puts the picture, or takes the crop, at the top left. `crop_fraction` is the share of the short side that is kept.
     `like` is "torch", "opencv", "pillow" or "onnx", and takes the options left at None from that library.
     """
-    sources, encoding = taken_apart(x) if type(x) is Frame else ((x,), None)
+    sources, encoding = taken_apart(x)
     options = (
         *(layout, out_layout, channels, size, scale, roi, fit, None),
         *(mode, like, coordinates, rounding, antialias, exclude_outside, cubic_a, lanczos_a),
