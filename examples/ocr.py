@@ -8,6 +8,7 @@ import argparse
 import time
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, distribution
+from typing import NamedTuple
 
 import numpy as np
 import skimage.data
@@ -23,6 +24,12 @@ TO_TENSOR = {"layout": "hwc", "out_layout": "nchw", "dtype": np.float32, "post_o
 SHORT_SIDE, LONG_SIDE = 480, 1600  # of the detector's input: the least, unless the other would pass the most
 LINE_HEIGHT = 48
 MARGIN = 1.6  # the detector marks only the core of a line; this times its area over its perimeter is left around it
+
+
+class Reading(NamedTuple):
+    line: np.ndarray
+    text: str
+    confidence: float  # the mean probability of the characters
 
 
 @contextmanager
@@ -70,9 +77,8 @@ def straightened(bgr, lines, width, widths):
     matrices = []
     for (origin, top_right, bottom_left), own_width in zip(lines, widths):
         across, down = (top_right - origin) / own_width, (bottom_left - origin) / LINE_HEIGHT
-        matrices.append(
-            np.column_stack([across, down, origin + (across + down) / 2 - 0.5])
-        )  # centres are whole numbers
+        first_centre = origin + (across + down) / 2 - 0.5  # to warp, centres are whole numbers
+        matrices.append(np.column_stack([across, down, first_centre]))
     x = lw.warp(bgr, matrices, (LINE_HEIGHT, width), inverse=True, fill=None, **TO_TENSOR)
     for item, own_width in zip(x, widths):
         item[..., own_width:] = 0
@@ -84,31 +90,33 @@ def natural_width(line):
     return max(round(LINE_HEIGHT * np.linalg.norm(top_right - origin) / np.linalg.norm(bottom_left - origin)), 1)
 
 
-def the_right_way_up(classifier, bgr, lines):
-    """The classifier sees the first 192 pixels of each line, which is turned only if it is sure."""
+def ways_up(classifier, bgr, lines):
+    """Each line, with its half turn if its start looks upside down. The classifier errs too often to decide."""
     odds = classifier(straightened(bgr, lines, 192, list(map(natural_width, lines))))
-    return [line[1] + line[2] - line if is_turned else line for line, is_turned in zip(lines, odds[:, 1] > 0.9)]
+    return [[line, line[1] + line[2] - line] if odd > 0.5 else [line] for line, odd in zip(lines, odds[:, 1])]
 
 
 def read_line(recogniser, bgr, line):
-    """Its text, and the mean probability of the characters. Class 0 is a blank, and repeats count once."""
+    """Class 0 is a blank, and repeats count once."""
     characters = ["", *recogniser.metadata["character"].splitlines(), " "]
     width = natural_width(line)
     (odds,) = recogniser(straightened(bgr, [line], -(-width // 160) * 160, [width]))  # few shapes to compile
     best = lw.reduce("argmax", odds, 1)
     is_kept = (best != 0) & (best != np.append(0, best[:-1]))
-    return "".join(characters[index] for index in best[is_kept]), odds.max(axis=1)[is_kept].sum() / max(
-        is_kept.sum(), 1
-    )
+    text = "".join(characters[index] for index in best[is_kept])
+    return Reading(line, text, odds.max(axis=1)[is_kept].mean() if text else 0)
+
+
+def surest_reading(recogniser, bgr, ways):
+    return max((read_line(recogniser, bgr, line) for line in ways), key=lambda reading: reading.confidence)
 
 
 def save_with_boxes(photograph, lines, path):
     picture = Image.fromarray(photograph)
+    draw = ImageDraw.Draw(picture)
     for origin, top_right, bottom_left in lines:
         corners = origin, top_right, top_right + bottom_left - origin, bottom_left
-        ImageDraw.Draw(picture).polygon(
-            [tuple(corner) for corner in corners], outline="red", width=1 + picture.width // 800
-        )
+        draw.polygon([tuple(corner) for corner in corners], outline="red", width=1 + picture.width // 800)
     picture.save(path)
 
 
@@ -134,17 +142,17 @@ def main():
         odds = detector(x)[0, 0]
     with stage("find the lines", times):
         lines = [corners / geometry.scale[::-1] for corners in find_lines(odds)]
-    with stage("turn them upright", times):
-        lines = the_right_way_up(classifier, bgr, lines) if lines else []
+    with stage("find which way up", times):
+        candidates = ways_up(classifier, bgr, lines) if lines else []
     with stage("read them", times):
-        readings = [(line, *read_line(recogniser, bgr, line)) for line in lines]
-    readings = [(line, text) for line, text, confidence in readings if confidence > 0.5]
+        readings = [surest_reading(recogniser, bgr, ways) for ways in candidates]
+    readings = [reading for reading in readings if reading.confidence > 0.5]
 
-    print("\n".join(text for _, text in readings) or "(no text)", end="\n\n")
+    print("\n".join(reading.text for reading in readings) or "(no text)", end="\n\n")
     print(f"{lw.cpu().arch}, tier {lw.cpu().isa}, up to {lw.get_num_threads()} threads. First calls include compiling.")
     for name, seconds in times.items():
         print(f"  {name:18}{seconds * 1e3:9.1f} ms")
-    save_with_boxes(photograph, [line for line, _ in readings], arguments.save)
+    save_with_boxes(photograph, [reading.line for reading in readings], arguments.save)
     print(f"Saved the picture with its {len(readings)} boxes as {arguments.save}")
 
 

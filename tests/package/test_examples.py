@@ -71,6 +71,15 @@ def test_detect(tmp_path, has_objectness):
 
 
 @pytest.mark.peers
+def test_ocr_reads_every_line_of_its_page(tmp_path):
+    """The classifier takes the fourth and the last to be upside down."""
+    lines = run("examples/ocr.py", "--save", tmp_path / "ocr.png").partition("\n\n")[0].splitlines()
+    words = "segmentation", "determine", "pixels", "unambiguously", "extreme", "histogram", "zeros_like"
+    assert len(lines) == len(words)
+    assert all(word in line for word, line in zip(words, lines))
+
+
+@pytest.mark.peers
 @pytest.mark.parametrize("degrees", [12, 170])
 def test_ocr_of_tilted_text(tmp_path, degrees):
     from PIL import Image, ImageDraw, ImageFont
