@@ -10,6 +10,7 @@ from support.primitives import PRIMITIVES, run, sample
 pytestmark = pytest.mark.slow
 
 PERIOD = 251  # divides no power of two, so a wrapped offset finds other values
+TESTED_APART = "select", "max_pool_backward", "lookup"  # the sample is a look-up's table, whose size is limited
 
 
 def repeated(block, length):
@@ -24,12 +25,19 @@ def assert_repeats(whole, block):
         assert np.array_equal(part, block[: len(part)]), f"from index {start}"
 
 
-@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in ("select", "max_pool_backward")])
+@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in TESTED_APART])
 def test_a_long_batch(name):
     block = sample(np.uint8, (PERIOD, 24, 20, 32))
     want = run(name, block)
     count = 2**31 // max(block[0].size, want[0].size) + PERIOD
     assert_repeats(run(name, repeated(block, count)), want)
+
+
+@pytest.mark.parametrize("entry", [(), (3,), (100,)])
+def test_a_long_look_up(entry):
+    indices, table = sample(np.uint8, (PERIOD << 10,)), sample(np.uint8, (256, *entry))
+    count = 2**31 // table[0].size + len(indices)
+    assert_repeats(lw.lookup(repeated(indices, count), table), table[indices])
 
 
 def test_a_long_batch_of_pooling_gradients():
