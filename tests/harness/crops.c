@@ -28,9 +28,10 @@ static void check_columns(size_t step, size_t taps, size_t n)
         const size_t pixels = 1 + draw(2 * n), pitch = in_blocks(n);
         lw_columns k = {.n = n, .taps = taps, .step = step, .weight_pitch = pitch, .is_finite = draw(2)};
         k.lanes = draw_lanes(lw_min(step, LW_READING_LANES), false, n, 1e-30); /* either zero */
-        float *src = buffer(LW_F32, ((pixels + taps - 2) * step) + 4, PLAIN);
+        const size_t length = ((pixels + taps - 2) * step) + 4;
+        float *src = buffer(LW_F32, length, PLAIN);
         for (size_t left = k.is_finite ? 0 : 3; left; left--)
-            src[draw(pixels * step)] = left == 1 ? __builtin_nanf("") : __builtin_inff();
+            src[draw(length)] = left == 1 ? __builtin_nanf("") : __builtin_inff();
         int32_t *firsts = buffer(LW_I32, pitch, PLAIN);
         float *weights = buffer(LW_F32, taps * pitch, PLAIN);
         for (size_t i = 0; i < pitch; i++) {
