@@ -59,12 +59,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
   if(LW_COMPILER_HAS_RVV)
     target_compile_definitions(core PUBLIC LW_HAVE_RVV)
     add_tier(rvv -march=rv64gcv)
-    # The tiles of products use every vector register, so their instructions must stay in the order written.
-    file(GLOB tiles csrc/kernels/rvv/product/strips_*.c)
-    set_property(SOURCE ${tiles} APPEND PROPERTY COMPILE_OPTIONS
-                 "$<IF:$<C_COMPILER_ID:GNU>,-fno-schedule-insns,-mllvm=-enable-misched=false>")
     add_tier(rvv_zvfhmin -march=rv64gcv_zvfhmin)
     add_tier(rvv_zvfh -march=rv64gcv_zvfh)
+    # The tiles of products use every vector register, so their instructions must stay in the order written.
+    file(GLOB tiles csrc/kernels/rvv*/product/strips_*.c)
+    set_property(SOURCE ${tiles} APPEND PROPERTY COMPILE_OPTIONS
+                 "$<IF:$<C_COMPILER_ID:GNU>,-fno-schedule-insns,-mllvm=-enable-misched=false>")
   else()
     message(WARNING "Building the portable tier alone: the RVV tiers need GCC 14 or Clang 19.")
   endif()

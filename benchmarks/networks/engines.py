@@ -50,7 +50,7 @@ def relative_error(got: Array, want: Array) -> float:
     return float(np.linalg.norm(got.astype(np.float64) - want) / np.linalg.norm(want))
 
 
-def check_agreement(label: str, got: Array, want: Array) -> None:
+def check_agreement(label: str, got: Array, want: Array, tolerance: float = TOLERANCE) -> None:
     error = relative_error(got, want)
-    if not error <= TOLERANCE:  # nor may it be NaN
+    if not error <= tolerance:  # nor may it be NaN
         raise SystemExit(f"{label} differs from ONNX Runtime by {error:.1e} of the result's norm")

@@ -101,10 +101,8 @@ def slots(ctype: Any, path: str, lines: list[str], names: list[str]) -> tuple[st
         names.append(path)
         return "str", repr(path)
     members = {field: slots(about.type, f"{path}.{field}".lstrip("."), lines, names) for field, about in ctype.fields}
-    lines += [
-        f"class {class_name(ctype)}(NamedTuple):",
-        *(f"    {name}: {hint}" for name, (hint, _) in members.items()),
-    ]
+    if (heading := f"class {class_name(ctype)}(NamedTuple):") not in lines:  # an array has several of one struct
+        lines += [heading, *(f"    {name}: {hint}" for name, (hint, _) in members.items())]
     return class_name(ctype), f"{class_name(ctype)}({', '.join(value for _, value in members.values())})"
 
 

@@ -33,6 +33,8 @@ lw_driver lw_drive_check_indices;
 lw_driver lw_drive_unpool;
 lw_driver lw_drive_gemm;
 lw_driver lw_drive_tap_lists;
+lw_driver lw_drive_winograd_source;
+lw_driver lw_drive_winograd;
 lw_driver lw_drive_rows;
 lw_driver lw_drive_wide_rows;
 lw_driver lw_drive_crops;

@@ -1,9 +1,9 @@
-/* Convolutions and matrix products, of float32.
+/* Convolutions and matrix products.
  *
  * A stage is `matrices` independent products, each with weights of its own: a convolution's groups, or a batch. The
  * rows of each are the result's pixels, by image, depth, height and width, and its columns are the result's channels.
  * The stage numbers its elements by matrix, row and column. Its epilogue may have one affine step, a bias that is the
- * same in every row. The bias and the addend are float32 with adjacent columns, viewed over the stage's elements. */
+ * same in every row. The bias and the addend have adjacent columns, and are viewed over the stage's elements. */
 #pragma once
 #include "interface/view.h"
 
@@ -22,6 +22,7 @@ typedef struct {
 } lw_panels;
 
 typedef struct {
+    enum lw_type type; /* float32 or float16: of the source, the weights, the sums, the bias and the addend */
     size_t images, columns;
     size_t channels; /* of the source, that each tap sums over */
     lw_product_axis depth, height, width;
@@ -49,10 +50,16 @@ typedef struct {
     ptrdiff_t down, right;
 } lw_pixel_strides;
 
+enum lw_tap_kernel {
+    LW_TAPS_FEW_CHANNELS,
+    LW_TAPS_DEPTHWISE, /* there is one channel for each column, and those are adjacent */
+    LW_TAPS_SLIDING,   /* the same, with a width that lw_product_kernels.sliding has a kernel for */
+};
+
 /* LW_DRIVER_TAP_LISTS, for a source with any strides. A unit is a rectangle of pixels, of one matrix. */
 typedef struct {
     lw_product product;
-    bool is_depthwise; /* there is one channel for each column, and those are adjacent */
+    enum lw_tap_kernel kernel;
     ptrdiff_t channel_stride;
     lw_pixel_strides result, addend;
     size_t block_height, block_width;
@@ -63,3 +70,25 @@ typedef struct {
 typedef struct {
     ptrdiff_t source, weights;
 } lw_tap;
+
+/* Winograd's F(2, 3) and F(4, 3), in two dimensions: the side of a tile of the result. */
+enum lw_winograd_tile { LW_TILE_TWO, LW_TILE_FOUR, LW_TILE_COUNT };
+
+/* One image-shaped matrix with 3 x 3 adjacent taps at stride 1, and adjacent channels. Each tile of the result has
+ * (side + 2)^2 points, each of which is a matrix product of its own. The weights have the points in the place of taps.
+ * LW_DRIVER_WINOGRAD: a unit is a block of tiles and columns.
+ * LW_DRIVER_WINOGRAD_SOURCE: a unit is a tile, which it leaves in `shared_points` for the other driver. */
+typedef struct {
+    lw_product product;
+    enum lw_winograd_tile tile;
+    lw_pixel_strides result, addend;
+    size_t block_tiles, block_columns; /* the latter is whole panels */
+    size_t chunk_channels;
+    lw_view shared_points; /* if there is one block of tiles and its source is transformed by a stage of its own */
+    /* In scratch, after the block of the result that a chain takes. The points are by point, tile and channel. */
+    size_t source_offset, source_point_pitch, source_tile_pitch;
+    size_t sums_offset, sums_point_pitch, sums_tile_pitch;
+    size_t sums_vector_columns; /* the sums are computed up to a multiple of this many */
+    size_t table_offset; /* a pointer for each tile of a block */
+    size_t zeros_offset; /* a pixel of padding */
+} lw_winograd_stage;

@@ -31,9 +31,13 @@ typedef struct {
     /* lw_kernels.resize */
     double blend_cost; /* of one element, as a multiple of what it is with 32-byte vectors on x86 */
 
-    /* lw_kernels.product: the sums that a tile keeps in registers */
-    size_t tile_rows, panel_columns;
-    size_t product_lanes; /* of their vectors, which may be wider than those of the kernels above */
+    /* lw_kernels.product */
+    size_t tile_rows, panel_bytes; /* the sums that a tile keeps in registers */
+    size_t product_vector_bytes;   /* of their vectors, which may be wider than those of the kernels above */
+    bool wants_full_panels;        /* one of three vectors takes as long as one of four */
+    bool wants_adjacent_taps;      /* a first layer pays for the address of each value that does not follow the last */
+    double transform_cost;         /* of a vector at one point of a Winograd tile, in multiply-adds of a vector */
+    double memory_cost;            /* of a byte of weights that is not in the caches, likewise */
 } lw_tuning;
 
 struct lw_kernels;

@@ -16,6 +16,7 @@
 #define LW_INLINE static inline __attribute__((always_inline))
 #define LW_UNROLL _Pragma("GCC unroll 16")
 #define LW_EACH(i, count) LW_UNROLL for (size_t i = 0; i < (count); i++) /* NOLINT(bugprone-macro-parentheses) */
+#define LW_ASSUME(condition) (assert(condition), (condition) ? (void)0 : __builtin_unreachable())
 #define PASTE_NOW(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_NOW(a, b, c)
 
@@ -94,7 +95,7 @@ typedef struct lw_kernels {
 
     lw_resize_kernels resize;
 
-    lw_product_kernels product;
+    lw_product_kernels product[LW_F16 + 1]; /* by type; float16 is not in portable C */
 
     lw_row_kernels rows;
 

@@ -55,7 +55,7 @@ def _by_place(blocks: Iterable[Block], places: Places, vlen: int) -> list[Count]
     return sorted((weigh(place, group, vlen) for place, group in grouped.items()), key=lambda count: -count.slots)
 
 
-def count(workloads: Sequence[Workload], tier: str, vlen: int, caches: bool) -> Iterator[Counted]:
+def count(workloads: Sequence[Workload], tier: str, vlen: int, precision: str, caches: bool) -> Iterator[Counted]:
     """In the order of `workloads`."""
     built = subprocess.check_output([Path(__file__).with_name("build")], text=True).strip()
     (_, *options), environment = guest_python(tier, vlen)
@@ -68,7 +68,7 @@ def count(workloads: Sequence[Workload], tier: str, vlen: int, caches: bool) -> 
                 np.save(folder / f"{workload.name}.input.npy", workload.input())
         read_end, write_end = os.pipe()
         plugin = f"{built}/plugin.so,out=/dev/fd/{write_end},cache={'on' if caches else 'off'}"
-        command = [f"{built}/qemu-riscv64", "-plugin", plugin, *options, "-m", f"{__package__}.guest", name]
+        command = [f"{built}/qemu-riscv64", "-plugin", plugin, *options, "-m", f"{__package__}.guest", name, precision]
         guest = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, env=environment, pass_fds=[write_end])
         os.close(write_end)
         with guest, open(read_end, errors="replace") as report:

@@ -1,7 +1,8 @@
 """The layers and networks that are counted, and what the peers take for them.
 
-The peers are ncnn (July 2026) and XNNPACK (August 2026), built by Clang 19 and counted at VLEN 256, in float32, on one
-thread and with weights packed. Each figure is the better one's, in its own layout; for both networks that is ncnn.
+The peers are ncnn (July 2026) and XNNPACK (August 2026), built by Clang 19 and counted at VLEN 256, on one thread and
+with weights packed. Each figure is the better one's, in its own layout; for both networks that is ncnn. In float16 both
+sum in float16, and a layer's source and result are float16.
 """
 
 from collections import Counter
@@ -70,28 +71,30 @@ class Recorded(NamedTuple):
     cost: int | None = None
 
 
-PEERS: dict[Workload, Recorded] = {
-    Conv(3, 56, 64, 64): Recorded(10_270_000),
-    Conv(3, 14, 256, 256): Recorded(11_620_000),
-    Conv(7, 112, 3, 64, stride=2): Recorded(6_800_000),
-    Conv(3, 112, 3, 16, stride=2): Recorded(485_000),
-    Conv(1, 28, 128, 256): Recorded(5_760_000),
-    Conv(1, 14, 96, 576): Recorded(2_450_000),
-    Conv(3, 56, 96, 96, groups=96): Recorded(1_060_000),
-    Conv(3, 56, 144, 144, stride=2, groups=144): Recorded(656_000),
-    Conv(5, 14, 240, 240, groups=240): Recorded(506_000),
-    Matmul(197, 384, 384): Recorded(6_600_000),
-    Matmul(1, 1280, 1000): Recorded(968_000),
-    RESNET18: Recorded(239_200_000, cost=369_500_000),
-    MOBILENETV2: Recorded(102_000_000, cost=140_200_000),
+def _layer(float32: int, float16: int) -> dict[str, Recorded]:
+    return {"float32": Recorded(float32), "float16": Recorded(float16)}
+
+
+PEERS: dict[Workload, dict[str, Recorded]] = {  # by precision
+    Conv(3, 56, 64, 64): _layer(10_270_000, 5_410_000),
+    Conv(3, 14, 256, 256): _layer(11_620_000, 5_890_000),
+    Conv(7, 112, 3, 64, stride=2): _layer(6_800_000, 3_440_000),
+    Conv(3, 112, 3, 16, stride=2): _layer(485_000, 279_000),
+    Conv(1, 28, 128, 256): _layer(5_760_000, 2_890_000),
+    Conv(1, 14, 96, 576): _layer(2_450_000, 1_230_000),
+    Conv(3, 56, 96, 96, groups=96): _layer(1_060_000, 521_000),
+    Conv(3, 56, 144, 144, stride=2, groups=144): _layer(656_000, 403_000),
+    Conv(5, 14, 240, 240, groups=240): _layer(506_000, 351_000),
+    Matmul(197, 384, 384): _layer(6_600_000, 3_300_000),
+    Matmul(1, 1280, 1000): _layer(968_000, 269_000),
+    RESNET18: {"float32": Recorded(239_200_000, 369_500_000), "float16": Recorded(126_300_000, 177_700_000)},
+    MOBILENETV2: {"float32": Recorded(102_000_000, 140_200_000), "float16": Recorded(55_800_000, 71_700_000)},
 }
 
-LIMITS: dict[Workload, float] = {RESNET18: 2.2, MOBILENETV2: 2.7}  # of slots, in floors
 
-
-def floor(workload: Workload, vlen: int) -> float:
-    """The slots of the multiply-adds alone, with every float32 lane in use."""
-    return workload.multiply_adds / (vlen // 32)
+def floor(workload: Workload, vlen: int, precision: str) -> float:
+    """The slots of a direct convolution's multiply-adds alone, with every lane in use."""
+    return workload.multiply_adds / (vlen // (16 if precision == "float16" else 32))
 
 
 def layers_of(network: Network) -> Counter[Layer]:

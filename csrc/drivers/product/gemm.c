@@ -2,11 +2,6 @@
  * A block's source stays in the second-level cache, and a chunk of a panel in the first while the rows go by. */
 #include "drivers/product/product.h"
 
-LW_INLINE bool is_inside(const lw_product_axis *axis, ptrdiff_t position)
-{
-    return (size_t)position < axis->length;
-}
-
 /* The pointers of one tap, for pixels [x, x + n) of a line of the source. */
 LW_INLINE void point_along(const lw_product_axis *width, const char *line, size_t x, size_t n, size_t tap,
                            const char *zeros, const char **entries)
@@ -57,11 +52,11 @@ static void multiply_panel(const lw_work *work, lw_sums sums, const char *const 
             gemm.taps = lw_min(stage->chunk_taps, taps - tap);
             gemm.channels = lw_min(stage->chunk_channels, channels - channel);
             gemm.a = table + (tap * sums.rows);
-            gemm.a_offset = channel * sizeof(float);
+            gemm.a_offset = bytes_of(&stage->product, channel);
             gemm.b = panel + ((ptrdiff_t)((tap * channels) + channel) * gemm.b_pitch);
             const bool is_last = tap + gemm.taps == taps && channel + gemm.channels == channels;
             gemm.sums.epilogue.clamps = sums.epilogue.clamps && is_last;
-            work->kernels->product.gemm[stage->kernel](&gemm);
+            kernels_of(work, &stage->product)->gemm[stage->kernel](&gemm);
             gemm.sums.epilogue.biases = NULL;
             gemm.sums.epilogue.addend = sums.dst;
             gemm.sums.epilogue.addend_pitch = sums.pitch;
@@ -77,7 +72,7 @@ static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t 
     const size_t start = (row * product->columns) + column;
     const size_t columns = lw_min(stage->block_columns, product->columns - column);
     lw_sums block = {.dst = destination(work, product, start),
-                     .pitch = product->is_direct ? stage->result_pitch : (ptrdiff_t)(columns * sizeof(float)),
+                     .pitch = product->is_direct ? stage->result_pitch : (ptrdiff_t)bytes_of(product, columns),
                      .rows = rows,
                      .columns = columns,
                      .epilogue = epilogue_at(work, start)};
@@ -87,7 +82,7 @@ static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t 
     const char *panel = lw_view_locate(work, &weights->matrices, row / matrix_rows);
     panel += (ptrdiff_t)(column / weights->panel_columns) * weights->panel_stride;
     for (size_t n = 0; n < columns; n += weights->panel_columns, panel += weights->panel_stride)
-        multiply_panel(work, panel_of(block, n, weights->panel_columns), table, panel);
+        multiply_panel(work, panel_of(product, block, n), table, panel);
     if (!product->is_direct)
         lw_chain_run_rows(work, (lw_produced){block.dst, block.pitch, start, product->columns, rows, columns});
 }

@@ -2,6 +2,26 @@
 #pragma once
 #include "drivers/driver.h"
 
+LW_INLINE const lw_product_kernels *kernels_of(const lw_work *work, const lw_product *product)
+{
+    return &work->kernels->product[product->type];
+}
+
+LW_INLINE size_t bytes_of(const lw_product *product, size_t elements)
+{
+    return elements * (product->type == LW_F16 ? 2 : 4);
+}
+
+LW_INLINE bool is_inside(const lw_product_axis *axis, ptrdiff_t position)
+{
+    return (size_t)position < axis->length;
+}
+
+LW_INLINE ptrdiff_t distance(lw_pixel_strides strides, size_t down, size_t right)
+{
+    return ((ptrdiff_t)down * strides.down) + ((ptrdiff_t)right * strides.right);
+}
+
 LW_INLINE size_t tap_count(const lw_product *product)
 {
     return product->depth.taps * product->height.taps * product->width.taps;
@@ -31,13 +51,14 @@ LW_INLINE char *destination(const lw_work *work, const lw_product *product, size
 }
 
 /* The part of a block that lies in the panel that begins at its `column`. */
-LW_INLINE lw_sums panel_of(lw_sums block, size_t column, size_t panel_columns)
+LW_INLINE lw_sums panel_of(const lw_product *product, lw_sums block, size_t column)
 {
-    block.dst += column * sizeof(float);
-    block.columns = lw_min(panel_columns, block.columns - column);
+    const size_t bytes = bytes_of(product, column);
+    block.dst += bytes;
+    block.columns = lw_min(product->weights.panel_columns, block.columns - column);
     if (block.epilogue.biases)
-        block.epilogue.biases += column;
+        block.epilogue.biases = (const float *)((const char *)block.epilogue.biases + bytes);
     if (block.epilogue.addend)
-        block.epilogue.addend += column * sizeof(float);
+        block.epilogue.addend += bytes;
     return block;
 }

@@ -34,22 +34,35 @@ static span next_span(const lw_product_axis *axis, size_t pixel, size_t end)
     return found;
 }
 
-/* Lists the taps of a rectangle's first pixel, from the start of its image. Returns their count. */
-static size_t list_taps(const lw_tap_stage *stage, span z, span y, span x, lw_tap *list)
+/* Whether the channels of a window's line are one run of adjacent values. */
+LW_INLINE bool has_dense_lines(const lw_tap_stage *stage)
 {
+    const lw_product *product = &stage->product;
+    return stage->kernel == LW_TAPS_FEW_CHANNELS &&
+           (product->channels == 1 || stage->channel_stride == (ptrdiff_t)bytes_of(product, 1)) &&
+           product->width.dilation * product->width.source_stride == (ptrdiff_t)bytes_of(product, product->channels);
+}
+
+/* The taps of a rectangle's first pixel, from the start of its image. With `by_lines`, one stands for each line. */
+static lw_tap_sums list_taps(const lw_work *work, span z, span y, span x, bool by_lines)
+{
+    const lw_tap_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
     const lw_product_axis *depth = &product->depth, *height = &product->height, *width = &product->width;
     const ptrdiff_t row_stride = product->weights.row_stride;
+    const size_t end_tap = by_lines ? lw_min(x.first_tap + 1, x.end_tap) : x.end_tap;
+    const size_t channels = by_lines ? 1 : product->channels;
+    lw_tap *list = (lw_tap *)(work->scratch + stage->list_offset);
     size_t count = 0;
     for (size_t i = z.first_tap; i < z.end_tap; i++) {
         for (size_t j = y.first_tap; j < y.end_tap; j++) {
             const ptrdiff_t line = (tap_position(depth, z.pixel, i) * depth->source_stride) +
                                    (tap_position(height, y.pixel, j) * height->source_stride);
-            for (size_t k = x.first_tap; k < x.end_tap; k++) {
+            for (size_t k = x.first_tap; k < end_tap; k++) {
                 const size_t tap = (((i * height->taps) + j) * width->taps) + k;
                 lw_tap next = {.source = line + (tap_position(width, x.pixel, k) * width->source_stride),
                                .weights = (ptrdiff_t)(tap * product->channels) * row_stride};
-                for (size_t channel = 0; channel < product->channels; channel++) {
+                for (size_t channel = 0; channel < channels; channel++) {
                     list[count++] = next;
                     next.source += stage->channel_stride;
                     next.weights += row_stride;
@@ -57,7 +70,8 @@ static size_t list_taps(const lw_tap_stage *stage, span z, span y, span x, lw_ta
             }
         }
     }
-    return count;
+    const size_t length = by_lines ? (x.end_tap - x.first_tap) * product->channels : 1;
+    return (lw_tap_sums){.tap_count = count, .length = length, .taps = list, .weights_pitch = row_stride};
 }
 
 /* One unit: its pixels, and where they begin in each array. */
@@ -70,23 +84,19 @@ typedef struct {
     lw_epilogue epilogue;
 } block;
 
-LW_INLINE ptrdiff_t distance(lw_pixel_strides strides, size_t down, size_t right)
-{
-    return ((ptrdiff_t)down * strides.down) + ((ptrdiff_t)right * strides.right);
-}
-
 static void run_panels(const lw_work *work, lw_tap_sums run)
 {
     const lw_tap_stage *stage = work->parameters;
-    if (stage->is_depthwise) {
-        work->kernels->product.depthwise(&run);
+    const lw_product_kernels *kernels = kernels_of(work, &stage->product);
+    if (stage->kernel != LW_TAPS_FEW_CHANNELS) {
+        kernels->depthwise(&run);
         return;
     }
     const lw_panels *weights = &stage->product.weights;
     const lw_sums all = run.sums;
     for (size_t n = 0; n < all.columns; n += weights->panel_columns, run.weights += weights->panel_stride) {
-        run.sums = panel_of(all, n, weights->panel_columns);
-        work->kernels->product.few_channels(&run);
+        run.sums = panel_of(&stage->product, all, n);
+        kernels->few_channels(&run);
     }
 }
 
@@ -96,11 +106,9 @@ static void run_rectangle(const lw_work *work, const block *b, span y, span x)
     enum { NARROW = 4 };
     const lw_tap_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
-    lw_tap *list = (lw_tap *)(work->scratch + stage->list_offset);
-    lw_tap_sums run = {.sums = {.columns = product->columns, .epilogue = b->epilogue},
-                       .tap_count = list_taps(stage, b->slice, y, x, list),
-                       .taps = list,
-                       .weights = b->weights};
+    lw_tap_sums run = list_taps(work, b->slice, y, x, has_dense_lines(stage));
+    run.sums = (lw_sums){.columns = product->columns, .epilogue = b->epilogue};
+    run.weights = b->weights;
     const lw_pixel_strides source = {product->height.step * product->height.source_stride,
                                      product->width.step * product->width.source_stride};
     const bool runs_down = x.pixels < NARROW && y.pixels > x.pixels;
@@ -117,6 +125,34 @@ static void run_rectangle(const lw_work *work, const block *b, span y, span x)
         if (b->epilogue.addend)
             run.sums.epilogue.addend = b->epilogue.addend + distance(stage->addend, row, column);
         run_panels(work, run);
+    }
+}
+
+/* Whole rows of the block, since the sliding kernels leave out the padding at their ends. */
+static void slide_along_rows(const lw_work *work, const block *b, span y)
+{
+    const lw_tap_stage *stage = work->parameters;
+    const lw_product *product = &stage->product;
+    const lw_product_axis *width = &product->width;
+    const span x = {.pixel = b->left, .pixels = b->right - b->left, .end_tap = width->taps};
+    const ptrdiff_t first = tap_position(width, x.pixel, 0), length = (ptrdiff_t)width->length;
+    lw_sliding_sums run = {.lines = list_taps(work, b->slice, y, x, true),
+                           .first = first < 0 ? -first : 0,
+                           .end = first < length ? length - first : 0};
+    lw_sums *sums = &run.lines.sums;
+    *sums = (lw_sums){
+        .pitch = b->dst_strides.right, .rows = x.pixels, .columns = product->columns, .epilogue = b->epilogue};
+    sums->epilogue.addend_pitch = stage->addend.right;
+    run.lines.src_pitch = width->source_stride;
+    run.lines.weights = b->weights;
+
+    for (size_t down = 0; down < y.pixels; down++) {
+        const size_t row = y.pixel - b->top + down;
+        run.lines.src = b->image + ((ptrdiff_t)down * product->height.step * product->height.source_stride);
+        sums->dst = b->dst + distance(b->dst_strides, row, 0);
+        if (b->epilogue.addend)
+            sums->epilogue.addend = b->epilogue.addend + distance(stage->addend, row, 0);
+        kernels_of(work, product)->sliding[width->step - 1][(width->taps / 2) - 1](&run);
     }
 }
 
@@ -137,7 +173,7 @@ static void run_unit(const lw_work *work, size_t unit)
 
     const size_t start = ((((slices * height) + b.top) * width) + b.left) * product->columns;
     const size_t row_elements = (b.right - b.left) * product->columns;
-    const lw_pixel_strides dense = {row_elements * sizeof(float), product->columns * sizeof(float)};
+    const lw_pixel_strides dense = {bytes_of(product, row_elements), bytes_of(product, product->columns)};
     b.dst = destination(work, product, start);
     b.dst_strides = product->is_direct ? stage->result : dense;
     b.epilogue = epilogue_at(work, start);
@@ -145,6 +181,10 @@ static void run_unit(const lw_work *work, size_t unit)
     span y, x;
     for (size_t row = b.top; row < b.bottom; row += y.pixels) {
         y = next_span(&product->height, row, b.bottom);
+        if (stage->kernel == LW_TAPS_SLIDING && y.end_tap && b.slice.end_tap) {
+            slide_along_rows(work, &b, y);
+            continue;
+        }
         for (size_t column = b.left; column < b.right; column += x.pixels) {
             x = next_span(&product->width, column, b.right);
             run_rectangle(work, &b, y, x);

@@ -17,6 +17,9 @@ enum { LANES = 16 };
 #define v_load(type, data, at, vl) load_floats((const float *)(data) + (at), vl)
 #define v_store(type, data, at, x, vl) store_floats((float *)(data) + (at), x, vl)
 
+/* A mask costs less than a branch. */
+#define IS_WHOLE(vl) (__builtin_constant_p(vl) && (vl) == LANES)
+
 LW_INLINE __mmask16 first_lanes(size_t vl)
 {
     return (__mmask16)((1U << vl) - 1);
@@ -24,12 +27,12 @@ LW_INLINE __mmask16 first_lanes(size_t vl)
 
 LW_INLINE vf load_floats(const float *p, size_t vl)
 {
-    return vl == LANES ? _mm512_loadu_ps(p) : _mm512_maskz_loadu_ps(first_lanes(vl), p);
+    return IS_WHOLE(vl) ? _mm512_loadu_ps(p) : _mm512_maskz_loadu_ps(first_lanes(vl), p);
 }
 
 LW_INLINE void store_floats(float *p, vf x, size_t vl)
 {
-    if (vl == LANES)
+    if (IS_WHOLE(vl))
         _mm512_storeu_ps(p, x);
     else
         _mm512_mask_storeu_ps(p, first_lanes(vl), x);

@@ -8,6 +8,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_binary_rvv_zvfh);
     LW_INSTALL(lw_install_registers_rvv_zvfh);
     LW_INSTALL(lw_install_pool_rvv_zvfh);
+    LW_INSTALL(lw_install_product_rvv_zvfh);
 }
 
 static void tune(lw_tuning *tuning)

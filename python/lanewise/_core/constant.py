@@ -1,5 +1,6 @@
 """An array that cannot change, and so may be packed once for the kernels that read it."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +13,7 @@ from lanewise._stored import reduced
 
 
 class Format(Protocol):
-    """An order of a constant's values. It is hashable, and equal ones give the same pack."""
+    """A form of a constant's values. It is hashable, and equal ones give the same pack."""
 
     @property
     def spec(self) -> Spec:
@@ -20,8 +21,9 @@ class Format(Protocol):
 
     def pack(self, values: Array) -> Array: ...
 
-    def unpack(self, packed: Array, values: Array) -> None:
-        """Fills `values`, which are float32."""
+    @property
+    def unpack(self) -> Callable[[Array, Array], None] | None:
+        """What fills float32 values from their pack, unless packing rounds them."""
 
 
 class ConstantSpec(Spec):
@@ -38,7 +40,7 @@ class Constant(NDArrayOperatorsMixin):
         """Takes over an array that nothing else will write."""
         # Each later change is one assignment that leaves the values within reach, so threads and forks need no lock.
         self._plain: Array | None = _read_only(values.view())
-        # Packing float32 only rearranges it, so the pack can stand for the plain values until someone asks for them.
+        # A pack that only rearranges float32 can stand for the plain values until someone asks for them.
         self._kept = None if values.dtype == np.float32 and is_like_new(spec_of(values)) else self._plain
         self._packs: dict[Format, Array] = {}
         self._signature = (values.shape, values.strides, values.dtype, values.flags.aligned, Constant)
@@ -109,16 +111,17 @@ class Constant(NDArrayOperatorsMixin):
                 return values
         if self._transposed is not None:
             return self._transposed._values().T
-        format_, pack = self._packs.copy().popitem()
+        unpack, pack = next((each.unpack, pack) for each, pack in self._packs.copy().items() if each.unpack)
         unpacked: Array = np.ndarray(self.shape, self.dtype, None, 0, self.strides)
-        format_.unpack(pack, unpacked)
+        unpack(pack, unpacked)
         return _read_only(unpacked)
 
     def _packed(self, format_: Format) -> Array:
         pack = self._packs.get(format_)
         if pack is None:
             pack = self._packs.setdefault(format_, _read_only(format_.pack(self._values())))
-            self._plain = None
+            if format_.unpack:
+                self._plain = None
         return pack
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lanewise._graph.buffers import Arena
-from lanewise._graph.nodes import Value, size_in_bytes
+from lanewise._graph.nodes import Value
 from lanewise._graph.schedule import KernelStep, Schedule
 
 
@@ -23,7 +23,7 @@ class MemoryPlan:
                     self.offsets[value] = self.offsets[donor]
                     del dead[donor]
                 else:
-                    self.offsets[value] = arena.take(size_in_bytes(value))
+                    self.offsets[value] = arena.take(schedule.size_of(value))
             if isinstance(step, KernelStep) and (size := step.compiled.program.pointer.temporary_bytes):
                 self.workspaces[index] = arena.take(size)
                 arena.give_back(self.workspaces[index])
@@ -45,9 +45,9 @@ class MemoryPlan:
         """An input that the result may overwrite, since each element is last read just where it is then written."""
         if len(step.outputs) > 1 or step.outputs[0] in schedule.views:
             return None
-        size, arrays = size_in_bytes(step.outputs[0]), step.compiled.program.pointer.arrays
+        size, arrays = schedule.size_of(step.outputs[0]), step.compiled.program.pointer.arrays
         for value in dying:
-            if value in step.inputs and value in self.offsets and size_in_bytes(value) == size:
+            if value in step.inputs and value in self.offsets and schedule.size_of(value) == size:
                 reads = [(slot, read) for slot, read in enumerate(step.inputs, 1) if schedule.owner_of(read) is value]
                 if all(read is value and arrays[slot].may_be_result for slot, read in reads):
                     return value

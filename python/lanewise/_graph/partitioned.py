@@ -17,7 +17,8 @@ from lanewise._graph.nodes import Parameter, Value, dense_spec
 from lanewise._graph.partitions import Partitions
 from lanewise._graph.patterns import PATTERNS
 from lanewise._graph.rewriting import Kernel
-from lanewise._graph.schedule import Schedule, Task, Tasks, Work
+from lanewise._graph.schedule import Schedule, Tasks
+from lanewise._graph.storage import Task
 from lanewise._graph.trees import listed
 
 MAX_BINDINGS = 16  # combinations of tier and strides, for each program
@@ -84,10 +85,10 @@ class PartitionedGraph:
         key = (current_target(), None, *[part for spec in specs for part in (spec.strides, True)])
         return self._bindings.get(key) or self._bind(key, specs, None)
 
-    def watched(self, arrays: Sequence[Array], watch: Watch) -> tuple[list[Work], Executable]:
+    def watched(self, arrays: Sequence[Array], watch: Watch) -> tuple[Schedule, Executable]:
         inputs = dict(zip(self.inputs, map(spec_of, arrays)))
         schedule = Schedule(self._tasks, inputs, self._captured, current_target(), None)
-        return schedule.work, Executable(schedule, self.inputs, self._constants, self._outputs, self._blocks, watch)
+        return schedule, Executable(schedule, self.inputs, self._constants, self._outputs, self._blocks, watch)
 
     def latest_partitions(self) -> Partitions:
         return self._latest.partitions if self._latest else self.partitions()

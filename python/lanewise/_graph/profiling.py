@@ -7,10 +7,9 @@ from typing import Any
 
 from lanewise._core.types import Array
 from lanewise._graph.launches import Launch
-from lanewise._graph.nodes import size_in_bytes
 from lanewise._graph.products import multiply_adds
 from lanewise._graph.runner import Runner
-from lanewise._graph.schedule import Step, Work
+from lanewise._graph.schedule import Schedule, Step, Work
 
 _FEWEST_RUNS, _MOST_RUNS, _ENOUGH_SECONDS = 2, 20, 0.5
 
@@ -83,10 +82,10 @@ def profile(runner: Runner, arrays: Sequence[Array]) -> Profile:
 
         return timed
 
-    work, executable = runner.program.watched(arrays, watched)
+    schedule, executable = runner.program.watched(arrays, watched)
     prepared = executable.prepare(runner.constants)
     _repeat(lambda: executable.run(arrays, prepared, None))
-    return Profile(_entry(each, sum(best[id(step)] for step in each.steps)) for each in work)
+    return Profile(_entry(schedule, work, sum(best[id(step)] for step in work.steps)) for work in schedule.work)
 
 
 def _repeat(run: Callable[[], object]) -> None:
@@ -97,7 +96,7 @@ def _repeat(run: Callable[[], object]) -> None:
             break
 
 
-def _entry(work: Work, seconds: float) -> Entry:
+def _entry(schedule: Schedule, work: Work, seconds: float) -> Entry:
     labels = [label for node in work.nodes for label in (node.label, *node.absorbed_labels)]
     return Entry(
         nodes=tuple(dict.fromkeys(label.removeprefix("node ") for label in labels if label)),
@@ -106,5 +105,5 @@ def _entry(work: Work, seconds: float) -> Entry:
         shape=work.nodes[-1].result.shape,
         seconds=seconds,
         flops=2 * sum(map(multiply_adds, work.nodes)),
-        bytes=sum(size_in_bytes(value) for step in work.steps for value in {*step.inputs, *step.outputs}),
+        bytes=sum(schedule.size_of(value) for step in work.steps for value in {*step.inputs, *step.outputs}),
     )

@@ -47,6 +47,7 @@ class Kernel:
         arguments = self._call.in_slots()
         self.inputs = [_value_of(leaf) for leaf in arguments if type(leaf) in (Value, Operand, Spread)]
         self.numbers = [leaf for leaf in arguments if type(leaf) in NUMBERS]
+        self.name, self.source_count = self._head.primitive.name, len(self._call.sources)
 
         order = [axis for axis in self.frame if axis is not None]
         readings = [subject.reading(node) for node in nodes if node is not anchor or not node.is_primitive]
@@ -56,7 +57,11 @@ class Kernel:
         is_transposed = order != sorted(order) and (is_reshaped or self.outputs[0] in subject.outputs)
         self.is_contiguous = is_transposed or any(reading and reading.is_contiguous for reading in readings)
 
-    def request(self, specs: Mapping[Value, Spec]) -> Request:
+    @property
+    def steps(self) -> list[str]:
+        return [step.name for step in self._call.steps]
+
+    def request(self, specs: Mapping[Value, Spec], result_type: str) -> Request:
         def spec_of(leaf: Any) -> Any:
             if type(leaf) is Value:
                 return specs[leaf]
@@ -67,7 +72,7 @@ class Kernel:
                 return trusted_spec(self.shape, small.dtype, small.strides, aligned=small._aligned)
             return example_of(leaf)
 
-        return request_of(self._head.primitive, self._call.with_each(spec_of), self._head.options, self.outputs[0].type)
+        return request_of(self._head.primitive, self._call.with_each(spec_of), self._head.options, result_type)
 
     def in_anchors_axes(self, result: Spec) -> Spec:
         """The memory of the group's result, as the primitive indexes it."""

@@ -1,12 +1,13 @@
 """The steps of a partitioned graph, for one tier and its inputs' strides: each kernel, and each value's strides."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lanewise._core.constant import ConstantSpec, Format
 from lanewise._core.spec import Spec, dense_strides, memory_order, reshaped, trusted_spec
 from lanewise._core.target import Target
-from lanewise._core.types import SUPPORTED
+from lanewise._core.types import SUPPORTED, DType, name_of, numpy_dtype
 from lanewise._dispatch.call import Request, lookup
 from lanewise._dispatch.compiled import Compiled
 from lanewise._graph.inference import view_geometry
@@ -16,11 +17,12 @@ from lanewise._graph.partitions import Partition
 from lanewise._graph.placement import Place, Placement
 from lanewise._graph.refusals import MODEL_ERRORS, raise_naming
 from lanewise._graph.rewriting import Kernel
+from lanewise._graph.storage import Task, stored_as_float16
 from lanewise._graph.strides import is_contiguous, preferred_spec
 from lanewise._graph.trees import leaves
 from lanewise._primitives.elementwise.calls import REORDER
 
-Task = tuple[Group, Kernel | None]  # without a kernel, the group is one node of NumPy's
+_FLOAT16 = numpy_dtype("float16")
 
 
 class Tasks(NamedTuple):
@@ -82,6 +84,7 @@ class Schedule:
         self.fills_out = out is not None
         self._target, self._captured, self._returned = target, captured, tasks.returned
         self._inputs_are_contiguous = all(map(is_contiguous, inputs.values()))
+        self._narrowed = stored_as_float16(tasks.in_order, tasks.returned, target)
 
         concatenations = [group.anchor for group, _ in tasks.in_order if group.anchor.kind == "concatenation"]
         written = {kernel.outputs[0] for _, kernel in tasks.in_order if kernel and len(kernel.outputs) == 1}
@@ -99,6 +102,16 @@ class Schedule:
     def owner_of(self, value: Value) -> Value:
         return self.views[value].owner if value in self.views else value
 
+    def size_of(self, value: Value) -> int:
+        """In bytes, as it is stored."""
+        return math.prod(value.shape) * self._dtype(value).itemsize
+
+    def _dtype(self, value: Value) -> DType:
+        return _FLOAT16 if value in self._narrowed else value.dtype
+
+    def _c_order_spec(self, value: Value) -> Spec:
+        return trusted_spec(value.shape, self._dtype(value))
+
     def _allocate(self, value: Value, spec: Spec) -> None:
         self.specs[value], self.allocated[value] = spec, None
 
@@ -112,7 +125,7 @@ class Schedule:
         return value.prefers_c_order and self._inputs_are_contiguous
 
     def _dense_spec(self, value: Value) -> Spec:
-        return dense_spec(value) if value in self._returned else preferred_spec(value)
+        return dense_spec(value) if value in self._returned else preferred_spec(value, self._dtype(value))
 
     def _add_kernel(self, group: Group, kernel: Kernel, out: Spec | None) -> None:
         result = kernel.outputs[0]
@@ -131,7 +144,7 @@ class Schedule:
 
     def _compile(self, kernel: Kernel, out: Spec | None) -> tuple[Compiled, list[Value]]:
         """Also gives what it reads, with a pack in the place of constant weights."""
-        request, inputs = kernel.request(self.specs), list(kernel.inputs)
+        request, inputs = kernel.request(self.specs, name_of(self._dtype(kernel.outputs[0]))), list(kernel.inputs)
         values, index = request.values(), request.primitive.packed_source
         if index is None or type(self._captured.get(inputs[index])) is not ConstantSpec:
             return lookup(request, self._target, values, out), inputs
@@ -145,11 +158,12 @@ class Schedule:
         """The strides of its result, unless they are left to the primitive."""
         result = kernel.outputs[0]
         if kernel.is_contiguous or self._needs_c_order(result):
-            return dense_spec(result)
+            return self._c_order_spec(result)
         if kernel.order is None or result.prefers_c_order:
             return None
-        strides = dense_strides(kernel.shape, result.dtype.itemsize, kernel.order)
-        return kernel.in_results_axes(trusted_spec(kernel.shape, result.dtype, strides))
+        dtype = self._dtype(result)
+        strides = dense_strides(kernel.shape, dtype.itemsize, kernel.order)
+        return kernel.in_results_axes(trusted_spec(kernel.shape, dtype, strides))
 
     def _launch(self, steps: Sequence[KernelStep], nodes: Sequence[Node], group: Group) -> None:
         self.steps += steps
@@ -178,7 +192,7 @@ class Schedule:
 
     def _add_view(self, node: Node, strides: tuple[int, ...], offset: int) -> None:
         result, source = node.result, node.inputs[0]
-        self.specs[result] = trusted_spec(result.shape, result.dtype, strides, aligned=self.specs[source]._aligned)
+        self.specs[result] = trusted_spec(result.shape, self._dtype(result), strides, aligned=self.specs[source]._aligned)
         is_fixed = Parameter not in map(type, leaves(node.args))
         self.views[result] = View(source, self.owner_of(source), offset if is_fixed else None)
         self.steps.append(node)
@@ -193,14 +207,14 @@ class Schedule:
         """It is written with the source's shape. In C order, the two shapes always describe the same memory."""
         source, spec = node.inputs[0], self._dense_spec(node.result)
         written = reshaped(spec, source.shape)
-        self._allocate(node.result, spec if written else dense_spec(node.result))
-        self._launch([self._copy(source, node.result, written or dense_spec(source))], [node], Group(None, node))
+        self._allocate(node.result, spec if written else self._c_order_spec(node.result))
+        self._launch([self._copy(source, node.result, written or self._c_order_spec(source))], [node], Group(None, node))
 
     def _add_concatenation(self, node: Node) -> None:
         self._put(node.result, self._placement.places[node.result])
         steps = []
         for part, place in self._placement.copies[node]:
-            copy = Value(part.shape, part.dtype, node)
+            copy = Value(part.shape, place.spec.dtype, node)
             self._put(copy, place)
             steps.append(self._copy(part, copy, place.spec))
         if steps:

@@ -11,6 +11,8 @@ enum { LANES = 4 };
 
 #define v_splat(value, vl) four_of(value)
 #define v_add(a, b, vl) ((a) + (b))
+#define v_sub(a, b, vl) ((a) - (b))
+#define v_mul(a, b, vl) ((a) * (b))
 #define v_multiply_add(sum, a, b) ((sum) + ((a) * (b)))
 #define v_at_least(x, low, vl) replaced_where((x) < four_of(low), x, low)
 #define v_at_most(x, high, vl) replaced_where((x) > four_of(high), x, high)

@@ -8,6 +8,8 @@ enum { LANES = 1 };
 
 #define v_splat(value, vl) ((float)(value))
 #define v_add(a, b, vl) ((a) + (b))
+#define v_sub(a, b, vl) ((a) - (b))
+#define v_mul(a, b, vl) ((a) * (b))
 #define v_multiply_add(sum, a, b) ((sum) + ((a) * (b)))
 #define v_total(x) (x)
 #define v_at_least(x, low, vl) ((x) < (low) ? (low) : (x))

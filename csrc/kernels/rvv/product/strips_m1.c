@@ -1,5 +1,5 @@
 /* The product kernels for strips of LMUL 1. */
+#define ELEMENT_BITS 32
 #define LW_LMUL 1
-#include "kernels/rvv/product/tiles.h"
-
-const lw_strip_kernels lw_strips_m1_rvv = {gemm_strip, few_channels_strip, depthwise_strip};
+#define STRIPS lw_strips_m1_f32_rvv
+#include "kernels/rvv/product/strip_table.h"

@@ -1,5 +1,5 @@
 /* The product kernels for strips of LMUL 2. */
+#define ELEMENT_BITS 32
 #define LW_LMUL 2
-#include "kernels/rvv/product/tiles.h"
-
-const lw_strip_kernels lw_strips_m2_rvv = {gemm_strip, few_channels_strip, depthwise_strip};
+#define STRIPS lw_strips_m2_f32_rvv
+#include "kernels/rvv/product/strip_table.h"

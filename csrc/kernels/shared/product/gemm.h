@@ -7,8 +7,10 @@ enum { UNROLLED = 4, PREFETCHED_BYTES = 64 };
 /* Weights come from memory, in the order of their use. The tiles of a call fetch what lies after its own. */
 LW_INLINE void gemm_tile(const lw_gemm *g, uintptr_t *upcoming, size_t vectors, size_t row, size_t rows)
 {
-    tile t;
-    begin_tile(&t, rows, vectors);
+    /* A panel of one vector has too few sums to hide their latency, so odd channels get sums of their own. */
+    const size_t sets = vectors == 1 ? 2 : 1;
+    tile_sums t;
+    begin_tile(&t, rows, sets * vectors);
     const char *b = g->b;
     const ptrdiff_t b_pitch = g->b_pitch;
     const char *const *pointers = g->a + row;
@@ -25,14 +27,16 @@ LW_INLINE void gemm_tile(const lw_gemm *g, uintptr_t *upcoming, size_t vectors, 
             *upcoming += PREFETCHED_BYTES;
             LW_EACH(k, UNROLLED)
             {
-                add_products(&t, a, offset + (ptrdiff_t)(k * sizeof(float)), b, rows, vectors);
+                add_products(&t, k % sets, a, offset + (ptrdiff_t)(k * sizeof(float)), b, rows, vectors);
                 b += b_pitch;
             }
             offset += UNROLLED * sizeof(float);
         }
         for (size_t left = g->channels % UNROLLED; left; left--, b += b_pitch, offset += sizeof(float))
-            add_products(&t, a, offset, b, rows, vectors);
+            add_products(&t, 0, a, offset, b, rows, vectors);
     }
+    if (sets == 2)
+        LW_EACH(r, rows) t.at[r][0] = v_add(t.at[r][0], t.at[r][1], LANES);
     finish_tile(&g->sums, &t, (tile_place){.row = row, .columns = g->sums.columns}, rows, vectors);
 }
 
@@ -52,7 +56,7 @@ LW_INLINE void add_scaled_row(vf *sums, float value, const char *weights, size_t
 LW_INLINE void single_row_strip(const lw_gemm *g, size_t row, size_t column, size_t vectors, size_t vl)
 {
     const size_t columns = ((vectors - 1) * LANES) + vl;
-    tile t;
+    tile_sums t;
     begin_tile(&t, UNROLLED, vectors);
     const char *b = g->b + (column * sizeof(float));
     for (size_t tap = 0; tap < g->taps; tap++) {

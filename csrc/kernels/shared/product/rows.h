@@ -1,4 +1,4 @@
-/* How every tier's product kernels go through rows. */
+/* How every tier's product kernels go through rows. The including file gives `element`, the type of the values. */
 #pragma once
 #include "kernels/kernels.h"
 
@@ -37,22 +37,23 @@ LW_INLINE bool is_all_padding(const char *const *a, size_t rows, const char *zer
     return true;
 }
 
-LW_INLINE float *row_of(const char *base, ptrdiff_t pitch, size_t row)
+LW_INLINE char *row_of(const char *base, ptrdiff_t pitch, size_t row)
 {
-    return (float *)(base + ((ptrdiff_t)row * pitch));
+    return (char *)base + ((ptrdiff_t)row * pitch);
 }
 
 /* Takes the sum of a row's only column through the epilogue. */
-LW_INLINE void finish_dot(const lw_sums *sums, size_t row, float sum)
+LW_INLINE void finish_dot(const lw_sums *sums, size_t row, element sum)
 {
     const lw_epilogue *epilogue = &sums->epilogue;
     if (epilogue->biases)
-        sum += epilogue->biases[0];
+        sum += *(const element *)epilogue->biases;
     if (epilogue->addend)
-        sum += *row_of(epilogue->addend, epilogue->addend_pitch, row);
+        sum += *(const element *)row_of(epilogue->addend, epilogue->addend_pitch, row);
     if (epilogue->clamps) {
-        sum = sum < epilogue->low ? epilogue->low : sum;
-        sum = sum > epilogue->high ? epilogue->high : sum;
+        const element low = epilogue->low, high = epilogue->high;
+        sum = sum < low ? low : sum;
+        sum = sum > high ? high : sum;
     }
-    *row_of(sums->dst, sums->pitch, row) = sum;
+    *(element *)row_of(sums->dst, sums->pitch, row) = sum;
 }

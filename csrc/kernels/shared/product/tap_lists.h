@@ -4,12 +4,20 @@
 
 LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vectors, size_t row, size_t rows)
 {
-    tile t;
+    tile_sums t;
     begin_tile(&t, rows, vectors);
     const char *pixels[TILE_ROWS];
-    LW_EACH(r, rows) pixels[r] = (const char *)row_of(run->src, run->src_pitch, row + r);
-    for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++)
-        add_products(&t, pixels, tap->source, run->weights + tap->weights, rows, vectors);
+    LW_EACH(r, rows) pixels[r] = row_of(run->src, run->src_pitch, row + r);
+    const lw_tap *tap = run->taps, *end = tap + run->tap_count;
+    if (run->length == 1) {
+        for (; tap < end; tap++)
+            add_products(&t, 0, pixels, tap->source, run->weights + tap->weights, rows, vectors);
+    }
+    for (; tap < end; tap++) {
+        const char *weights = run->weights + tap->weights;
+        for (size_t k = 0; k < run->length; k++, weights += run->weights_pitch)
+            add_products(&t, 0, pixels, tap->source + (ptrdiff_t)(k * sizeof(float)), weights, rows, vectors);
+    }
     finish_tile(&run->sums, &t, (tile_place){.row = row, .columns = run->sums.columns}, rows, vectors);
 }
 
@@ -22,10 +30,10 @@ LW_INLINE void few_channels(const lw_tap_sums *run)
 LW_INLINE void depthwise_strip(const lw_tap_sums *run, tile_place place, size_t rows, size_t vectors, size_t vl)
 {
     const size_t first = place.column - place.skipped;
-    tile t;
+    tile_sums t;
     begin_tile(&t, rows, vectors);
     const ptrdiff_t pitch = run->src_pitch;
-    const char *src = (const char *)(row_of(run->src, pitch, place.row) + first);
+    const char *src = row_of(run->src, pitch, place.row) + (first * sizeof(float));
     const char *weights = run->weights + (first * sizeof(float));
     for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++) {
         vf w[TILE_VECTORS];
@@ -43,9 +51,10 @@ LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t row, size_t rows)
     size_t column = 0;
     for (; column + TILE_COLUMNS <= columns; column += TILE_COLUMNS)
         depthwise_strip(run, (tile_place){row, column, TILE_COLUMNS, 0}, rows, TILE_VECTORS, LANES);
-    for (; column < columns; column += LANES) { /* the last vector steps back, so as to be whole */
+    for (; column < columns; column += LANES) { /* without masks the last vector steps back, so as to be whole */
         const size_t count = lw_min(columns - column, LANES);
-        depthwise_strip(run, (tile_place){row, column, count, LANES - count}, rows, 1, LANES);
+        const tile_place place = {row, column, count, HAS_MASKS ? 0 : LANES - count};
+        depthwise_strip(run, place, rows, 1, HAS_MASKS ? count : LANES);
     }
 }
 
@@ -56,7 +65,7 @@ LW_INLINE void narrow_depthwise_tile(const lw_tap_sums *run, size_t row, size_t 
 
 LW_INLINE void depthwise(const lw_tap_sums *run)
 {
-    if (run->sums.columns >= LANES) {
+    if (HAS_MASKS || run->sums.columns >= LANES) {
         FOR_TILES(run->sums.rows, TILE_ROWS, depthwise_tile, run)
     } else {
         FOR_TILES(run->sums.rows, TILE_ROWS, narrow_depthwise_tile, run)

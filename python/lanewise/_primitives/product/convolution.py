@@ -11,9 +11,12 @@ from lanewise._core.tensor import Argument, Dim, Tensor, tensor_of
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, describe_result
 from lanewise._primitives.pooling.windows import check_lengths
-from lanewise._primitives.product.implementations import FOR_CONVOLUTIONS
+from lanewise._primitives.product.gemm import DOTS, GEMM, SINGLE_ROW
+from lanewise._primitives.product.implementations import implementations
+from lanewise._primitives.product.tap_lists import DEPTHWISE, FEW_CHANNELS
+from lanewise._primitives.product.winograd import WINOGRAD_2X2, WINOGRAD_4X4
 from lanewise._primitives.product.phases import forward_geometry, transposed_geometry
-from lanewise._primitives.product.problem import WEIGHTS, Extent, Product, Weights, result_type, with_bias
+from lanewise._primitives.product.problem import WEIGHTS, Extent, Product, Weights, parse_precision, result_type, with_bias
 
 
 class Options(NamedTuple):
@@ -147,7 +150,7 @@ def _describe(is_transposed: bool, signature: Signature) -> Product:
     bias = _bias_of(biases[0], out_channels) if biases else None
     order = memory_order(x.spec) if options.out_layout is None else None
     result_sizes = sizes | geometry.lengths | {"c": out_channels}
-    type_ = result_type(signature, "x", options.precision)
+    precision, type_ = parse_precision(options.precision), result_type(signature, "x")
     result = describe_result(signature, out_layout, result_sizes, type_, order)
     return Product(
         result=with_bias(result, bias),
@@ -161,11 +164,13 @@ def _describe(is_transposed: bool, signature: Signature) -> Product:
         images=(Dim("n", sizes.get("n", 1)),),
         phases=geometry.phases,
         columns=Dim("c", weights.columns.size),
+        precision=precision,
         has_gaps=geometry.has_gaps,
         factors=tuple(geometry.lengths[axis] / length for axis, length in lengths.items()),
     )
 
 
 _NAMES = ("x", "weights", "bias")
-CONV = Primitive(conv, _NAMES, partial(_describe, False), FOR_CONVOLUTIONS, packed_source=WEIGHTS)
-CONV_TRANSPOSE = Primitive(conv_transpose, _NAMES, partial(_describe, True), FOR_CONVOLUTIONS, packed_source=WEIGHTS)
+_IN_ORDER = implementations(DEPTHWISE, FEW_CHANNELS, DOTS, SINGLE_ROW, WINOGRAD_4X4, WINOGRAD_2X2, GEMM)
+CONV = Primitive(conv, _NAMES, partial(_describe, False), _IN_ORDER, packed_source=WEIGHTS)
+CONV_TRANSPOSE = Primitive(conv_transpose, _NAMES, partial(_describe, True), _IN_ORDER, packed_source=WEIGHTS)

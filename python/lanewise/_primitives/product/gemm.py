@@ -1,18 +1,19 @@
 """Products as blocks of rows and columns, whose rows are read through a table of pointers."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from lanewise._core import c
-from lanewise._core.integers import ceil_div, round_up
+from lanewise._core.integers import ceil_div, evenly
 from lanewise._core.target import Target
 from lanewise._core.tensor import Tensor, merged
-from lanewise._dispatch.problem import Implementation
 from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.scratch import ScratchLayout
 from lanewise._lowering.stage import Stage, chain_work
 from lanewise._native import ffi
 from lanewise._primitives.elementwise.copies import FLOAT, is_native_float
+from lanewise._primitives.product.implementations import Algorithm
 from lanewise._primitives.product.lowering import Job, Lowering, Output
 from lanewise._primitives.product.packing import Packing, in_panels, panels_in_place
 from lanewise._primitives.product.problem import Extent, Product
@@ -26,6 +27,7 @@ _DOT_CHUNK = 4096
 _STREAMED_ROWS = 32  # of weights that are read where they lie; prefetchers follow no more
 _STREAMED_COLUMNS = 1024
 _LEAST_CHUNK = 256
+_MOST_FLOAT16_TERMS = 64 * _LEAST_CHUNK  # each chunk is summed from zero, and then the chunks
 _UNPACKED_ROWS, _UNPACKED_ROWS_IF_VAST = 3, 32
 _VAST_BYTES = 32 << 20  # of a temporary whose pages malloc maps afresh for each call
 
@@ -47,23 +49,20 @@ def _runs(job: Job, output: Output) -> _Runs:
     return _Runs(*result_view.dims[-1], addend_pitch=addend_view.dims[-1][1])
 
 
-def _evenly(length: int, most: int, multiple: int = 1) -> int:
-    """The size of about equal parts that are no larger than `most`, but for rounding."""
-    return min(round_up(ceil_div(length, ceil_div(length, max(most, 1))), multiple), length)
-
-
 def _chunk_rows(kernel: c.GemmKernel, job: Job, target: Target) -> int:
     """How many rows of a panel one call of the kernel takes."""
     if kernel == c.GemmKernel.DOTS:
         return _DOT_CHUNK
-    if job.panels.panel_columns > target.tuning.panel_columns:
+    if job.panels.panel_columns > job.problem.widest_panel(target):
         return _STREAMED_ROWS
+    if job.problem.sum_type == "float16":
+        return _LEAST_CHUNK
     return max(target.tuning.l1_bytes // 2 // (job.panels.panel_columns * FLOAT), _LEAST_CHUNK)
 
 
 def _block_columns(job: Job, output: Output, target: Target) -> int:
     panel = job.panels.panel_columns
-    least = target.tuning.panel_columns if output.is_direct else _BUFFERED_COLUMNS
+    least = job.problem.widest_panel(target) if output.is_direct else _BUFFERED_COLUMNS
     return max(least // panel, 1) * panel
 
 
@@ -73,11 +72,11 @@ def _block_rows(job: Job, run: int, block_columns: int, target: Target) -> int:
     new_pixels = 1
     for slide in phase:
         new_pixels *= min(slide.step, slide.taps.size)
-    row_bytes = (new_pixels * job.problem.channels + block_columns) * FLOAT + phase.tap_count * _POINTER
-    return _evenly(run, max(tuning.l2_bytes // 2 // row_bytes, _LEAST_TILES * tuning.tile_rows), tuning.tile_rows)
+    row_bytes = (new_pixels * job.problem.channels + block_columns) * job.problem.itemsize + phase.tap_count * _POINTER
+    return evenly(run, max(tuning.l2_bytes // 2 // row_bytes, _LEAST_TILES * tuning.tile_rows), tuning.tile_rows)
 
 
-def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Stage:
+def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Iterator[Stage]:
     problem, taps = job.problem, job.phase.tap_count
     rows, region = problem.rows_of(job.phase).size, problem.region_of(job.phase)
     output = job.output()
@@ -90,8 +89,8 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Stage:
     chunk_rows = _chunk_rows(kernel, job, target)
 
     scratch = ScratchLayout()
-    scratch.reserve(0 if output.is_direct else block_rows * block_columns * FLOAT)
-    zeros_bytes = problem.channels * FLOAT if any(slide.reaches_padding for slide in job.phase) else 0
+    scratch.reserve(0 if output.is_direct else block_rows * block_columns * problem.itemsize)
+    zeros_bytes = problem.channels * problem.itemsize if any(slide.reaches_padding for slide in job.phase) else 0
     parameters = c.GemmStage(
         product=job.parameters(output),
         kernel=kernel,
@@ -100,15 +99,15 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Stage:
         addend_pitch=runs.addend_pitch,
         block_rows=block_rows,
         block_columns=block_columns,
-        chunk_taps=_evenly(taps, chunk_rows // problem.channels),
-        chunk_channels=_evenly(problem.channels, chunk_rows, 16),
+        chunk_taps=evenly(taps, chunk_rows // problem.channels),
+        chunk_channels=evenly(problem.channels, chunk_rows, 16),
         table_offset=scratch.reserve(taps * block_rows * _POINTER),
         zeros_offset=scratch.reserve(zeros_bytes),
         zeros_bytes=zeros_bytes,
     )
     row_blocks = problem.matrix_count * rows // runs.length * ceil_div(runs.length, block_rows)
     work = job.multiply_adds * (0.5 if kernel == c.GemmKernel.TILES else FLOAT)  # the others wait for memory
-    return Stage(
+    yield Stage(
         c.Driver.GEMM,
         parameters,
         units=row_blocks * ceil_div(problem.columns.size, block_columns),
@@ -124,19 +123,19 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Stage:
 def _can_read_in_place(problem: Product, along: Extent) -> bool:
     """Whether they are an array that need not be packed for a kernel that runs along this axis of theirs."""
     weights = problem.weights_argument
-    is_plain = problem.algorithm == "matmul" and not weights.is_constant and is_native_float(weights)
-    return is_plain and along.stride == FLOAT
+    is_plain = problem.algorithm == "matmul" and not weights.is_constant and is_native_float(weights, problem.sum_type)
+    return is_plain and along.stride == problem.itemsize
 
 
 def _is_better_unpacked(problem: Product, along: Extent) -> bool:
     """Whether reading the weights in place, once for each row, costs less than packing them for this one call."""
-    is_vast = problem.matrix_count * problem.channels * problem.columns.size * FLOAT >= _VAST_BYTES
+    is_vast = problem.matrix_count * problem.channels * problem.columns.size * problem.itemsize >= _VAST_BYTES
     most_rows = _UNPACKED_ROWS_IF_VAST if is_vast else _UNPACKED_ROWS
     return problem.rows <= most_rows and _can_read_in_place(problem, along)
 
 
 def _by_columns(problem: Product, target: Target) -> Packing:
-    return Packing(problem.weights, panel=1)
+    return Packing(problem.weights, panel=1, type=problem.sum_type)
 
 
 def _lower_tiles(problem: Product, target: Target) -> list[Stage]:
@@ -179,9 +178,12 @@ def _suits_dots(problem: Product, target: Target) -> str | None:
     return None
 
 
-_SLOTS = c.SLOTS.product.gemm
-DOTS = Implementation("dots", _lower_dots, (_suits_dots,), (_SLOTS[c.GemmKernel.DOTS],), packing=_by_columns)
-SINGLE_ROW = Implementation(
-    "single_row", _lower_single_row, (_has_few_rows,), (_SLOTS[c.GemmKernel.SINGLE_ROW],), packing=in_panels
+def _slot(kernel: c.GemmKernel) -> Callable[[c.ProductKernels], str]:
+    return lambda slots: slots.gemm[kernel]
+
+
+DOTS = Algorithm("dots", _lower_dots, (_suits_dots,), _slot(c.GemmKernel.DOTS), _by_columns, _MOST_FLOAT16_TERMS)
+SINGLE_ROW = Algorithm(
+    "single_row", _lower_single_row, (_has_few_rows,), _slot(c.GemmKernel.SINGLE_ROW), in_panels, _MOST_FLOAT16_TERMS
 )
-GEMM = Implementation("gemm", _lower_tiles, kernels=(_SLOTS[c.GemmKernel.TILES],), packing=in_panels)
+GEMM = Algorithm("gemm", _lower_tiles, (), _slot(c.GemmKernel.TILES), in_panels, _MOST_FLOAT16_TERMS)

@@ -1,17 +1,17 @@
 """What every algorithm does around its own stages: it readies the source, the weights and the bias, and the result."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lanewise._core import c
 from lanewise._core.target import Target
-from lanewise._core.tensor import Dim, Region, Tensor, in_memory_order, regions
+from lanewise._core.tensor import Argument, Dim, Region, Tensor, in_memory_order, regions
+from lanewise._core.types import CODES
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.epilogue import Epilogue, split_epilogue
 from lanewise._lowering.stage import Stage, chain_stage
 from lanewise._lowering.steps import Step, elementary
 from lanewise._primitives.elementwise.copies import (
-    FLOAT,
     Temporary,
     copy_stages,
     floats_at,
@@ -47,20 +47,23 @@ class Job(NamedTuple):
 
     def output(self, *, may_touch_rows: bool = True) -> Output:
         """Without `may_touch_rows`, the kernels see neither the result nor an addend."""
+        type_, columns = self.problem.sum_type, self.problem.columns
 
         def takes_addend(operand: Tensor) -> bool:
-            return may_touch_rows and is_native_float(operand.argument) and is_adjacent(operand, self.problem.columns)
+            return may_touch_rows and is_native_float(operand.argument, type_) and is_adjacent(operand, columns)
 
         epilogue, rest = split_epilogue(self.steps, takes_addend=takes_addend)
         if self.bias:
             epilogue = epilogue._replace(affine=((c.Operator.ADD, self.bias),))
-        chain = Chain(self.result, Produced("float32")).finish(rest)
-        return Output(epilogue, chain, may_touch_rows and chain.is_bare and is_native_float(self.result.argument))
+        chain = Chain(self.result, Produced(type_)).finish(rest)
+        is_direct = may_touch_rows and chain.is_bare and is_native_float(self.result.argument, type_)
+        return Output(epilogue, chain, is_direct)
 
     def parameters(self, output: Output) -> c.Product:
         problem = self.problem
         depth, height, width = map(self._axis, self.phase)
         return c.Product(
+            type=CODES[problem.sum_type],
             images=problem.image_count,
             columns=problem.columns.size,
             channels=problem.channels,
@@ -71,6 +74,11 @@ class Job(NamedTuple):
             weights=self.panels,
             is_direct=output.is_direct,
         )
+
+    def pixel_strides(self, tensor: Tensor | None) -> c.PixelStrides:
+        if tensor is None:
+            return c.PixelStrides(down=0, right=0)
+        return c.PixelStrides(down=tensor.stride(self.phase.height.pixels), right=tensor.stride(self.phase.width.pixels))
 
     def _axis(self, slide: Slide) -> c.ProductAxis:
         return c.ProductAxis(
@@ -90,32 +98,36 @@ class Lowering:
     def __init__(self, problem: Product, target: Target) -> None:
         self._problem, self._target = problem, target
         self._stages: list[Stage] = []
-        self._temporary = Temporary()
+        self._temporary = Temporary(problem.sum_type)
 
     def source(self, *, needs_adjacent_channels: bool = True, repeats: int = 1) -> Tensor:
         """The source, or a copy with its channels last, each of them `repeats` times."""
         source, sizes = self._problem.source, self._problem.source_sizes
         is_in_order = is_adjacent(source, Dim("c", sizes["c"])) or not (needs_adjacent_channels or source.block)
-        if is_native_float(source.argument) and is_in_order and repeats == 1:
+        if is_native_float(source.argument, self._problem.sum_type) and is_in_order and repeats == 1:
             return source
         copy = self._copy(source, {**sizes, "repeat": repeats}, "reorder")
-        return copy._replace(strides={**copy.strides, "c": FLOAT})
+        return copy._replace(strides={**copy.strides, "c": copy.itemsize})
 
     def panels(self, packing: Packing) -> list[c.Panels]:
         """For each phase. A constant arrives packed."""
         weights = self._problem.weights_argument
         if weights.is_constant:
-            packed = floats_at(weights.slot)
+            packed = floats_at(weights.slot, type_=packing.type)
         else:
             packed = self._temporary.reserve(packing.elements)
             self._stages += packing.stages(weights, packed, self._target)
         by_taps = packing.panels(packed)
         return [by_taps[phase.taps] for phase in self._problem.phases]
 
+    def reserve(self, elements: int) -> Argument:
+        """Room in the temporary."""
+        return self._temporary.reserve(elements)
+
     def finish(
-        self, stage_of: Callable[[Job, Target], Stage], source: Tensor, panels: Sequence[c.Panels]
+        self, stages_of: Callable[[Job, Target], Iterable[Stage]], source: Tensor, panels: Sequence[c.Panels]
     ) -> list[Stage]:
-        """Adds a stage for each phase. Their sums go through a temporary if the result's columns are not adjacent."""
+        """Adds the stages of each phase. Their sums go through a temporary if the result's columns are not adjacent."""
         problem, target = self._problem, self._target
         result, sizes = problem.result.tensor, problem.result.sizes
         steps, later = elementary(problem.result.steps), None
@@ -128,7 +140,7 @@ class Lowering:
         bias = self._bias(steps)
         for phase, of_phase in zip(problem.phases, panels, strict=True):
             job = Job(problem, phase, source, of_phase, bias, steps[1:] if bias else steps, result)
-            self._stages.append(stage_of(job, target))
+            self._stages += stages_of(job, target)
         if later is not None:
             self._stages += copy_stages(result, problem.result.tensor, sizes, target, "reorder", later)
         return [stage._replace(temporary_bytes=self._temporary.nbytes) for stage in self._stages]
@@ -146,9 +158,9 @@ class Lowering:
         return None if operand.block or any(operand.strides.get(dim.axis) for dim in rows) else operand
 
     def _bias(self, steps: Sequence[Step]) -> Tensor | None:
-        """The leading bias, as float32 with adjacent columns."""
+        """The leading bias, in the type of the sums and with adjacent columns."""
         problem, bias = self._problem, self._leading_bias(steps)
-        if bias is None or (is_native_float(bias.argument) and is_adjacent(bias, problem.columns)):
+        if bias is None or (is_native_float(bias.argument, problem.sum_type) and is_adjacent(bias, problem.columns)):
             return bias
         axes = [dim.axis for dim in (*problem.matrices, problem.columns)]
         return self._copy(bias, {axis: problem.result.sizes.get(axis, 1) for axis in axes}, "bias")

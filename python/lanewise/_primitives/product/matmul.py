@@ -6,8 +6,9 @@ from lanewise._core.layout import Layout, unnamed
 from lanewise._core.tensor import Argument, Dim, Tensor, tensor_of
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, describe_result
-from lanewise._primitives.product.implementations import FOR_MATRICES
-from lanewise._primitives.product.problem import WEIGHTS, Extent, Phase, Product, Slide, Weights, result_type, with_bias
+from lanewise._primitives.product.gemm import DOTS, GEMM, SINGLE_ROW
+from lanewise._primitives.product.implementations import implementations
+from lanewise._primitives.product.problem import WEIGHTS, Extent, Phase, Product, Slide, Weights, parse_precision, result_type, with_bias
 
 
 def matmul(
@@ -45,7 +46,7 @@ def _bias_of(bias: Argument, shape: tuple[int, ...]) -> Tensor:
 
 
 def _describe(signature: Signature) -> Product:
-    (precision,) = signature.options
+    precision = parse_precision(*signature.options)
     a, b, *biases = signature.sources
     batch_shape = _batch_shape(a.spec.shape, b.spec.shape)
     row_shape, column_shape = a.spec.shape[-2:-1], b.spec.shape[1:][-1:]  # a vector has none
@@ -53,7 +54,7 @@ def _describe(signature: Signature) -> Product:
     layout = unnamed(len(shape))
     sizes = dict(zip(layout.axes, shape, strict=True))
     bias = _bias_of(biases[0], shape) if biases else None
-    result = describe_result(signature, layout, sizes, result_type(signature, "a", precision))
+    result = describe_result(signature, layout, sizes, result_type(signature, "a"))
 
     batch = list(map(Dim, layout.axes, batch_shape))
     rows = Dim(layout.axes[len(batch)], *row_shape) if row_shape else Dim("row", 1)
@@ -78,7 +79,8 @@ def _describe(signature: Signature) -> Product:
         images=tuple(dim for dim in batch if dim not in matrices),
         phases=(Phase(Slide(Dim("d", 1)), Slide(Dim("h", 1)), Slide(rows, rows.size)),),
         columns=columns,
+        precision=precision,
     )
 
 
-MATMUL = Primitive(matmul, ("a", "b", "bias"), _describe, FOR_MATRICES, packed_source=WEIGHTS)
+MATMUL = Primitive(matmul, ("a", "b", "bias"), _describe, implementations(DOTS, SINGLE_ROW, GEMM), packed_source=WEIGHTS)

@@ -1,7 +1,7 @@
 """Weights in the order that kernels read them. The same stages pack a constant once, or an array at each call."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,16 +13,16 @@ from lanewise._core.integers import ceil_div, round_up
 from lanewise._core.spec import Spec, dense_strides, spec_of, trusted_spec
 from lanewise._core.target import Target
 from lanewise._core.tensor import RESULT_SLOT, Argument, Tensor, View, merged
-from lanewise._core.types import Array, type_name
+from lanewise._core.types import ITEMSIZES, Array, type_name
 from lanewise._dispatch.cpu import current_target
 from lanewise._lowering.program import Program
 from lanewise._lowering.stage import Stage, padding_stages
 from lanewise._native import run as run_program
-from lanewise._primitives.elementwise.copies import FLOAT, copy_stages, floats_at
+from lanewise._primitives.elementwise.copies import copy_stages, floats_at
 from lanewise._primitives.product.problem import Product, Taps, Weights
 
-# No array of a user's has this type, so none can be taken for a pack.
-_PACKED = np.dtype([("packed", np.float32)], align=True)
+# No array of a user's has these types, so none can be taken for a pack.
+_PACKED = {name: np.dtype([("packed", name)], align=True) for name in ("float32", "float16")}
 
 
 class _Part(NamedTuple):
@@ -38,23 +38,31 @@ class Packing(NamedTuple):
 
     weights: Weights
     panel: int  # its columns
+    type: str
     joins_matrices: bool = False  # there is one panel, with the columns of all the matrices side by side
 
     @property
     def spec(self) -> Spec:
-        return trusted_spec((self.elements,), _PACKED)
+        return trusted_spec((self.elements,), _PACKED[self.type])
 
     @property
     def elements(self) -> int:
         return sum(map(self._elements_of, self.weights.tap_sets))
 
+    @property
+    def unpack(self) -> Callable[[Array, Array], None] | None:
+        return self._unpack if self.type == "float32" else None
+
+    def empty(self) -> Array:
+        return aligned_bytes(self.elements * self._itemsize).view(_PACKED[self.type])
+
     def pack(self, values: Array) -> Array:
-        packed = aligned_bytes(self.elements * FLOAT).view(_PACKED)
+        packed = self.empty()
         plain = Argument(spec_of(values), type_name(values.dtype, "weights"), 1)
-        _run(self.stages(plain, floats_at(RESULT_SLOT), current_target()), packed, values)
+        _run(self.stages(plain, floats_at(RESULT_SLOT, type_=self.type), current_target()), packed, values)
         return packed
 
-    def unpack(self, packed: Array, values: Array) -> None:
+    def _unpack(self, packed: Array, values: Array) -> None:
         parts = self._parts(floats_at(RESULT_SLOT), floats_at(1))
         stages = [copy_stages(part.packed, part.plain, part.sizes, current_target(), "unpack") for part in parts]
         _run([stage for of_part in stages for stage in of_part], values, packed)
@@ -73,12 +81,16 @@ class Packing(NamedTuple):
         for taps, offset in self._offsets(packed):
             matrices = 1 if self.joins_matrices else self._matrix_count
             found[taps] = c.Panels(
-                matrices=View(packed, offset, ((matrices, self._elements_of(taps) // matrices * FLOAT),)),
+                matrices=View(packed, offset, ((matrices, self._elements_of(taps) // matrices * self._itemsize),)),
                 panel_columns=self.panel,
-                panel_stride=self._panel_elements(taps) * FLOAT,
-                row_stride=self.panel * FLOAT,
+                panel_stride=self._panel_elements(taps) * self._itemsize,
+                row_stride=self.panel * self._itemsize,
             )
         return found
+
+    @property
+    def _itemsize(self) -> int:
+        return ITEMSIZES[self.type]
 
     @property
     def _matrix_count(self) -> int:
@@ -99,7 +111,7 @@ class Packing(NamedTuple):
         offset = packed.offset
         for taps in self.weights.tap_sets:
             yield taps, offset
-            offset += self._elements_of(taps) * FLOAT
+            offset += self._elements_of(taps) * self._itemsize
 
     def _parts(self, plain: Argument, packed: Argument) -> Iterator[_Part]:
         weights = self.weights
@@ -110,10 +122,10 @@ class Packing(NamedTuple):
             shape, strides = zip(*weights.matrices, *kernel, weights.channels, weights.columns, strict=True)
             first = sum(along.first * stride for along, stride in zip(taps, weights.kernel_strides))
 
-            panel_bytes = self._panel_elements(taps) * FLOAT
-            matrix_bytes = weights.columns.size * FLOAT if self.joins_matrices else self._panels_in_matrix * panel_bytes
+            panel_bytes = self._panel_elements(taps) * self._itemsize
+            matrix_bytes = weights.columns.size * self._itemsize if self.joins_matrices else self._panels_in_matrix * panel_bytes
             matrix_shape, panel_shape = shape[: len(matrix_axes)], (*shape[len(matrix_axes) : -1], self.panel)
-            packed_strides = _in_order(matrix_shape, matrix_bytes) + _in_order(panel_shape, FLOAT)
+            packed_strides = _in_order(matrix_shape, matrix_bytes) + _in_order(panel_shape, self._itemsize)
             block = 0 if self.joins_matrices else self.panel
             yield _Part(
                 sizes=dict(zip(axes, shape, strict=True)),
@@ -133,10 +145,10 @@ def _run(stages: Sequence[Stage], result: Array, source: Array) -> None:
 
 
 def in_panels(problem: Product, target: Target) -> Packing:
-    """As few panels as the kernels allow, of about equal widths in whole vectors."""
-    columns, tuning = problem.columns.size, target.tuning
-    panels = ceil_div(columns, tuning.panel_columns)
-    return Packing(problem.weights, round_up(ceil_div(columns, panels), tuning.product_lanes))
+    """As few panels as the kernels allow, in whole vectors, and of about equal widths unless full ones are faster."""
+    columns, widest = problem.columns.size, problem.widest_panel(target)
+    width = min(columns, widest) if target.tuning.wants_full_panels else ceil_div(columns, ceil_div(columns, widest))
+    return Packing(problem.weights, round_up(width, problem.lanes(target)), problem.sum_type)
 
 
 def panels_in_place(problem: Product, panel_columns: int) -> c.Panels:

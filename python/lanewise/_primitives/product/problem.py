@@ -4,14 +4,17 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from lanewise._core import c
 from lanewise._core.arguments import choice
 from lanewise._core.spec import Spec
+from lanewise._core.target import Target
 from lanewise._core.tensor import Argument, Dim, Region, Tensor
-from lanewise._core.types import CONVERTED, KERNEL_FLOATS
+from lanewise._core.types import CODES, CONVERTED, ITEMSIZES, KERNEL_FLOATS
 from lanewise._dispatch.problem import Result, Signature
 from lanewise._lowering.steps import Step
 
 PRECISIONS = ("float32", "float16")
+EXACT = "_exact"  # a precision for sums of integers, which only an algorithm that multiplies and adds keeps exact
 WEIGHTS = 1  # their index among a call's sources
 
 
@@ -89,6 +92,8 @@ class Product(NamedTuple):
     images: tuple[Dim, ...]
     phases: tuple[Phase, ...]
     columns: Dim
+    precision: str
+    sum_type: str = "float32"  # of all that the kernels touch; an implementation may narrow it, as `precision` permits
     has_gaps: bool = False  # some pixels are in no phase
     factors: tuple[float, ...] = ()
     aligned_sources: tuple[Tensor, ...] = ()
@@ -97,6 +102,20 @@ class Product(NamedTuple):
     @property
     def channels(self) -> int:
         return self.weights.channels.size
+
+    @property
+    def itemsize(self) -> int:
+        return ITEMSIZES[self.sum_type]
+
+    @property
+    def slots(self) -> c.ProductKernels:
+        return c.SLOTS.product[CODES[self.sum_type]]
+
+    def lanes(self, target: Target) -> int:
+        return target.tuning.product_vector_bytes // self.itemsize
+
+    def widest_panel(self, target: Target) -> int:
+        return target.tuning.panel_bytes // self.itemsize
 
     @property
     def matrix_count(self) -> int:
@@ -120,9 +139,12 @@ class Product(NamedTuple):
         return rows.with_dims((*self.matrices, *rows.dims, self.columns))
 
 
-def result_type(signature: Signature, argument: str, precision: Any) -> str:
+def parse_precision(precision: Any) -> str:
+    return EXACT if type(precision) is str and precision == EXACT else choice(precision, "precision", PRECISIONS)
+
+
+def result_type(signature: Signature, argument: str) -> str:
     """The default one, which is the first source's."""
-    choice(precision, "precision", PRECISIONS)
     type_ = signature.sources[0].type
     if type_ not in KERNEL_FLOATS and signature.dtype is None and signature.out is None:
         why = "which no result may have" if type_ in CONVERTED else "but products are summed in float32"
