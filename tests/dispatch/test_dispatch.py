@@ -206,7 +206,7 @@ def test_ordinary_calls_run_vector_code_of_no_higher_tier_than_allowed(tier, nam
 @pytest.mark.parametrize("post_ops", [[], [ops.relu()], [ops.add(np.ones(64), axis="c"), ops.gelu()]], ids=len)
 def test_float16_average_pooling_uses_the_best_conversions(tier, post_ops):
     plan = lw.plan(lw.avg_pool, lw.Spec(FEATURES, np.float16), 3, layout="nhwc", post_ops=post_ops)
-    best = "avx2" if tier == "avx512" else tier
+    best = "avx2" if tier == "avx512" and not post_ops else tier
     assert plan.isa in ((best,) if converts_in_vectors(tier, np.float16) else (best, "portable"))
 
 

@@ -58,16 +58,17 @@ def test_check_covers_every_primitive():
 
 def test_check_fails_on_a_planted_fault():
     """The vector tiers' gelu becomes the tanh approximation, which is wrong by less than 0.001."""
+    heirs = [tier for tier in lw.cpu().isas if base_of(tier) == base_of(lw.cpu().isa)]
     prelude = f"""
 from lanewise._dispatch.cpu import TARGETS, ffi, lib
-passes = ffi.cast("void **", TARGETS["{base_of(lw.cpu().isa)}"].table)
-passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
+for tier in {heirs}:
+    passes = ffi.cast("void **", TARGETS[tier].table)
+    passes[lib.LW_PASS_GELU] = passes[lib.LW_PASS_GELU_TANH]
 """
     done = command("check", prelude=prelude)
     assert done.returncode == 1
     failures = [line for line in done.stdout.splitlines() if "values differ" in line]
     assert all("gelu" in failure for failure in failures)
-    heirs = [tier for tier in lw.cpu().isas if base_of(tier) == base_of(lw.cpu().isa)]
     assert [failure.split(":")[0].strip() for failure in failures] == heirs
 
 

@@ -24,7 +24,7 @@ def test_camera(tmp_path):
     from PIL import Image
 
     printed = run("examples/camera.py", "--save", tmp_path / "camera.png")
-    assert len(re.findall(rf"{base_of(lw.cpu().isa)}\w*:\w+, [\d.]+ ms", printed)) == 2
+    assert len(re.findall(rf"(?:{base_of(lw.cpu().isa)}|{lw.cpu().isa})\w*:\w+, [\d.]+ ms", printed)) == 2
     letterbox = np.asarray(Image.open(tmp_path / "camera.png"), int)[16:656, 632:1272]
     want = np.full((640, 640, 3), 114)
     want[106:533] = Image.fromarray(photograph).resize((640, 427), Image.Resampling.BILINEAR)

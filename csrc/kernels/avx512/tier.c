@@ -1,10 +1,13 @@
-/* AVX-512 F, BW, DQ and VL. All but products, rows and full-size YUV is left to AVX2, whose tuning therefore stands. */
+/* AVX-512 F, BW, DQ and VL. What it leaves to AVX2 keeps that tier's tuning. */
 #include "kernels/kernels.h"
 
 extern const lw_tier lw_tier_avx2;
 
 static void install(lw_kernels *kernels)
 {
+    LW_INSTALL(lw_install_activations_avx512);
+    LW_INSTALL(lw_install_binary_avx512);
+    LW_INSTALL(lw_install_registers_avx512);
     LW_INSTALL(lw_install_product_avx512);
     LW_INSTALL(lw_install_rows_avx512);
     LW_INSTALL(lw_install_camera_decode_avx512);

@@ -36,39 +36,3 @@ LW_INLINE void add_bytes(int type, char *dst, const char *a, const char *b, cons
                                : _mm256_min_epi8(_mm256_max_epi8(_mm256_packs_epi16(low, high), lowest), highest));
     }
 }
-
-/* Within these, no product underflows and no sum overflows the conversion. */
-LW_INLINE bool is_moderate(float scale)
-{
-    return __builtin_fabsf(scale) >= 0x1p-60F && __builtin_fabsf(scale) <= 0x1p20F;
-}
-
-/* Rounding keeps the order of values, so bytes may be clamped to rounded bounds. */
-LW_INLINE int as_byte(float bound, int type)
-{
-    const vf least = _mm256_set1_ps(type == LW_I8 ? INT8_MIN : 0);
-    const vf most = _mm256_set1_ps(type == LW_I8 ? INT8_MAX : UINT8_MAX);
-    return _mm256_cvtsi256_si32(_mm256_cvtps_epi32(_mm256_min_ps(_mm256_max_ps(_mm256_set1_ps(bound), least), most)));
-}
-
-/* LW_PASS_ADD_BYTES, unless the row is short, a scale is extreme, or a bound is NaN and so has become a load. */
-static bool try_to_add_bytes(const lw_instruction *program, size_t n)
-{
-    const int type = program->code == LW_LOAD_I8 ? LW_I8 : LW_U8;
-    const bool is_scaled = program[1].code == LW_MUL_SCALAR;
-    const lw_instruction *add = is_scaled ? program + 2 : program + 1;
-    const float scales[] = {is_scaled ? program[1].value : 1, add->value};
-    const lw_instruction *step = add + 1;
-    const float low = step->code == LW_MAX_SCALAR ? step++->value : -__builtin_inff();
-    const float high = step->code == LW_MIN_SCALAR ? step++->value : __builtin_inff();
-    const bool is_in_place = step->data == program->data || step->data == add->data;
-    if (n < BYTES_AT_ONCE || step->code == LW_LOAD_SCALAR || !is_moderate(scales[0]) || !is_moderate(scales[1]) ||
-        (is_in_place && n % BYTES_AT_ONCE))
-        return false;
-    const int bounds[] = {as_byte(low, type), as_byte(high, type)};
-    if (type == LW_I8)
-        add_bytes(LW_I8, step->data, program->data, add->data, scales, bounds, n);
-    else
-        add_bytes(LW_U8, step->data, program->data, add->data, scales, bounds, n);
-    return true;
-}

@@ -34,20 +34,3 @@ LW_INLINE void quantize(int from, const void *src, int to, char *dst, float divi
         v_store_four(to, dst, at, x);
     }
 }
-
-/* LW_PASS_QUANTIZE, unless the row is short, the zero point is no small integer or the divisor is out of range. */
-static bool try_to_quantize(const lw_instruction *program, size_t n)
-{
-    const bool shifts = program[2].code == LW_ROUND;
-    const float zero_point = shifts ? program[3].value : 0;
-    const lw_instruction *store = program + (shifts ? 4 : 2);
-    const bool is_small_integer = zero_point >= -255 && zero_point <= 255 && zero_point == (float)(int)zero_point;
-    if (n < QUANTIZED_AT_ONCE || !is_small_integer || program[1].code != LW_QUANTIZE_SCALAR)
-        return false;
-#define FROM_TO(from, to) quantize(from, program->data, to, store->data, program[1].value, zero_point, n)
-    if (program->code == LW_LOAD_F32)
-        store->code == LW_STORE_I8 ? FROM_TO(LW_F32, LW_I8) : FROM_TO(LW_F32, LW_U8);
-    else
-        store->code == LW_STORE_I8 ? FROM_TO(LW_F16, LW_I8) : FROM_TO(LW_F16, LW_U8);
-    return true;
-}

@@ -3,29 +3,15 @@
 #include "kernels/avx2/chain/byte_sum.h"
 #include "kernels/avx2/chain/half_extremes.h"
 #include "kernels/avx2/chain/quantize.h"
+#include "kernels/shared/chain/register_blocks.h"
 
-enum { VECTORS = 8 };
+enum { VECTORS = 8, SHORTEST_SHORTCUT = 32 };
 
-#define EACH(expression)                                                                                               \
-    LW_UNROLL for (size_t j = 0; j < vectors; j++)                                                                     \
-    {                                                                                                                  \
-        __attribute__((unused)) const vf x = block[j];                                                                 \
-        block[j] = (expression);                                                                                       \
-    }
-#define AT(type, data) opaque((char *)(data) + (at << lw_type_shift(type)))
+#include "kernels/shared/chain/shortcuts.h"
+
 #define DATA(type) v_load(type, AT(type, step->data), j *LANES, vl)
 #define CONDITION v_ne(v_load(LW_U8, AT(LW_U8, step[1].data), j *LANES, vl), _mm256_setzero_ps(), vl)
-#define LOAD(type) EACH(DATA(type))
 #define STORE(type) store_block(type, AT(type, step->data), block, vectors, vl);
-#define QUANTIZE EACH(QUOTIENT(SCALAR))
-#define VALUE (step->value)
-
-/* Hides how an address was made. GCC would otherwise keep every vector's offset, for every type, on the stack. */
-LW_INLINE char *opaque(char *address)
-{
-    __asm__("" : "+r"(address));
-    return address;
-}
 
 LW_INLINE void store_block(int type, void *data, const vf *block, size_t vectors, size_t vl)
 {

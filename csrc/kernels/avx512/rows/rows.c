@@ -1,16 +1,10 @@
 /* The row kernels. */
-#include "kernels/avx512/vector.h"
+#include "kernels/avx512/elements.h"
 
 enum { TAKES_PAIRS = true };
 
 #define v_lanes() ((size_t)LANES)
-#define v_scalar(value) _mm512_set1_ps(value)
-#define v_sub(a, b, vl) _mm512_sub_ps(a, b)
-#define v_mul(a, b, vl) _mm512_mul_ps(a, b)
 #define v_fma(a, b, c, vl) _mm512_fmadd_ps(a, b, c)
-#define v_eq(a, b, vl) _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ)
-#define v_lt(a, b, vl) _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ)
-#define v_select(mask, yes, no, vl) _mm512_mask_blend_ps(mask, no, yes)
 #define v_replace(mask, value, x, vl) v_select(mask, v_splat(value, vl), x, vl)
 #define v_bits_left(x, count, vl) _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), count))
 #define v_first(fresh, old, vl) v_select(first_lanes(vl), fresh, old, vl)
@@ -22,18 +16,6 @@ enum { TAKES_PAIRS = true };
 LW_INLINE bool has_nan(vf x)
 {
     return _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q) != 0;
-}
-
-/* The instructions return their second operand if either is NaN, and the lanes where b is NaN keep b. */
-LW_INLINE vf v_max_or_nan(vf x, vf b, size_t vl)
-{
-    (void)vl;
-    return _mm512_mask_max_ps(b, v_eq(b, b, vl), b, x);
-}
-LW_INLINE vf v_min_or_nan(vf x, vf b, size_t vl)
-{
-    (void)vl;
-    return _mm512_mask_min_ps(b, v_eq(b, b, vl), b, x);
 }
 
 #define ROWS_TIER avx512
