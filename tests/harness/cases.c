@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { GUARD = 1 << 16, MARGIN = 128, MARGIN_BYTE = 0xA5, MAX_REPORTS = 20 };
+enum { GUARD = 1 << 16, MARGIN = 128, MARGIN_BYTE = 0xA5, MAX_REPORTS = 20, TIMED_REPEATS = 10 };
 enum run { PORTABLE, AT_END, AT_START, RUNS };
 
 typedef struct {
@@ -31,6 +31,9 @@ static const char *tier_name;
 static enum run run;
 static uint64_t case_seed;
 static char label[256];
+static const char *chosen = "";
+static bool is_timed;
+static size_t repeats; /* of the present run */
 
 static void report_crash(int signal_number)
 {
@@ -38,6 +41,12 @@ static void report_crash(int signal_number)
     _exit(write(STDOUT_FILENO, label, strlen(label)) + write(STDOUT_FILENO, message, sizeof message - 1) < 0
               ? 1
               : 128 + signal_number);
+}
+
+void choose_cases(const char *pattern, bool are_timed)
+{
+    chosen = pattern;
+    is_timed = are_timed;
 }
 
 void begin_tier(const char *name, const lw_kernels *portable, const lw_kernels *tier)
@@ -61,6 +70,15 @@ size_t cases_failed(void)
     return failure_count;
 }
 
+static const lw_kernels *begin_run(void)
+{
+    random_state = case_seed;
+    buffer_count = 0;
+    if (is_timed)
+        start_clock();
+    return tables[run];
+}
+
 const lw_kernels *begin_case(const char *format, ...)
 {
     const int used = snprintf(label, sizeof label, "%s: ", tier_name);
@@ -68,11 +86,14 @@ const lw_kernels *begin_case(const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(label + used, sizeof label - used, format, arguments);
     va_end(arguments);
+    if (!strstr(label, chosen))
+        return NULL;
     case_count++;
     case_seed = random_state;
-    buffer_count = 0;
     run = PORTABLE;
-    return tables[run];
+    repeats = 0;
+    begin_timed_case();
+    return begin_run();
 }
 
 static void map_arena(slot_buffer *b)
@@ -86,6 +107,8 @@ static void map_arena(slot_buffer *b)
 
 void *buffer(int type, size_t n, values kind)
 {
+    if (is_timed)
+        stop_clock();
     const size_t bytes = n << lw_type_shift(type);
     if (buffer_count == MAX_BUFFERS || bytes + MARGIN > MAX_BYTES)
         abort();
@@ -99,6 +122,8 @@ void *buffer(int type, size_t n, values kind)
     tolerate(0, 0);
     fill(b->data, type, n, kind);
     memset(b->margin, MARGIN_BYTE, MARGIN);
+    if (is_timed)
+        start_clock();
     return b->data;
 }
 
@@ -137,6 +162,13 @@ static bool find_fault(const slot_buffer *b, char *text, size_t size)
 
 const lw_kernels *next_run(void)
 {
+    if (is_timed) {
+        stop_clock();
+        end_timed_run(run != PORTABLE);
+        if (++repeats < TIMED_REPEATS)
+            return begin_run();
+        repeats = 0;
+    }
     for (size_t i = 0; i < buffer_count; i++) {
         const slot_buffer *b = &buffers[i];
         char fault[128];
@@ -148,9 +180,9 @@ const lw_kernels *next_run(void)
             return NULL;
         }
     }
-    if (++run == RUNS)
-        return NULL;
-    random_state = case_seed;
-    buffer_count = 0;
-    return tables[run];
+    if (++run < RUNS)
+        return begin_run();
+    if (is_timed)
+        print_case_time(label);
+    return NULL;
 }

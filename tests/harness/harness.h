@@ -74,9 +74,17 @@ lw_epilogue draw_clamp(void);
 lw_lanes draw_lanes(size_t most, bool wants_all, size_t n, double tolerance);
 
 /* The frame's own. */
+void choose_cases(const char *pattern, bool are_timed); /* those whose label holds it */
 void begin_tier(const char *name, const lw_kernels *portable, const lw_kernels *tier);
 size_t cases_run(void);
 size_t cases_failed(void);
 double element_at(int type, const void *data, size_t i);
 void fill(void *data, int type, size_t n, values kind);
 extern uint64_t random_state;
+void start_clock(void);
+void stop_clock(void);
+void begin_timed_case(void);
+void end_timed_run(bool is_tier);
+void print_time_header(void);
+void print_case_time(const char *label);
+void print_total_time(void);

@@ -1,4 +1,5 @@
-/* usage: harness TIER...   The caller knows which tiers this CPU can run. */
+/* usage: harness [--only PATTERN | --time PATTERN] TIER...   The caller knows which tiers this CPU can run.
+ * Either option takes just the cases whose label holds the pattern; --time also prints their times. */
 #include "harness.h"
 
 #include <stdio.h>
@@ -58,22 +59,32 @@ static lw_kernels *table_of(const char *name)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2) {
-        puts("usage: harness TIER...");
+    const bool is_timed = argc > 1 && strcmp(argv[1], "--time") == 0;
+    const bool has_pattern = is_timed || (argc > 1 && strcmp(argv[1], "--only") == 0);
+    const int first_tier = has_pattern ? 3 : 1;
+    if (argc <= first_tier) {
+        puts("usage: harness [--only PATTERN | --time PATTERN] TIER...");
         return 2;
     }
+    choose_cases(has_pattern ? argv[2] : "", is_timed);
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     lw_kernels *portable = table_of("portable");
     install_product_references(portable);
     size_t faults = 0;
+    size_t cases = 0;
+    if (is_timed)
+        print_time_header();
     previous = calloc(1, sizeof *previous);
-    for (int i = 1; i < argc; i++) {
+    for (int i = first_tier; i < argc; i++) {
         lw_kernels *table = table_of(argv[i]);
         tested = table;
         tested_tuning = lw_tuning_of(lw_find_tier(argv[i]));
         begin_tier(argv[i], portable, table);
         for (size_t family = 0; family < sizeof FAMILIES / sizeof *FAMILIES; family++)
             FAMILIES[family]();
+        if (is_timed && cases_run())
+            print_total_time();
+        cases += cases_run();
         faults += cases_failed() + report_unclaimed(argv[i], portable);
         printf("%s: %zu of %zu cases failed\n", argv[i], cases_failed(), cases_run());
         free(previous);
@@ -81,5 +92,9 @@ int main(int argc, char **argv)
     }
     free(previous);
     free(portable);
+    if (has_pattern && !cases) {
+        printf("no case's label holds \"%s\"\n", argv[2]);
+        return 2;
+    }
     return faults != 0;
 }
