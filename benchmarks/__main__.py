@@ -17,11 +17,13 @@ COMMANDS = {
     "ocr": "time RapidOCR against ONNX Runtime, and the cost of a new shape",
     "startup": "time a new process's first result, and take its peak memory",
     "rvv": "count the work on RISC-V under QEMU, by a model",
-    "rvv-models": "the same for convolutions, products and whole models",
+    "rvv-loops": "model the RVV kernels' inner loops with llvm-mca, and find their spills",
+    "rvv-models": "count the work of convolutions, products and whole models on RISC-V",
     "targets": "calls, threads, growth, windows and fusion",
 }
 UNCAPPED = ("camera", "models", "ocr", "startup")
-MODULES = {"rvv": ".rvv.command", "rvv-models": ".rvv.counter.command"}  # the others are named as their command
+# The others are named as their command.
+MODULES = {"rvv": ".rvv.command", "rvv-loops": ".rvv.loops.command", "rvv-models": ".rvv.counter.command"}
 
 # Read by the libraries as they load. ONNX Runtime has no such switch.
 PEER_CAPS = {

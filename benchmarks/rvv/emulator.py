@@ -16,10 +16,14 @@ ROOT = Path(__file__).resolve().parents[2]
 ABOVE_PYTHON = "0x10000000..0x7fffffffffffffff"  # Debian's python3 is not position-independent
 
 
+def build() -> None:
+    command = [str(ROOT / "ci/develop"), "--release", "riscv64"]  # asserts would be counted too
+    subprocess.run(command, stdout=sys.stderr, check=True)
+
+
 def guest_python(tier: str, vlen: int) -> tuple[list[str], dict[str, str]]:
     """Builds this checkout for riscv64, and gives the command and the environment that start Python with it."""
-    build = [str(ROOT / "ci/develop"), "--release", "riscv64"]  # asserts would be counted too
-    subprocess.run(build, stdout=sys.stderr, check=True)
+    build()
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "0"}
     environment.pop("LANEWISE_MAX_ISA", None)  # the host's cap; here the CPU sets the tier
     ask = [str(ROOT / "ci/qemu"), "--lenient", "--cpu", tier, "--vlen", str(vlen), "--print", "command"]
