@@ -54,6 +54,7 @@ extern const size_t LENGTHS[];
 typedef enum {
     ANY,   /* the type's whole range, with NaN, infinities, zeros, subnormals, limits and ties; any byte for bool */
     PLAIN, /* for floats, multiples of 1/8 within 16, whose sums are exact and often tie; for integers, as ANY */
+    TINY,  /* for floats, -1, 0 and 1, whose sums are exact even in float16 */
     RARE   /* PLAIN, with one element in about 60 from ANY */
 } values;
 

@@ -43,11 +43,13 @@ double element_at(int type, const void *data, size_t i)
 static void make_element(char *pool, int type, size_t i, values kind, uint64_t *state)
 {
     const bool is_float = type == LW_F32 || type == LW_F16 || type == LW_BF16 || type == LW_F64;
-    const bool is_plain = is_float && (kind == PLAIN || (kind == RARE && next_bits(state) % 60));
+    const bool is_plain = is_float && (kind == PLAIN || kind == TINY || (kind == RARE && next_bits(state) % 60));
     const uint64_t choice = next_bits(state) % 4;
     const uint64_t bits = next_bits(state) << 32 | next_bits(state);
     float value = (float)((int)(bits % 257) - 128) / 8;
-    if (!is_plain && choice == 0)
+    if (kind == TINY)
+        value = (float)(bits % 3) - 1;
+    else if (!is_plain && choice == 0)
         value = SPECIAL[bits % (sizeof SPECIAL / sizeof *SPECIAL)] * (bits >> 63 ? -1.0F : 1.0F);
     else if (!is_plain && choice == 1)
         value = (float)(int32_t)bits * 0x1p-28F;

@@ -14,10 +14,10 @@ def record_of(target):
     """As JSON holds it, with what differs between the machines of one tier pinned."""
     tuning = target.tuning._replace(gains_by_streaming=False)
     if target.name.startswith("rvv"):
-        vectors = tuning.panel_columns // tuning.product_lanes
-        tuning = tuning._replace(vector_bytes=32, product_lanes=8, panel_columns=8 * vectors)
+        vectors = tuning.panel_bytes // tuning.product_vector_bytes
+        tuning = tuning._replace(vector_bytes=32, product_vector_bytes=32, panel_bytes=32 * vectors)
     if target.name == "portable":  # which multiplies in the baseline's vectors, if it has any
-        tuning = tuning._replace(product_lanes=4, panel_columns=8)
+        tuning = tuning._replace(product_vector_bytes=16, panel_bytes=32)
     slots = " ".join(slot for slot in c.SLOTS_IN_ORDER if slot in target.own_slots)
     return {"parent": target.parent and target.parent.name, "tuning": tuning._asdict(), "own_slots": slots}
 
