@@ -9,6 +9,8 @@
 /* Looking for signals takes the GIL, which a busy thread gives up only after 5 ms. */
 static const double seconds_between_signals = 0.1;
 
+enum { INTERRUPTED = -1 }; /* in place of an lw_status, with an exception set */
+
 /* The arguments of one launch, within those of all. */
 typedef struct {
     char **arrays;
@@ -73,6 +75,29 @@ static PyObject *failure(int status, size_t index)
     return PyErr_Occurred() ? NULL : Py_BuildValue("in", status, (Py_ssize_t)index);
 }
 
+/* Runs a launch, or the block that begins with it. */
+static int run_launch(const lw_launch *launch, launch_values values, signal_watch *watch)
+{
+    if (launch->block) {
+        lw_call calls[LW_MOST_BLOCK_LAYERS];
+        for (size_t i = 0; i < launch->block->layer_count; i++) {
+            calls[i] = (lw_call){program_of(launch + i), values.arrays, values.scalars};
+            values = values_after(values, calls[i].program);
+        }
+        const int status = lw_run_block(launch->block, calls);
+        return status == LW_DONE && is_interrupted(watch) ? INTERRUPTED : status;
+    }
+    const lw_program *program = program_of(launch);
+    for (size_t stage = 0; stage < program->stage_count; stage++) {
+        const int status = lw_run_stages(program, stage, stage + 1, values.arrays, values.scalars);
+        if (status != LW_DONE)
+            return status;
+        if (is_interrupted(watch))
+            return INTERRUPTED;
+    }
+    return LW_DONE;
+}
+
 static PyObject *open_and_run(const lw_launch_list *list, PyObject *slots, launch_values first)
 {
     launch_values values = first;
@@ -85,16 +110,15 @@ static PyObject *open_and_run(const lw_launch_list *list, PyObject *slots, launc
 
     signal_watch watch = {PyEval_SaveThread(), seconds()};
     values = first;
-    for (size_t i = 0; i < list->launch_count; i++) {
-        const lw_program *program = program_of(&list->launches[i]);
-        for (size_t stage = 0; stage < program->stage_count; stage++) {
-            const int status = lw_run_stages(program, stage, stage + 1, values.arrays, values.scalars);
-            if (status != LW_DONE || is_interrupted(&watch)) {
-                PyEval_RestoreThread(watch.state);
-                return failure(status, i);
-            }
+    for (size_t i = 0; i < list->launch_count;) {
+        const lw_launch *launch = &list->launches[i];
+        const int status = run_launch(launch, values, &watch);
+        if (status != LW_DONE) {
+            PyEval_RestoreThread(watch.state);
+            return failure(status, i);
         }
-        values = values_after(values, program);
+        for (size_t left = launch->block ? launch->block->layer_count : 1; left; left--)
+            values = values_after(values, program_of(&list->launches[i++]));
     }
     PyEval_RestoreThread(watch.state);
     return Py_NewRef(Py_None);

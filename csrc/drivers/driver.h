@@ -110,6 +110,26 @@ LW_INLINE lw_epilogue lw_epilogue_begin(const lw_work *work)
 /* Makes the thread's fixed bindings; done before the driver starts. */
 void lw_chain_begin(const lw_work *work);
 
+/* It has no scratch yet, and cannot reject the call. */
+LW_INLINE lw_work lw_work_of(const lw_program *program, const lw_stage *stage, char *const *arrays, const lw_number *scalars)
+{
+    return (lw_work){.kernels = program->kernels,
+                     .epilogue = &stage->epilogue,
+                     .chain = &stage->chain,
+                     .parameters = stage->parameters,
+                     .arrays = arrays,
+                     .signatures = program->arrays,
+                     .scalars = scalars};
+}
+
+/* Gives it a thread's scratch, for its chain and then its driver. */
+LW_INLINE void lw_begin_work(lw_work *work, char *scratch)
+{
+    work->chain_scratch = scratch;
+    work->scratch = scratch + work->chain->scratch_bytes;
+    lw_chain_begin(work);
+}
+
 /* Values that a producer has made, of the chain's produced_type: row r is elements [start + r * step, ... + n). */
 typedef struct {
     const char *data;

@@ -52,9 +52,7 @@ static void run_units(const void *context, size_t begin, size_t end, void *scrat
 {
     const stage_call *call = context;
     lw_work work = call->work;
-    work.chain_scratch = scratch;
-    work.scratch = work.chain_scratch + work.chain->scratch_bytes;
-    lw_chain_begin(&work);
+    lw_begin_work(&work, scratch);
     call->driver(&work, begin, end);
 }
 
@@ -67,17 +65,8 @@ int lw_run_stages(const lw_program *program, size_t begin, size_t end, char *con
     const lw_float_mode callers_mode = lw_float_mode_enter();
     for (size_t s = begin; s < end && !rejected; s++) {
         const lw_stage *stage = &program->stages[s];
-        const stage_call call = {
-            .work = {.kernels = program->kernels,
-                     .epilogue = &stage->epilogue,
-                     .chain = &stage->chain,
-                     .parameters = stage->parameters,
-                     .arrays = arrays,
-                     .signatures = program->arrays,
-                     .scalars = scalars,
-                     .rejected = &rejected},
-            .driver = drivers[stage->driver],
-        };
+        stage_call call = {lw_work_of(program, stage, arrays, scalars), drivers[stage->driver]};
+        call.work.rejected = &rejected;
         const size_t scratch_bytes = stage->chain.scratch_bytes + stage->scratch_bytes;
         const size_t items = stage->is_per_item ? program->arrays[0].dims[0].size : 1;
         const double threads = stage->threads * (double)items;

@@ -21,6 +21,13 @@ typedef struct {
     ptrdiff_t panel_stride, row_stride;
 } lw_panels;
 
+/* The arrays that are too large for the near caches, and so are fetched ahead. Their pixels are evenly spaced. */
+typedef struct {
+    size_t planes, pixel_bytes; /* of the source: none, one with all the channels, or up to four */
+    ptrdiff_t plane_stride;
+    ptrdiff_t result_pitch, addend_pitch; /* or 0 */
+} lw_fetches;
+
 typedef struct {
     enum lw_type type; /* float32 or float16: of the source, the weights, the sums, the bias and the addend */
     size_t images, columns;
@@ -28,6 +35,7 @@ typedef struct {
     lw_product_axis depth, height, width;
     lw_view source; /* over matrices and images: where each image begins */
     lw_panels weights;
+    lw_fetches fetches;
     bool is_direct; /* kernels store to the result; otherwise to the start of scratch, from which the chain runs */
 } lw_product;
 
@@ -41,6 +49,7 @@ typedef struct {
     ptrdiff_t result_pitch, addend_pitch;
     size_t block_rows, block_columns;  /* the latter is whole panels */
     size_t chunk_taps, chunk_channels; /* the part of a panel that one call of the kernel takes */
+    size_t block_steps;                /* the tiles that the kernel takes for all the columns of a block of rows */
     size_t table_offset;               /* in scratch: a pointer for each tap and each row of a block */
     size_t zeros_offset, zeros_bytes;  /* what those of padding point to */
 } lw_gemm_stage;
@@ -63,6 +72,7 @@ typedef struct {
     ptrdiff_t channel_stride;
     lw_pixel_strides result, addend;
     size_t block_height, block_width;
+    size_t block_steps; /* the tiles that the kernel takes for a block */
     size_t list_offset; /* in scratch: an lw_tap for each tap and channel */
 } lw_tap_stage;
 
@@ -84,6 +94,7 @@ typedef struct {
     lw_pixel_strides result, addend;
     size_t block_tiles, block_columns; /* the latter is whole panels */
     size_t chunk_channels;
+    size_t block_steps; /* the tiles of sums that the kernel takes for all the columns of a block */
     lw_view shared_points; /* if there is one block of tiles and its source is transformed by a stage of its own */
     /* In scratch, after the block of the result that a chain takes. The points are by point, tile and channel. */
     size_t source_offset, source_point_pitch, source_tile_pitch;

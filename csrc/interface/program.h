@@ -69,12 +69,31 @@ typedef struct {
     ptrdiff_t offset;
 } lw_place;
 
+/* One layer of a block: where its stage's scratch is, and the buffer for some lines of its result, unless it is last. */
+typedef struct {
+    size_t scratch_offset, buffer_offset, line_bytes;
+} lw_block_layer;
+
+enum { LW_MOST_BLOCK_LAYERS = 3, LW_MOST_BLOCK_ARRAYS = 16 };
+
+/* Programs that run together. The last stage of each is a two-dimensional convolution of one matrix, by LW_DRIVER_GEMM
+ * or LW_DRIVER_TAP_LISTS. It writes slot 0, and the next reads that in place, in its slot 1 and in no other way. Those
+ * arrays are dense with channels last, and need no memory. A unit is a part of the lines of an image of the result. */
+typedef struct {
+    size_t layer_count;
+    const lw_block_layer *layers;
+    size_t units, units_in_an_image, threads;
+    size_t band_lines, band_steps; /* the lines of the result that are made at a time, and the tiles that those take */
+    size_t scratch_bytes;
+} lw_depthwise_block;
+
 /* A program with the places of its arguments. */
 typedef struct {
     uintptr_t program;      /* the address of an lw_program */
     const lw_place *arrays; /* those of the program, then its temporary if it has one */
     const size_t *scalars;  /* the slots of its numbers */
     bool writes_out;        /* its result is the caller's array, which alone may overlap what it reads */
+    const lw_depthwise_block *block; /* NULL, or that of which this is the first layer and the next ones the others */
 } lw_launch;
 
 /* Programs that run one after another, without a return to Python. */
@@ -123,6 +142,16 @@ int lw_may_overlap(const lw_program *program, char *const *arrays);
 
 /* Writes nothing unless it returns LW_DONE. The caller provides the temporary, aligned to 64 bytes. */
 int lw_run(const lw_program *program, char *const *arrays, const lw_number *scalars);
+
+/* A program with its arguments. */
+typedef struct {
+    const lw_program *program;
+    char *const *arrays;
+    const lw_number *scalars;
+} lw_call;
+
+/* The same for a block, with a call for each of its layers. */
+int lw_run_block(const lw_depthwise_block *block, const lw_call *calls);
 
 /* The same for the stages from `begin` up to `end`, for a caller that has something to do between them. */
 int lw_run_stages(const lw_program *program, size_t begin, size_t end, char *const *arrays, const lw_number *scalars);

@@ -4,6 +4,7 @@
 #pragma once
 #include "interface/product.h"
 #include "kernels/epilogue.h"
+#include "kernels/lookahead.h"
 
 /* Where a kernel's sums go: rows x columns of them, at least one, through an epilogue that has no scales and whose
  * biases are by column. They come last, lest a large one swallow each small product.
@@ -13,6 +14,7 @@ typedef struct {
     ptrdiff_t pitch;
     size_t rows, columns;
     lw_epilogue epilogue;
+    lw_lookahead *ahead; /* NULL, or to take a step for each tile of lw_tuning.tile_rows and a panel */
 } lw_sums;
 
 /* sum[r][n] = the sum over t < taps and k < channels of a(t, r)[k] * b(t * channels + k)[n], where a(t, r) is

@@ -64,7 +64,7 @@ static void multiply_panel(const lw_work *work, lw_sums sums, const char *const 
     }
 }
 
-static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t column, const char *const *table)
+static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t column, const char *const *table, lw_lookahead *ahead)
 {
     const lw_gemm_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
@@ -75,7 +75,8 @@ static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t 
                      .pitch = product->is_direct ? stage->result_pitch : (ptrdiff_t)bytes_of(product, columns),
                      .rows = rows,
                      .columns = columns,
-                     .epilogue = epilogue_at(work, start)};
+                     .epilogue = epilogue_at(work, start),
+.ahead = ahead};
     block.epilogue.addend_pitch = stage->addend_pitch;
 
     const size_t matrix_rows = product->images * product->depth.count * product->height.count * product->width.count;
@@ -97,12 +98,31 @@ void lw_drive_gemm(const lw_work *work, size_t begin, size_t end)
     char *zeros = work->scratch + stage->zeros_offset;
     memset(zeros, 0, stage->zeros_bytes);
 
+    lw_lookahead next_block, *ahead = NULL;
+
     for (size_t unit = begin; unit < end; unit++) {
         const size_t row_in_run = unit / across % down * stage->block_rows;
         const size_t row = (unit / across / down * stage->run) + row_in_run;
         const size_t rows = lw_min(stage->block_rows, stage->run - row_in_run);
-        if (unit == begin || unit % across == 0)
+        if (unit == begin || unit % across == 0) {
             fill_table(work, &stage->product, row, rows, zeros, table);
-        multiply_block(work, row, rows, unit % across * stage->block_columns, table);
+            const size_t next_rows = lw_min(stage->block_rows, stage->run - row_in_run - rows);
+            ahead = expect_pixels(work, &stage->product, (lw_pixel_range){row + rows, next_rows, stage->block_steps}, &next_block);
+        }
+        multiply_block(work, row, rows, unit % across * stage->block_columns, table, ahead);
+    }
+}
+
+void lw_gemm_lines(const lw_work *work, size_t first_row, size_t end_row, lw_lookahead *ahead)
+{
+    const lw_gemm_stage *stage = work->parameters;
+    const char **table = (const char **)(work->scratch + stage->table_offset);
+    char *zeros = work->scratch + stage->zeros_offset;
+    memset(zeros, 0, stage->zeros_bytes);
+    for (size_t row = first_row, rows; row < end_row; row += rows) {
+        rows = lw_min(lw_min(stage->block_rows, end_row - row), stage->run - (row % stage->run));
+        fill_table(work, &stage->product, row, rows, zeros, table);
+        for (size_t column = 0; column < stage->product.columns; column += stage->block_columns)
+            multiply_block(work, row, rows, column, table, ahead);
     }
 }

@@ -44,6 +44,28 @@ LW_INLINE lw_epilogue epilogue_at(const lw_work *work, size_t start)
     return epilogue;
 }
 
+/* Pixels of the result, which count on through its images and matrices, and the steps in which to fetch for them. */
+typedef struct {
+    size_t first, count, steps;
+} lw_pixel_range;
+
+/* Each adds to `ahead` what those pixels will touch, if product->fetches says so. The latter includes the addend. */
+void lw_expect_source(const lw_work *work, const lw_product *product, lw_pixel_range range, lw_lookahead *ahead);
+void lw_expect_result(const lw_work *work, const lw_product *product, lw_pixel_range range, lw_lookahead *ahead);
+
+/* Fills `ahead` with both and returns it, or NULL if there is nothing to fetch. */
+LW_INLINE lw_lookahead *expect_pixels(const lw_work *work, const lw_product *product, lw_pixel_range range, lw_lookahead *ahead)
+{
+    ahead->count = 0;
+    lw_expect_source(work, product, range, ahead);
+    lw_expect_result(work, product, range, ahead);
+    return ahead->count ? ahead : NULL;
+}
+
+/* What the drivers do for units, for some whole lines of the result: by their rows, or by image and height. */
+void lw_gemm_lines(const lw_work *work, size_t first_row, size_t end_row, lw_lookahead *ahead);
+void lw_tap_lines(const lw_work *work, size_t image, size_t top, size_t bottom, lw_lookahead *ahead);
+
 /* Where the kernels store the block that begins at element `start`. */
 LW_INLINE char *destination(const lw_work *work, const lw_product *product, size_t start)
 {

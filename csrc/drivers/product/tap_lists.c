@@ -82,6 +82,7 @@ typedef struct {
     char *dst;
     lw_pixel_strides dst_strides;
     lw_epilogue epilogue;
+    lw_lookahead *ahead;
 } block;
 
 static void run_panels(const lw_work *work, lw_tap_sums run)
@@ -107,7 +108,7 @@ static void run_rectangle(const lw_work *work, const block *b, span y, span x)
     const lw_tap_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
     lw_tap_sums run = list_taps(work, b->slice, y, x, has_dense_lines(stage));
-    run.sums = (lw_sums){.columns = product->columns, .epilogue = b->epilogue};
+    run.sums = (lw_sums){.columns = product->columns, .epilogue = b->epilogue, .ahead = b->ahead};
     run.weights = b->weights;
     const lw_pixel_strides source = {product->height.step * product->height.source_stride,
                                      product->width.step * product->width.source_stride};
@@ -141,7 +142,7 @@ static void slide_along_rows(const lw_work *work, const block *b, span y)
                            .end = first < length ? length - first : 0};
     lw_sums *sums = &run.lines.sums;
     *sums = (lw_sums){
-        .pitch = b->dst_strides.right, .rows = x.pixels, .columns = product->columns, .epilogue = b->epilogue};
+        .pitch = b->dst_strides.right, .rows = x.pixels, .columns = product->columns, .epilogue = b->epilogue, .ahead = b->ahead};
     sums->epilogue.addend_pitch = stage->addend.right;
     run.lines.src_pitch = width->source_stride;
     run.lines.weights = b->weights;
@@ -156,27 +157,26 @@ static void slide_along_rows(const lw_work *work, const block *b, span y)
     }
 }
 
-static void run_unit(const lw_work *work, size_t unit)
+/* The block at `top` and `left` of a slice, which counts on through the images and matrices. It stops by `end`. */
+static void run_block(const lw_work *work, size_t slice, size_t top, size_t end, size_t left, lw_lookahead *ahead)
 {
     const lw_tap_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
-    const size_t height = product->height.count, width = product->width.count;
-    const size_t across = divide_up(width, stage->block_width), down = divide_up(height, stage->block_height);
-    const size_t slices = unit / across / down, images = slices / product->depth.count;
-    block b = {.slice = span_of_one(&product->depth, slices % product->depth.count),
-               .top = unit / across % down * stage->block_height,
-               .left = unit % across * stage->block_width,
-               .image = lw_view_locate(work, &product->source, images),
-               .weights = lw_view_locate(work, &product->weights.matrices, images / product->images)};
-    b.bottom = lw_min(b.top + stage->block_height, height);
-    b.right = lw_min(b.left + stage->block_width, width);
-
-    const size_t start = ((((slices * height) + b.top) * width) + b.left) * product->columns;
+    const size_t height = product->height.count, width = product->width.count, image = slice / product->depth.count;
+    const size_t start = ((((slice * height) + top) * width) + left) * product->columns;
+    block b = {.slice = span_of_one(&product->depth, slice % product->depth.count),
+               .top = top,
+               .bottom = lw_min(top + stage->block_height, end),
+               .left = left,
+               .right = lw_min(left + stage->block_width, width),
+               .image = lw_view_locate(work, &product->source, image),
+               .weights = lw_view_locate(work, &product->weights.matrices, image / product->images),
+               .dst = destination(work, product, start),
+               .epilogue = epilogue_at(work, start),
+               .ahead = ahead};
     const size_t row_elements = (b.right - b.left) * product->columns;
     const lw_pixel_strides dense = {bytes_of(product, row_elements), bytes_of(product, product->columns)};
-    b.dst = destination(work, product, start);
     b.dst_strides = product->is_direct ? stage->result : dense;
-    b.epilogue = epilogue_at(work, start);
 
     span y, x;
     for (size_t row = b.top; row < b.bottom; row += y.pixels) {
@@ -198,6 +198,24 @@ static void run_unit(const lw_work *work, size_t unit)
 
 void lw_drive_tap_lists(const lw_work *work, size_t begin, size_t end)
 {
-    for (size_t unit = begin; unit < end; unit++)
-        run_unit(work, unit);
+    const lw_tap_stage *stage = work->parameters;
+    const size_t height = stage->product.height.count, width = stage->product.width.count;
+    const size_t across = divide_up(width, stage->block_width), down = divide_up(height, stage->block_height);
+    for (size_t unit = begin; unit < end; unit++) {
+        const size_t slice = unit / across / down, top = unit / across % down * stage->block_height;
+        const size_t bottom = lw_min(top + stage->block_height, height);
+        const size_t lines_below = across == 1 ? lw_min(stage->block_height, height - bottom) : 0;
+        const lw_pixel_range below = {((slice * height) + bottom) * width, lines_below * width, stage->block_steps};
+        lw_lookahead next_block;
+        lw_lookahead *ahead = expect_pixels(work, &stage->product, below, &next_block);
+        run_block(work, slice, top, height, unit % across * stage->block_width, ahead);
+    }
+}
+
+void lw_tap_lines(const lw_work *work, size_t image, size_t top, size_t bottom, lw_lookahead *ahead)
+{
+    const lw_tap_stage *stage = work->parameters;
+    for (; top < bottom; top += stage->block_height)
+        for (size_t left = 0; left < stage->product.width.count; left += stage->block_width)
+            run_block(work, image, top, bottom, left, ahead);
 }

@@ -77,14 +77,14 @@ static void transform_source(const lw_work *work, size_t begin, size_t end, char
 }
 
 /* A panel's weights lie in the order in which this reads them. */
-static void multiply_points(const lw_work *work, size_t tiles, size_t column, size_t columns)
+static void multiply_points(const lw_work *work, size_t tiles, size_t column, size_t columns, lw_lookahead *ahead)
 {
     const lw_winograd_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
     const lw_panels *weights = &product->weights;
     const size_t points = (side_of(stage) + 2) * (side_of(stage) + 2);
     const size_t vector_columns = stage->sums_vector_columns;
-    lw_gemm gemm = {.sums = {.pitch = (ptrdiff_t)stage->sums_tile_pitch, .rows = tiles},
+    lw_gemm gemm = {.sums = {.pitch = (ptrdiff_t)stage->sums_tile_pitch, .rows = tiles, .ahead = ahead},
                     .taps = 1,
                     .a = (const char *const *)(work->scratch + stage->table_offset),
                     .b = lw_view_base(work, &weights->matrices),
@@ -140,6 +140,19 @@ static void finish_run(const lw_work *work, tile_run run, size_t column, size_t 
     }
 }
 
+/* A block's share of the pixels, in the order of memory, one row of tiles further on than its own. */
+static lw_lookahead *expect_block(const lw_work *work, size_t tile, size_t tiles, lw_lookahead *ahead)
+{
+    const lw_winograd_stage *stage = work->parameters;
+    const lw_product *product = &stage->product;
+    const size_t width = product->width.count, pixels = product->images * product->height.count * width;
+    const double pixels_of_a_tile = (double)pixels / (double)tiles;
+    const size_t lead = (side_of(stage) - 1) * width;
+    const size_t first = lw_min((size_t)((double)tile * pixels_of_a_tile) + lead, pixels);
+    const size_t end = lw_min((size_t)((double)(tile + stage->block_tiles) * pixels_of_a_tile) + lead, pixels);
+    return expect_pixels(work, product, (lw_pixel_range){first, end - first, stage->block_steps}, ahead);
+}
+
 void lw_drive_winograd_source(const lw_work *work, size_t begin, size_t end)
 {
     const lw_winograd_stage *stage = work->parameters;
@@ -157,6 +170,7 @@ void lw_drive_winograd(const lw_work *work, size_t begin, size_t end)
     const char **table = (const char **)(work->scratch + stage->table_offset);
     for (size_t i = 0; i < stage->block_tiles; i++)
         table[i] = source + (i * stage->source_tile_pitch);
+    lw_lookahead next_block, *ahead = NULL;
 
     for (size_t unit = begin; unit < end; unit++) {
         const size_t first = unit / across * stage->block_tiles, last = lw_min(first + stage->block_tiles, tiles);
@@ -164,7 +178,9 @@ void lw_drive_winograd(const lw_work *work, size_t begin, size_t end)
         const size_t columns = lw_min(stage->block_columns, product->columns - column);
         if (!is_transformed && (unit == begin || column == 0))
             transform_source(work, first, last, source);
-        multiply_points(work, last - first, column, columns);
+        if (unit == begin || column == 0)
+            ahead = expect_block(work, last, tiles, &next_block);
+        multiply_points(work, last - first, column, columns, ahead);
         tile_run run;
         for (size_t tile = first; tile < last; tile += run.count) {
             run = next_run(stage, tile, last);

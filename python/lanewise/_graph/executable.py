@@ -14,7 +14,8 @@ from lanewise._graph.launches import KernelCall, Launch, gatherer, kernels_launc
 from lanewise._graph.memory import MemoryPlan
 from lanewise._graph.nodes import Node, Parameter, Value, elements_of
 from lanewise._graph.partitions import Partitions
-from lanewise._graph.schedule import KernelStep, Schedule, Step, View
+from lanewise._graph.schedule import Schedule, View
+from lanewise._graph.steps import BlockStep, KernelStep, Step
 
 Watch = Callable[[Step, Launch], Launch]
 
@@ -122,10 +123,12 @@ class Executable:
                 calls.clear()
 
         for index, (step, dying) in enumerate(zip(schedule.steps, memory.dying)):
-            if isinstance(step, KernelStep):
-                calls.append(self._call(step, memory.workspaces.get(index)))
+            if not isinstance(step, Node):
+                of_step = self._calls(step, memory.workspaces.get(index, 0))
                 if watch:
-                    launches.append(watch(step, kernels_launch([calls.pop()], self._out_slot)))
+                    launches.append(watch(step, kernels_launch(of_step, self._out_slot)))
+                else:
+                    calls += of_step
             elif step.result in self._slots:
                 end_run()
                 if dead:
@@ -138,9 +141,19 @@ class Executable:
         end_run()
         return launches
 
-    def _call(self, step: KernelStep, workspace: int | None) -> KernelCall:
+    def _calls(self, step: KernelStep | BlockStep, workspace: int) -> list[KernelCall]:
+        if isinstance(step, KernelStep):
+            return [self._call(step, workspace)]
+        calls = []
+        for layer in step.layers:
+            self._places.setdefault(layer.outputs[0], self._places[step.outputs[0]])  # C puts a buffer in its place
+            calls.append(self._call(layer, workspace))
+            workspace += layer.temporary_bytes
+        return [calls[0]._replace(block=step.block), *calls[1:]]
+
+    def _call(self, step: KernelStep, workspace: int) -> KernelCall:
         places = [self._places[value] for value in (step.outputs[0], *step.inputs, *step.outputs[1:])]
-        if workspace is not None:
+        if step.temporary_bytes:
             places.append(c.Place(self._arena_slot, workspace))
         numbers = [self._slots[n] if type(n) is Parameter else self._new_slot(n) for n in step.numbers]
         return KernelCall(step.compiled.primitive, step.compiled.program, places, numbers)

@@ -37,11 +37,12 @@ class KernelCall(NamedTuple):
     program: Program
     places: list[c.Place]  # of the result, the other arrays, and the temporary
     numbers: list[int]  # their slots
+    block: c.DepthwiseBlock | None = None  # that begins with it
 
 
 def kernels_launch(calls: Sequence[KernelCall], out_slot: int | None) -> Launch:
     """All of them in one call of C."""
-    launch_list = LaunchList([(call.program, call.places, call.numbers) for call in calls], out_slot)
+    launch_list = LaunchList([call[1:] for call in calls], out_slot)
     primitives = [call.primitive for call in calls]
 
     def launch(arrays: list[Any]) -> int | None:

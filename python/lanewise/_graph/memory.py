@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from lanewise._graph.buffers import Arena
-from lanewise._graph.nodes import Value
-from lanewise._graph.schedule import KernelStep, Schedule
+from lanewise._graph.nodes import Node, Value
+from lanewise._graph.schedule import Schedule
+from lanewise._graph.steps import KernelStep
 
 
 class MemoryPlan:
@@ -24,7 +25,7 @@ class MemoryPlan:
                     del dead[donor]
                 else:
                     self.offsets[value] = arena.take(schedule.size_of(value))
-            if isinstance(step, KernelStep) and (size := step.compiled.program.pointer.temporary_bytes):
+            if not isinstance(step, Node) and (size := step.temporary_bytes):
                 self.workspaces[index] = arena.take(size)
                 arena.give_back(self.workspaces[index])
             for value in dead:

@@ -9,7 +9,8 @@ from lanewise._core.types import Array
 from lanewise._graph.launches import Launch
 from lanewise._graph.products import multiply_adds
 from lanewise._graph.runner import Runner
-from lanewise._graph.schedule import Schedule, Step, Work
+from lanewise._graph.schedule import Schedule
+from lanewise._graph.steps import Step, Work
 
 _FEWEST_RUNS, _MOST_RUNS, _ENOUGH_SECONDS = 2, 20, 0.5
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lanewise._core.constant import ConstantSpec, Format
 from lanewise._core.spec import Spec, dense_strides, memory_order, reshaped, trusted_spec
@@ -10,6 +10,7 @@ from lanewise._core.target import Target
 from lanewise._core.types import SUPPORTED, DType, name_of, numpy_dtype
 from lanewise._dispatch.call import Request, lookup
 from lanewise._dispatch.compiled import Compiled
+from lanewise._graph.blocks import with_blocks
 from lanewise._graph.inference import view_geometry
 from lanewise._graph.matcher import Group
 from lanewise._graph.nodes import Node, Parameter, Value, dense_spec
@@ -17,6 +18,7 @@ from lanewise._graph.partitions import Partition
 from lanewise._graph.placement import Place, Placement
 from lanewise._graph.refusals import MODEL_ERRORS, raise_naming
 from lanewise._graph.rewriting import Kernel
+from lanewise._graph.steps import BlockStep, KernelStep, Step, Work
 from lanewise._graph.storage import Task, stored_as_float16
 from lanewise._graph.strides import is_contiguous, preferred_spec
 from lanewise._graph.trees import leaves
@@ -33,13 +35,6 @@ class Tasks(NamedTuple):
     returned: set[Value]  # the outputs, and all that those are views of
 
 
-class KernelStep(NamedTuple):
-    compiled: Compiled
-    inputs: Sequence[Value]  # in the order of the program's slots
-    outputs: Sequence[Value]
-    numbers: Sequence[Any] = ()
-
-
 class Pack(NamedTuple):
     """A constant, in the form in which a kernel reads it."""
 
@@ -52,17 +47,6 @@ class View(NamedTuple):
     owner: Value  # whose memory it is
     offset: int | None  # in bytes from its source, or None if each call gives another
     is_part: bool = False  # its source is a concatenation, within which it is written
-
-
-Step = KernelStep | Node  # NumPy runs a node
-
-
-class Work(NamedTuple):
-    """A partition, with what it is made from and what runs it."""
-
-    partition: Partition
-    nodes: Sequence[Node]
-    steps: Sequence[Step]
 
 
 class Schedule:
@@ -98,6 +82,7 @@ class Schedule:
                     self._add_node(group.anchor, group.reason)
             except MODEL_ERRORS as error:
                 raise_naming(group.anchor.label, error)
+        self._join_blocks(tasks.readers)
 
     def owner_of(self, value: Value) -> Value:
         return self.views[value].owner if value in self.views else value
@@ -105,6 +90,21 @@ class Schedule:
     def size_of(self, value: Value) -> int:
         """In bytes, as it is stored."""
         return math.prod(value.shape) * self._dtype(value).itemsize
+
+    def _join_blocks(self, readers: Mapping[Value, Sequence[Node]]) -> None:
+        """The caller's `out` is left alone, since only what the last kernel reads is known not to overlap it."""
+
+        def is_private(value: Value) -> bool:
+            return value in self.allocated and value not in self._returned and len(readers[value]) == 1
+
+        free = len(self.work) - 1 if self.fills_out else len(self.work)
+        self.work[:free] = with_blocks(self.work[:free], is_private, self._target)
+        blocks = [step for work in self.work for step in work.steps if type(step) is BlockStep]
+        by_last_layer = {id(block.layers[-1]): block for block in blocks}
+        inner = {id(layer): layer.outputs[0] for block in blocks for layer in block.layers[:-1]}
+        self.steps = [by_last_layer.get(id(step), step) for step in self.steps if id(step) not in inner]
+        for value in inner.values():
+            del self.specs[value], self.allocated[value]
 
     def _dtype(self, value: Value) -> DType:
         return _FLOAT16 if value in self._narrowed else value.dtype

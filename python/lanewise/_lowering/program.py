@@ -40,20 +40,23 @@ class Program(Structs):
         self.address = int(ffi.cast("uintptr_t", self.pointer))
 
 
-class LaunchList(Structs):
-    """An `lw_launch_list`: programs, each with the places of its arrays and the slots of its numbers."""
+_Launch = tuple[Program, Sequence[c.Place], Sequence[int], c.DepthwiseBlock | None]
 
-    def __init__(self, launches: Sequence[tuple[Program, Sequence[c.Place], Sequence[int]]], out: int | None) -> None:
+
+class LaunchList(Structs):
+    """An `lw_launch_list`: programs, each with the places of its arrays, the slots of its numbers, and any block that it begins."""
+
+    def __init__(self, launches: Sequence[_Launch], out: int | None) -> None:
         """`out` is the slot of the caller's array, if there is one."""
         super().__init__()
-        self.programs = [program for program, _, _ in launches]
+        self.programs = [program for program, *_ in launches]
         sequence = c.LaunchList(
             launch_count=len(launches),
-            array_count=sum(program.pointer.array_count + 1 for program, _, _ in launches),
-            scalar_count=sum(len(numbers) for _, _, numbers in launches),
+            array_count=sum(program.pointer.array_count + 1 for program in self.programs),
+            scalar_count=sum(len(numbers) for _, _, numbers, _ in launches),
             launches=[
-                c.Launch(program.address, places, np.array(numbers, np.uintp), writes_out=places[0].slot == out)
-                for program, places, numbers in launches
+                c.Launch(program.address, places, np.array(numbers, np.uintp), writes_out=places[0].slot == out, block=[block] if block else [])
+                for program, places, numbers, block in launches
             ],
         )
         self.address = int(ffi.cast("uintptr_t", self._allocate(sequence)))

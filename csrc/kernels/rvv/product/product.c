@@ -15,6 +15,7 @@ void lw_tune_product_rvv(lw_tuning *tuning)
     tuning->panel_bytes = WIDEST_LMUL * tuning->product_vector_bytes;
     tuning->wants_full_panels = true;
     tuning->wants_adjacent_taps = true;
+    tuning->fetched_bytes = 0;
     tuning->transform_cost = 7;
     tuning->memory_cost = 0.17;
 }

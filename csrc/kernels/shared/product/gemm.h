@@ -2,13 +2,28 @@
 #pragma once
 #include "kernels/shared/product/tile.h"
 
-enum { UNROLLED = 4, PREFETCHED_BYTES = 64 };
+enum { UNROLLED = 4 };
 
-/* Weights come from memory, in the order of their use. The tiles of a call fetch what lies after its own. */
-LW_INLINE void gemm_tile(const lw_gemm *g, uintptr_t *upcoming, size_t vectors, size_t row, size_t rows)
+/* Weights come from memory, in the order of their use. Between them, the tiles of a call fetch as much again, from what
+ * lies after its own. */
+typedef struct {
+    uintptr_t next;
+    size_t bytes_at_a_time;
+} upcoming_weights;
+
+LW_INLINE void fetch_weights(upcoming_weights *upcoming)
+{
+    const uintptr_t end = upcoming->next + upcoming->bytes_at_a_time;
+    do
+        __builtin_prefetch((const void *)upcoming->next, 0, 2);
+    while ((upcoming->next += LW_LINE_BYTES) < end);
+}
+
+LW_INLINE void gemm_tile(const lw_gemm *g, upcoming_weights *upcoming, size_t vectors, size_t row, size_t rows)
 {
     /* A panel of one vector has too few sums to hide their latency, so odd channels get sums of their own. */
     const size_t sets = vectors == 1 ? 2 : 1;
+    look_ahead(&g->sums);
     tile_sums t;
     begin_tile(&t, rows, sets * vectors);
     const char *b = g->b;
@@ -23,8 +38,7 @@ LW_INLINE void gemm_tile(const lw_gemm *g, uintptr_t *upcoming, size_t vectors, 
         LW_EACH(r, rows) a[r] = pointers[r];
         ptrdiff_t offset = (ptrdiff_t)g->a_offset;
         for (size_t left = g->channels / UNROLLED; left; left--) {
-            __builtin_prefetch((const void *)*upcoming, 0, 2);
-            *upcoming += PREFETCHED_BYTES;
+            fetch_weights(upcoming);
             LW_EACH(k, UNROLLED)
             {
                 add_products(&t, k % sets, a, offset + (ptrdiff_t)(k * sizeof(float)), b, rows, vectors);
@@ -43,7 +57,10 @@ LW_INLINE void gemm_tile(const lw_gemm *g, uintptr_t *upcoming, size_t vectors, 
 LW_INLINE void gemm_tiles(const lw_gemm *g)
 {
     assert(g->sums.columns <= TILE_COLUMNS);
-    uintptr_t upcoming = (uintptr_t)g->b + (g->taps * g->channels * g->b_pitch);
+    extern int lw_debug;
+    const uint32_t tiles = (g->sums.rows + TILE_ROWS - 1) / TILE_ROWS;
+    upcoming_weights upcoming = {.next = (uintptr_t)g->b + (g->taps * g->channels * g->b_pitch),
+                                 .bytes_at_a_time = lw_debug & 2 ? 64 : (uint32_t)(UNROLLED * g->sums.columns * sizeof(float)) / tiles};
     FOR_PANEL_TILES(g->sums, gemm_tile, g, &upcoming)
 }
 
@@ -96,7 +113,6 @@ LW_INLINE void gemm_dots(const lw_gemm *g)
     for (size_t row = 0; row < g->sums.rows; row++) {
         vf sums[UNROLLED];
         LW_EACH(v, UNROLLED) sums[v] = v_splat(0, LANES);
-        float rest = 0;
         for (size_t tap = 0; tap < g->taps; tap++) {
             const float *a = (const float *)(g->a[(tap * g->a_pitch) + row] + g->a_offset);
             const float *b = (const float *)g->b + (tap * channels);
@@ -105,10 +121,10 @@ LW_INLINE void gemm_dots(const lw_gemm *g)
                 LW_EACH(v, UNROLLED) sums[v] = v_multiply_add(sums[v], load_vector(a + k, v), load_vector(b + k, v));
             for (; k + LANES <= channels; k += LANES)
                 sums[0] = v_multiply_add(sums[0], load_vector(a + k, 0), load_vector(b + k, 0));
-            for (; k < channels; k++)
-                rest += a[k] * b[k];
+            if (k < channels)
+                sums[1] = v_multiply_add(sums[1], load_part(a + k, channels - k), load_part(b + k, channels - k));
         }
         const vf all = v_add(v_add(sums[0], sums[1], LANES), v_add(sums[2], sums[3], LANES), LANES);
-        finish_dot(&g->sums, row, v_total(all) + rest);
+        finish_dot(&g->sums, row, v_total(all));
     }
 }

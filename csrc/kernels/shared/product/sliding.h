@@ -45,6 +45,7 @@ LW_INLINE void sliding(const lw_sliding_sums *run, size_t step, size_t width)
         const size_t behind = row * step;
         const pixel_range inside = {run->first - lw_min(run->first, behind), end - lw_min(end, behind)};
         size_t column = 0;
+        look_ahead(&lines->sums);
         for (; SLIDING_VECTORS > 1 && column + STRIP <= columns; column += STRIP)
             sliding_strip(lines, step, width, inside, (tile_place){row, column, STRIP, 0}, SLIDING_VECTORS, LANES);
         for (; column < columns; column += LANES) { /* without masks the last vector steps back, so as to be whole */

@@ -46,6 +46,7 @@ void OF_TIER(lw_tune_product)(lw_tuning *tuning)
     tuning->tile_rows = TILE_ROWS;
     tuning->panel_bytes = TILE_COLUMNS * sizeof(float);
     tuning->product_vector_bytes = LANES * sizeof(float);
+    tuning->fetched_bytes = LANES > 1 ? 1 << 20 : 0;
     tuning->transform_cost = 6;
     tuning->memory_cost = LANES > 4 ? 0.3 : 0.15;
 }

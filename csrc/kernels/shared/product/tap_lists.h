@@ -4,6 +4,7 @@
 
 LW_INLINE void few_channels_tile(const lw_tap_sums *run, size_t vectors, size_t row, size_t rows)
 {
+    look_ahead(&run->sums);
     tile_sums t;
     begin_tile(&t, rows, vectors);
     const char *pixels[TILE_ROWS];
@@ -49,6 +50,7 @@ LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t row, size_t rows)
 {
     const size_t columns = run->sums.columns;
     size_t column = 0;
+    look_ahead(&run->sums);
     for (; column + TILE_COLUMNS <= columns; column += TILE_COLUMNS)
         depthwise_strip(run, (tile_place){row, column, TILE_COLUMNS, 0}, rows, TILE_VECTORS, LANES);
     for (; column < columns; column += LANES) { /* without masks the last vector steps back, so as to be whole */

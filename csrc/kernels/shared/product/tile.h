@@ -34,6 +34,12 @@ LW_INLINE vf load_vector(const void *row, size_t v)
     return v_load(LW_F32, row, v * LANES, LANES);
 }
 
+LW_INLINE void look_ahead(const lw_sums *sums)
+{
+    if (sums->ahead)
+        lw_look_ahead(sums->ahead);
+}
+
 LW_INLINE void begin_tile(tile_sums *t, size_t rows, size_t vectors)
 {
     EACH_SUM t->at[r][v] = v_splat(0, LANES);

@@ -9,6 +9,8 @@ import math
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node, Value, owner_of
 from lanewise._graph.open_shapes import result_layout
+from lanewise._graph.products import source_channels_of
+from lanewise._primitives.product.convolution import CONV
 from lanewise._primitives.product.matmul import MATMUL
 
 
@@ -25,9 +27,19 @@ def assign_layouts(graph: Dataflow) -> Dataflow:
             affected.update(node.outputs)
             if not layout:
                 node.result.innermost = _innermost(node)
+    _channels_last_before_convolutions(graph)
     for value in affected.intersection(map(owner_of, graph.outputs)):
         value.prefers_c_order = True
     return graph
+
+
+def _channels_last_before_convolutions(graph: Dataflow) -> None:
+    """Tells the concatenations that no convolution comes before, as at the end of a transformer."""
+    for node in graph.nodes:
+        if node.function is CONV and (channels := source_channels_of(node)):
+            source = node.args.sources[0]
+            if source.node and source.node.kind == "concatenation" and source.innermost is None:
+                source.innermost = len(source.shape) + channels.axis
 
 
 def _innermost(node: Node) -> int | None:

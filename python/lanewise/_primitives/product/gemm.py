@@ -87,20 +87,22 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Iterator[Stage]:
     block_columns = _block_columns(job, output, target)
     block_rows = _block_rows(job, runs.length, block_columns, target)
     chunk_rows = _chunk_rows(kernel, job, target)
+    chunk_taps, chunk_channels = evenly(taps, chunk_rows // problem.channels), evenly(problem.channels, chunk_rows, 16)
 
     scratch = ScratchLayout()
     scratch.reserve(0 if output.is_direct else block_rows * block_columns * problem.itemsize)
     zeros_bytes = problem.channels * problem.itemsize if any(slide.reaches_padding for slide in job.phase) else 0
     parameters = c.GemmStage(
-        product=job.parameters(output),
+        product=job.parameters(output, target),
         kernel=kernel,
         run=runs.length,
         result_pitch=runs.result_pitch,
         addend_pitch=runs.addend_pitch,
         block_rows=block_rows,
         block_columns=block_columns,
-        chunk_taps=evenly(taps, chunk_rows // problem.channels),
-        chunk_channels=evenly(problem.channels, chunk_rows, 16),
+        chunk_taps=chunk_taps,
+        chunk_channels=chunk_channels,
+        block_steps=job.tiles_in(block_rows, target) * ceil_div(taps, chunk_taps) * ceil_div(problem.channels, chunk_channels),
         table_offset=scratch.reserve(taps * block_rows * _POINTER),
         zeros_offset=scratch.reserve(zeros_bytes),
         zeros_bytes=zeros_bytes,

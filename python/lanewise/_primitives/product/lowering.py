@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lanewise._core import c
+from lanewise._core.integers import ceil_div
 from lanewise._core.target import Target
 from lanewise._core.tensor import Argument, Dim, Region, Tensor, in_memory_order, regions
 from lanewise._core.types import CODES
@@ -45,6 +46,10 @@ class Job(NamedTuple):
     def multiply_adds(self) -> int:
         return self.problem.region_of(self.phase).size * self.phase.tap_count * self.problem.channels
 
+    def tiles_in(self, rows: int, target: Target) -> int:
+        """The tiles of sums that cover all the columns of some rows."""
+        return ceil_div(rows, target.tuning.tile_rows) * ceil_div(self.problem.columns.size, self.panels.panel_columns)
+
     def output(self, *, may_touch_rows: bool = True) -> Output:
         """Without `may_touch_rows`, the kernels see neither the result nor an addend."""
         type_, columns = self.problem.sum_type, self.problem.columns
@@ -59,7 +64,7 @@ class Job(NamedTuple):
         is_direct = may_touch_rows and chain.is_bare and is_native_float(self.result.argument, type_)
         return Output(epilogue, chain, is_direct)
 
-    def parameters(self, output: Output) -> c.Product:
+    def parameters(self, output: Output, target: Target) -> c.Product:
         problem = self.problem
         depth, height, width = map(self._axis, self.phase)
         return c.Product(
@@ -72,7 +77,34 @@ class Job(NamedTuple):
             width=width,
             source=self.source.view(Region((*problem.source_matrices, *problem.images), {})),
             weights=self.panels,
+            fetches=self._fetches(output, target.tuning.fetched_bytes),
             is_direct=output.is_direct,
+        )
+
+    def _fetches(self, output: Output, least_bytes: int) -> c.Fetches | None:
+        """Of the arrays that are large and whose pixels are evenly spaced, if the kernels fetch ahead at all."""
+        problem, (depth, height, width), source = self.problem, self.phase, self.source
+        channels = problem.channels if problem.source_matrices else problem.source_sizes["c"]
+        pixel_bytes = max(channels, problem.columns.size) * problem.itemsize
+        if not least_bytes or problem.rows * height.step * width.step * pixel_bytes < least_bytes:
+            return None
+
+        def pitch_of(tensor: Tensor | None) -> int:
+            dims = tensor.view(problem.rows_of(self.phase)).dims if tensor else ()
+            is_large = problem.rows * problem.columns.size * problem.itemsize >= least_bytes
+            return dims[0][1] if is_large and len(dims) == 1 else 0
+
+        pitch, plane_stride = source.distance(width.pixels.axis, 1), source.distance("c", 1)
+        is_even = height.length == 1 or source.distance(height.pixels.axis, 1) == width.length * pitch
+        is_all_read = depth.length == depth.pixels.size == 1 and all(slide.taps.size >= slide.step for slide in self.phase)
+        is_large = problem.image_count * height.length * width.length * channels * problem.itemsize >= least_bytes // 2
+        planes = 1 if plane_stride == problem.itemsize else channels
+        return c.Fetches(
+            planes=planes if is_even and is_all_read and is_large else 0,
+            pixel_bytes=channels // planes * problem.itemsize,
+            plane_stride=plane_stride,
+            result_pitch=pitch_of(self.result),
+            addend_pitch=pitch_of(output.epilogue.addend),
         )
 
     def pixel_strides(self, tensor: Tensor | None) -> c.PixelStrides:

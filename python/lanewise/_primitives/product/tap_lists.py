@@ -42,19 +42,20 @@ def _stage(is_depthwise: bool, job: Job, target: Target) -> Iterator[Stage]:
     # A block's sums take a quarter of the second-level cache, in rows enough for a tile to run down a border.
     height, width = phase.height.pixels.size, phase.width.pixels.size
     pixels = tuning.l2_bytes // 4 // (problem.columns.size * problem.itemsize)
-    block_height = min(height, max(pixels // width, tuning.tile_rows))
-    block_width = min(width, max(pixels // block_height, 16 * tuning.tile_rows))
+    block_height = min(height, max(pixels // width, 1))
+    block_width = min(width, max(4 * pixels, 16 * tuning.tile_rows))
 
     scratch = ScratchLayout()
     scratch.reserve(0 if output.is_direct else block_height * block_width * problem.columns.size * problem.itemsize)
     parameters = c.TapStage(
-        product=job.parameters(output),
+        product=job.parameters(output, target),
         kernel=kernel,
         channel_stride=job.source.distance("c", 1),
         result=job.pixel_strides(job.result),
         addend=job.pixel_strides(output.epilogue.addend),
         block_height=block_height,
         block_width=block_width,
+        block_steps=job.tiles_in(block_height * block_width * 6 // 7, target),
         list_offset=scratch.reserve(phase.tap_count * problem.channels * ffi.sizeof(c.Tap.ctype())),
     )
     slices = problem.matrix_count * problem.image_count * phase.depth.pixels.size

@@ -101,6 +101,7 @@ def _stages(tile: _Tile, lowering: Lowering, job: Job, target: Target) -> Iterat
     block_columns = panel if output.is_direct else max(_BUFFERED_COLUMNS // panel, 1) * panel
     block_columns = min(block_columns, round_up(problem.columns.size, panel))
     column_blocks = ceil_div(problem.columns.size, block_columns)
+    chunk = evenly(problem.channels, tile.float16_chunk if problem.sum_type == "float16" else _CHUNK, 16)
     source_tile_pitch = round_up(problem.channels, problem.lanes(target)) * size
     source_point_pitch = _spread(block_tiles * source_tile_pitch)
     sums_point_pitch = _spread(block_tiles * block_columns * size)
@@ -111,13 +112,14 @@ def _stages(tile: _Tile, lowering: Lowering, job: Job, target: Target) -> Iterat
     scratch = ScratchLayout()
     scratch.reserve(0 if output.is_direct else block_tiles * tile.side**2 * block_columns * size)
     parameters = c.WinogradStage(
-        product=job.parameters(output),
+        product=job.parameters(output, target),
         tile=tile.code,
         result=job.pixel_strides(job.result),
         addend=job.pixel_strides(output.epilogue.addend),
         block_tiles=block_tiles,
         block_columns=block_columns,
-        chunk_channels=evenly(problem.channels, tile.float16_chunk if problem.sum_type == "float16" else _CHUNK, 16),
+        chunk_channels=chunk,
+        block_steps=job.tiles_in(block_tiles, target) * tile.points * ceil_div(problem.channels, chunk),
         shared_points=shared and View(shared, shared.offset, ((source_bytes // size, size),)),
         source_offset=scratch.reserve(0 if shared else source_bytes),
         source_point_pitch=source_point_pitch,
