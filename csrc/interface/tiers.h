@@ -36,6 +36,7 @@ typedef struct {
     size_t product_vector_bytes;   /* of their vectors, which may be wider than those of the kernels above */
     bool wants_full_panels;        /* one of three vectors takes as long as one of four */
     bool wants_adjacent_taps;      /* a first layer pays for the address of each value that does not follow the last */
+    size_t block_bytes;            /* of the rows of a source that stay in the cache while all the weights go by */
     size_t fetched_bytes;          /* an array this large is worth fetching ahead; 0 if the kernels do not */
     double transform_cost;         /* of a vector at one point of a Winograd tile, in multiply-adds of a vector */
     double memory_cost;            /* of a byte of weights that is not in the caches, likewise */

@@ -77,4 +77,3 @@ void lw_expect_result(const lw_work *work, const lw_product *product, lw_pixel_r
     if (range.count && fetches->addend_pitch)
         expect_view(work, &work->epilogue->addend, fetches->addend_pitch, product->columns, range, ahead);
 }
-__attribute__((visibility("default"))) int lw_debug;

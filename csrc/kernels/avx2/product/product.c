@@ -1,7 +1,7 @@
 /* Products in tiles of 6 x 2 vectors: with two of weights and one of a value, that is 15 of the 16 registers. */
 #include "kernels/avx2/vector.h"
 
-enum { TILE_VECTORS = 2, HAS_MASKS = false };
+enum { TILE_VECTORS = 2, HAS_MASKS = false, BLOCK_BYTES = 192 << 10 };
 #define SLIDING_VECTORS 1
 
 #define v_multiply_add(sum, a, b) _mm256_fmadd_ps(a, b, sum)

@@ -7,7 +7,7 @@ enum { TILE_VECTORS = 2 };
 enum { TILE_VECTORS = 4 };
 #endif
 
-enum { HAS_MASKS = false };
+enum { HAS_MASKS = false, BLOCK_BYTES = 128 << 10 };
 
 #define PRODUCT_TIER portable
 #include "kernels/shared/product/slots.h"

@@ -57,10 +57,9 @@ LW_INLINE void gemm_tile(const lw_gemm *g, upcoming_weights *upcoming, size_t ve
 LW_INLINE void gemm_tiles(const lw_gemm *g)
 {
     assert(g->sums.columns <= TILE_COLUMNS);
-    extern int lw_debug;
     const uint32_t tiles = (g->sums.rows + TILE_ROWS - 1) / TILE_ROWS;
     upcoming_weights upcoming = {.next = (uintptr_t)g->b + (g->taps * g->channels * g->b_pitch),
-                                 .bytes_at_a_time = lw_debug & 2 ? 64 : (uint32_t)(UNROLLED * g->sums.columns * sizeof(float)) / tiles};
+                                 .bytes_at_a_time = (uint32_t)(UNROLLED * g->sums.columns * sizeof(float)) / tiles};
     FOR_PANEL_TILES(g->sums, gemm_tile, g, &upcoming)
 }
 

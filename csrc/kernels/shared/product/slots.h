@@ -1,5 +1,5 @@
 /* A tier's product kernels, their installer and their tuning, for vectors of a fixed size.
- * The including file gives what tile.h needs, PRODUCT_TIER, which ends each name, and SLIDING_VECTORS if it slides. */
+ * The including file gives what tile.h needs, PRODUCT_TIER, which ends each name, BLOCK_BYTES for its tuning, and SLIDING_VECTORS if it slides. */
 #pragma once
 #include "kernels/shared/product/gemm.h"
 #include "kernels/shared/product/tap_lists.h"
@@ -46,7 +46,8 @@ void OF_TIER(lw_tune_product)(lw_tuning *tuning)
     tuning->tile_rows = TILE_ROWS;
     tuning->panel_bytes = TILE_COLUMNS * sizeof(float);
     tuning->product_vector_bytes = LANES * sizeof(float);
-    tuning->fetched_bytes = LANES > 1 ? 1 << 20 : 0;
+    tuning->block_bytes = BLOCK_BYTES;
+    tuning->fetched_bytes = 1 << 20;
     tuning->transform_cost = 6;
-    tuning->memory_cost = LANES > 4 ? 0.3 : 0.15;
+    tuning->memory_cost = 0.2;
 }

@@ -12,10 +12,11 @@ from lanewise._dispatch.compiled import Compiled
 from lanewise._lowering.scratch import ScratchLayout
 from lanewise._native import ffi
 from lanewise._primitives.product.problem import Product, Slide
+from lanewise._primitives.product.sharing import CORES
 
 _SOURCE_SLOT = 1
-_CORES = 8  # for which an image is cut up. Each cut makes some lines twice.
-_LEAST_UNIT_LINES, _LEAST_BAND_LINES = 4, 2
+_LEAST_UNIT_LINES = 4  # threads that meet make some lines twice
+_LEAST_BAND_LINES = 2
 
 
 class Layer:
@@ -94,7 +95,7 @@ def block_of(layers: Sequence[Layer], target: Target) -> c.DepthwiseBlock | None
         places.append(c.BlockLayer(scratch_offset, buffer_offset, layer.line_bytes))
         pixels = problem.rows // problem.image_count * band_lines // height
         tiles += pixels // tuning.tile_rows * ceil_div(problem.columns.size, problem.widest_panel(target))
-    units_in_an_image = max(min(height // _LEAST_UNIT_LINES, _CORES), 1)
+    units_in_an_image = max(min(height // _LEAST_UNIT_LINES, CORES), 1)
     units = layers[-1].problem.image_count * units_in_an_image
     return c.DepthwiseBlock(
         layer_count=len(layers),

@@ -1,5 +1,6 @@
 """Products as blocks of rows and columns, whose rows are read through a table of pointers."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from lanewise._primitives.product.implementations import Algorithm
 from lanewise._primitives.product.lowering import Job, Lowering, Output
 from lanewise._primitives.product.packing import Packing, in_panels, panels_in_place
 from lanewise._primitives.product.problem import Extent, Product
+from lanewise._primitives.product.sharing import TILE_WORK, units_for
 
 _POINTER = ffi.sizeof("void *")
 _LEAST_TILES = 4  # in a run of rows, for the kernels to store them directly
@@ -60,20 +62,25 @@ def _chunk_rows(kernel: c.GemmKernel, job: Job, target: Target) -> int:
     return max(target.tuning.l1_bytes // 2 // (job.panels.panel_columns * FLOAT), _LEAST_CHUNK)
 
 
-def _block_columns(job: Job, output: Output, target: Target) -> int:
-    panel = job.panels.panel_columns
-    least = job.problem.widest_panel(target) if output.is_direct else _BUFFERED_COLUMNS
-    return max(least // panel, 1) * panel
-
-
-def _block_rows(job: Job, run: int, block_columns: int, target: Target) -> int:
-    """As many as leave half of the second-level cache to the weights that stream through it."""
-    phase, tuning = job.phase, target.tuning
-    new_pixels = 1
-    for slide in phase:
-        new_pixels *= min(slide.step, slide.taps.size)
-    row_bytes = (new_pixels * job.problem.channels + block_columns) * job.problem.itemsize + phase.tap_count * _POINTER
-    return evenly(run, max(tuning.l2_bytes // 2 // row_bytes, _LEAST_TILES * tuning.tile_rows), tuning.tile_rows)
+def _block(job: Job, run: int, is_direct: bool, units: int, target: Target) -> tuple[int, int]:
+    """Its rows and columns: as large as the cache allows, and then cut down until a run has about so many `units`."""
+    problem, phase, tuning, panel = job.problem, job.phase, target.tuning, job.panels.panel_columns
+    least_rows = _LEAST_TILES * tuning.tile_rows
+    panels = max((problem.widest_panel(target) if is_direct else _BUFFERED_COLUMNS) // panel, 1)
+    new_pixels = math.prod([min(slide.step, slide.taps.size) for slide in phase])
+    row_bytes = (new_pixels * problem.channels + panels * panel) * problem.itemsize + phase.tap_count * _POINTER
+    weights_bytes = phase.tap_count * problem.channels * problem.columns.size * problem.itemsize
+    # Each block of rows reads all the weights. That costs nothing if they stay in the cache, and small blocks are then
+    # better: the next is fetched meanwhile. Otherwise threads do better to share out the columns.
+    are_cached = weights_bytes <= tuning.l2_bytes // 2
+    block_bytes = tuning.l2_bytes // 2 if are_cached else tuning.block_bytes
+    down = ceil_div(run, max(block_bytes // row_bytes, least_rows))
+    all_panels = ceil_div(problem.columns.size, panel)
+    if not are_cached:
+        panels = min(panels, max(all_panels // ceil_div(units, down), 1))
+    across = ceil_div(all_panels, panels)
+    down = max(down, min(ceil_div(units, across), run // (least_rows // 2 if are_cached else 2 * least_rows)))
+    return evenly(run, ceil_div(run, down), tuning.tile_rows), ceil_div(all_panels, across) * panel
 
 
 def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Iterator[Stage]:
@@ -84,8 +91,11 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Iterator[Stage]:
     if runs.length < min(rows, _LEAST_TILES * target.tuning.tile_rows):
         output = job.output(may_touch_rows=False)
         runs = _runs(job, output)
-    block_columns = _block_columns(job, output, target)
-    block_rows = _block_rows(job, runs.length, block_columns, target)
+    work = job.multiply_adds * TILE_WORK * (1 if kernel == c.GemmKernel.TILES else FLOAT)  # the others wait for memory
+    work += chain_work(output.chain, region)
+    run_count = problem.matrix_count * rows // runs.length
+    units = ceil_div(units_for(work), run_count)
+    block_rows, block_columns = _block(job, runs.length, output.is_direct, units, target)
     chunk_rows = _chunk_rows(kernel, job, target)
     chunk_taps, chunk_channels = evenly(taps, chunk_rows // problem.channels), evenly(problem.channels, chunk_rows, 16)
 
@@ -107,13 +117,12 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Iterator[Stage]:
         zeros_offset=scratch.reserve(zeros_bytes),
         zeros_bytes=zeros_bytes,
     )
-    row_blocks = problem.matrix_count * rows // runs.length * ceil_div(runs.length, block_rows)
-    work = job.multiply_adds * (0.5 if kernel == c.GemmKernel.TILES else FLOAT)  # the others wait for memory
+    row_blocks = run_count * ceil_div(runs.length, block_rows)
     yield Stage(
         c.Driver.GEMM,
         parameters,
         units=row_blocks * ceil_div(problem.columns.size, block_columns),
-        work=work + chain_work(output.chain, region),
+        work=work,
         region=region,
         chain=output.chain,
         epilogue=output.epilogue.operands(region),

@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from lanewise._core import c
-from lanewise._core.integers import ceil_div, round_up
+from lanewise._core.integers import ceil_div, evenly, round_up
 from lanewise._core.target import Target
 from lanewise._core.tensor import Dim
 from lanewise._lowering.labels import those_that_hold
@@ -16,6 +16,7 @@ from lanewise._primitives.product.implementations import Algorithm
 from lanewise._primitives.product.lowering import Job, Lowering
 from lanewise._primitives.product.packing import Packing, in_panels
 from lanewise._primitives.product.problem import Product
+from lanewise._primitives.product.sharing import DEPTHWISE_WORK, TILE_WORK, units_for
 
 _FEW_CHANNELS = 4
 _MAX_MULTIPLIER = 7  # beyond it, a group's own columns fill a vector
@@ -39,10 +40,12 @@ def _kernel(is_depthwise: bool, job: Job, target: Target) -> c.TapKernel:
 def _stage(is_depthwise: bool, job: Job, target: Target) -> Iterator[Stage]:
     problem, phase, tuning = job.problem, job.phase, target.tuning
     region, output, kernel = problem.region_of(phase), job.output(), _kernel(is_depthwise, job, target)
-    # A block's sums take a quarter of the second-level cache, in rows enough for a tile to run down a border.
+    work = job.multiply_adds * (DEPTHWISE_WORK if is_depthwise else TILE_WORK) + chain_work(output.chain, region)
+    slices = problem.matrix_count * problem.image_count * phase.depth.pixels.size
+    # A block's sums take a quarter of the second-level cache, or all of it rather than less than a line.
     height, width = phase.height.pixels.size, phase.width.pixels.size
     pixels = tuning.l2_bytes // 4 // (problem.columns.size * problem.itemsize)
-    block_height = min(height, max(pixels // width, 1))
+    block_height = evenly(height, min(pixels // width, ceil_div(height * slices, units_for(work))))
     block_width = min(width, max(4 * pixels, 16 * tuning.tile_rows))
 
     scratch = ScratchLayout()
@@ -55,15 +58,14 @@ def _stage(is_depthwise: bool, job: Job, target: Target) -> Iterator[Stage]:
         addend=job.pixel_strides(output.epilogue.addend),
         block_height=block_height,
         block_width=block_width,
-        block_steps=job.tiles_in(block_height * block_width * 6 // 7, target),
+        block_steps=job.tiles_in(block_height * max(block_width - tuning.tile_rows, 1), target),  # not counting borders
         list_offset=scratch.reserve(phase.tap_count * problem.channels * ffi.sizeof(c.Tap.ctype())),
     )
-    slices = problem.matrix_count * problem.image_count * phase.depth.pixels.size
     yield Stage(
         c.Driver.TAP_LISTS,
         parameters,
         units=slices * ceil_div(height, block_height) * ceil_div(width, block_width),
-        work=job.multiply_adds * (2 if is_depthwise else 0.5) + chain_work(output.chain, region),
+        work=work,
         region=region,
         chain=output.chain,
         epilogue=output.epilogue.operands(region),

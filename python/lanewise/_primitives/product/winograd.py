@@ -21,6 +21,7 @@ from lanewise._primitives.product.implementations import Algorithm
 from lanewise._primitives.product.lowering import Job, Lowering
 from lanewise._primitives.product.packing import in_panels
 from lanewise._primitives.product.problem import EXACT, Product
+from lanewise._primitives.product.sharing import TILE_WORK
 from lanewise._primitives.product.winograd_weights import WinogradPacking
 
 _TAPS = 9
@@ -136,7 +137,7 @@ def _stages(tile: _Tile, lowering: Lowering, job: Job, target: Target) -> Iterat
         c.Driver.WINOGRAD,
         parameters,
         units=ceil_div(tiles, block_tiles) * column_blocks,
-        work=_cost(tile, problem, target) * problem.lanes(target) / 2 + chain_work(output.chain, region),
+        work=_cost(tile, problem, target) * problem.lanes(target) * TILE_WORK + chain_work(output.chain, region),
         region=region,
         chain=output.chain,
         epilogue=output.epilogue.operands(region),
@@ -146,7 +147,7 @@ def _stages(tile: _Tile, lowering: Lowering, job: Job, target: Target) -> Iterat
     if shared:
         idle_chain = Chain(job.result, Produced(job.result.type)).finish()
         yield products._replace(
-            driver=c.Driver.WINOGRAD_SOURCE, units=tiles, work=4 * source_bytes, chain=idle_chain, epilogue=None, kernel=("source",)
+            driver=c.Driver.WINOGRAD_SOURCE, units=tiles, work=8 * source_bytes, chain=idle_chain, epilogue=None, kernel=("source",)
         )
     yield products
 
