@@ -1,4 +1,4 @@
-"""Count the work of the RVV kernels under QEMU, beside oneDNN's. Slots are a model, never a board's speed."""
+"""Count the work of the RVV kernels under QEMU, beside the peers'. Slots are a model, never a board's speed."""
 
 import argparse
 import json
@@ -9,9 +9,9 @@ from ..selection import add_patterns
 from ..tables import line, markdown, mean_and_minimum
 from .camera_cases import CAMERA_CASES
 from .emulator import count
-from .onednn_slots import SCALAR, SLOTS, TIER, VECTOR, VLEN
+from .peer_slots import PEERS, TIER, VLEN, Peers
 
-CASES = (*SLOTS, *CAMERA_CASES)
+CASES = (*PEERS, *CAMERA_CASES)
 RECORD = Path(__file__).with_name("recorded.json")
 # What --record takes by default.
 RECORDED = ("average 7x7", "max 3x3 float16", "linear uint8", "element add", "gelu", "camera 1080p", "camera crops")
@@ -29,25 +29,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mode.add_argument("--record", action="store_true", help=f"write {RECORD.name} anew")
 
 
+def _comparison(peers: Peers | None, slots: int) -> list[str]:
+    if not peers:
+        return ["-", f"{slots:,}", "-", "-"]
+    better = f"{'* ' if peers.sums_in_float16 else ''}{peers.ncnn_or_xnnpack:,}"
+    onednn = f"{'(scalar) ' if peers.onednn_is_scalar else ''}{peers.onednn:,}"
+    return [f"{peers.strongest / slots:.2f}x", f"{slots:,}", better, onednn]
+
+
+def _summary(ours: dict[Case, int]) -> str:
+    compared = [(PEERS[case], slots) for case, slots in ours.items() if case in PEERS]
+    ratios = {
+        "the strongest peer": [peers.strongest / slots for peers, slots in compared],
+        "the better of ncnn and XNNPACK": [peers.ncnn_or_xnnpack / slots for peers, slots in compared],
+        "oneDNN's vector code": [peers.onednn / slots for peers, slots in compared if not peers.onednn_is_scalar],
+    }
+    lines = [f"Against {name}, {len(found)} cases: {mean_and_minimum(found)}" for name, found in ratios.items() if found]
+    if any(peers.sums_in_float16 for peers, _ in compared):
+        lines.append("A star marks a peer that sums in float16, where lanewise sums in float32.")
+    return "".join(f"- {text}\n" for text in lines)
+
+
 def _report(cases: list[Case], args: argparse.Namespace) -> dict[Case, int]:
-    title = f"Modelled work, in slots, at VLEN {args.vlen} on {args.cpu}. oneDNN's is for VLEN {VLEN} on {TIER}."
-    header = ["Case", "Ratio", "lanewise", "oneDNN", "Instructions", "Implementation"]
-    widths = [-max(len(case.name) for case in cases), 8, 10, 19, 12, -1]
+    title = f"Modelled work, in slots, at VLEN {args.vlen} on {args.cpu}. The peers' is for VLEN {VLEN} on {TIER}."
+    header = ["Case", "Ratio", "lanewise", "ncnn or XNNPACK", "oneDNN", "Instructions", "Implementation"]
+    widths = [-max(len(case.name) for case in cases), 8, 10, 15, 19, 12, -1]
     print(title, line(header, widths), sep="\n", flush=True)
     ours, rows = {}, []
     for case, counted in zip(cases, count(cases, args.cpu, args.vlen), strict=True):
         ours[case] = counted.slots
-        theirs = f"{'(scalar) ' * (case in SCALAR)}{SLOTS[case]:,}" if case in SLOTS else "-"
-        ratio = f"{SLOTS[case] / counted.slots:.2f}x" if case in SLOTS else "-"
-        rows.append([case.name, ratio, f"{counted.slots:,}", theirs, f"{counted.instructions:,}", counted.label])
+        rows.append([case.name, *_comparison(PEERS.get(case), counted.slots), f"{counted.instructions:,}", counted.label])
         print(line(rows[-1], widths), flush=True)
         for mnemonic, slots in counted.costliest[: args.top]:
             print(f"    {mnemonic:20}{slots:12,.0f}{slots / counted.slots:6.0%}")
-    summary = "".join(
-        f"- Modelled against oneDNN's {kind} code, {len(ratios)} of {len(theirs)} cases: {mean_and_minimum(ratios)}\n"
-        for kind, theirs in (("vector", VECTOR), ("scalar", SCALAR))
-        if (ratios := [theirs[case] / slots for case, slots in ours.items() if case in theirs])
-    )
+    summary = _summary(ours)
     print(f"\n{summary}", end="")
     if args.markdown:
         args.markdown.write_text(f"{title}\n\n{markdown(header, rows, widths)}\n{summary}")

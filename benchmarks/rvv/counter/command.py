@@ -9,7 +9,7 @@ from ...cases import matches
 from ...networks import NETWORKS, Network
 from ...networks.engines import by_onnxruntime, check_agreement
 from ...tables import line, markdown
-from ..onednn_slots import TIER, VLEN
+from ..peer_slots import TIER, VLEN
 from .emulator import Counted, count
 from .workloads import LIMITS, PEERS, Workload, floor, layers_of
 
