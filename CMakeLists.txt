@@ -65,6 +65,15 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
                  "$<IF:$<C_COMPILER_ID:GNU>,-fno-schedule-insns,-mllvm=-enable-misched=false>")
     add_tier(rvv_zvfhmin -march=rv64gcv_zvfhmin)
     add_tier(rvv_zvfh -march=rv64gcv_zvfh)
+    # These would spill too, if their loads were moved ahead. `rvv-loops` in benchmarks/ shows whether one does.
+    file(GLOB sliding csrc/kernels/rvv*/pool/pixels.c csrc/kernels/rvv*/pool/planes.c csrc/kernels/rvv*/resize/channels*.c)
+    file(GLOB crowded csrc/kernels/rvv*/pool/windows.c csrc/kernels/rvv*/resize/blend.c)
+    set_property(SOURCE ${sliding} ${crowded} APPEND PROPERTY COMPILE_OPTIONS
+                 "$<IF:$<C_COMPILER_ID:GNU>,-fno-schedule-insns,-mllvm=-enable-misched=false>")
+    # These move their own pointers. Clang would share one index between them, which no vector access can take.
+    file(GLOB streaming csrc/kernels/rvv*/chain/*.c csrc/kernels/rvv*/move/move.c)
+    set_property(SOURCE ${sliding} ${streaming} APPEND PROPERTY COMPILE_OPTIONS
+                 "$<$<C_COMPILER_ID:Clang>:-mllvm=-disable-lsr>")
   else()
     message(WARNING "Building the portable tier alone: the RVV tiers need GCC 14 or Clang 19.")
   endif()

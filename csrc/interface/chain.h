@@ -95,12 +95,15 @@ enum lw_operator {
     LW_OP_COUNT
 };
 
+enum { LW_SUM_TERMS = 8 }; /* the most in LW_PASS_WEIGHTED_SUM */
+
 enum lw_pass_kernel_id {
     LW_PASS_REGISTERS,
     /* Shortcuts: the same as LW_PASS_REGISTERS, for programs that have just these steps. [Some] are optional. */
-    LW_PASS_QUANTIZE,    /* LOAD_F32 or _F16, QUANTIZE_SCALAR, [ROUND, ADD_SCALAR], STORE_I8 or _U8 */
-    LW_PASS_ADD_BYTES,   /* LOAD, [MUL_SCALAR], ADD_SCALED, [MAX_SCALAR], [MIN_SCALAR], STORE; all I8 or all U8 */
-    LW_PASS_EXTREME_F16, /* LOAD_F16, MAX_F16 or MIN_F16, STORE_F16 */
+    LW_PASS_QUANTIZE,     /* LOAD_F32 or _F16, QUANTIZE_SCALAR, [ROUND, ADD_SCALAR], STORE_I8 or _U8 */
+    LW_PASS_ADD_BYTES,    /* LOAD, [MUL_SCALAR], ADD_SCALED, [MAX_SCALAR], [MIN_SCALAR], STORE; all I8 or all U8 */
+    LW_PASS_EXTREME_F16,  /* LOAD_F16, MAX_F16 or MIN_F16, STORE_F16 */
+    LW_PASS_WEIGHTED_SUM, /* LOAD_F32, [MUL_SCALAR], ADD_SCALED_F32 for each later term, STORE_F32 */
     /* Instructions (source, result), both float32; the source's `value` is the parameter, if there is one. */
     LW_PASS_EXP,
     LW_PASS_LOG,

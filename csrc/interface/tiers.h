@@ -25,6 +25,7 @@ typedef struct {
     bool has_2x2_loop;          /* for LW_SQUARE_WINDOWS, from float32 to float32 */
     bool converts_in_2x2_loop;  /* which also clamps, stores any type, and averages any type */
     bool pairs_any_average;     /* the loop for LW_PAIRED_WINDOWS averages more than float32 and float16 */
+    bool planes_only_halve;     /* `planes` has loops only for stride 2, whose lanes short rows leave idle */
     bool distant_taps_are_slow; /* many that are far apart outrun the prefetchers and meet in the same cache sets */
     size_t total_lanes;         /* of a vector of `total`, if a partial one costs as much as several; else 0 */
 

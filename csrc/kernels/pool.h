@@ -49,11 +49,16 @@ typedef bool (*lw_window_kernel)(const lw_windows *windows);
 
 /* Rows [top, top + rows) of the results of some planes, written densely; each has at least 8 columns. Windows are
  * `size` square: 2 or 3 at stride 2, where at most one column of padding lies at each end of a row and none before a
- * window of 2; or odd at stride 1, where they are centred. Rows that hold no padding have the same divisor. */
+ * window of 2; or odd at stride 1, where they are centred. Rows that hold no padding have the same divisor.
+ *
+ * pixel_max and pixel_average take pixels of `channels` adjacent elements, in windows of 3, or of 5 at stride 1. There,
+ * a row has at least `size` results, and columns that hold no padding have the same divisor too. Their maxima take the
+ * clamp only for float32. */
 typedef struct {
     char *dst;
     const char *src;
-    ptrdiff_t src_plane, src_row;
+    ptrdiff_t src_plane, src_row, src_pixel;
+    size_t channels;
     size_t planes, height, width, top, rows, columns;
     size_t size, stride, pad_top, pad_left;
     const float *row_divisors, *column_divisors; /* the factors of an average's divisor; NULL for a maximum */
@@ -179,6 +184,8 @@ typedef struct {
     lw_total_kernel total[LW_BOOL];
     /* NULL in plain C. A run has at least LW_LEAST_RUN bytes, and its sum is taken as totals are. */
     void (*planes[LW_F16 + 1])(const lw_planes *planes);
+    void (*pixel_max[LW_U8 + 1])(const lw_planes *planes);
+    void (*pixel_average[LW_F16 + 1])(const lw_planes *planes);
     double (*run_max[LW_I32])(const char *src, size_t n);
     double (*run_sum[LW_I32])(const char *src, size_t n);
 

@@ -38,4 +38,5 @@ void install_chain_references(lw_kernels *kernels)
     FILL(passes[LW_PASS_QUANTIZE], interpreter);
     FILL(passes[LW_PASS_ADD_BYTES], interpreter);
     FILL(passes[LW_PASS_EXTREME_F16], interpreter);
+    FILL(passes[LW_PASS_WEIGHTED_SUM], interpreter);
 }

@@ -121,8 +121,32 @@ static void check_add_bytes(int type, size_t n)
     }
 }
 
+/* The weights make products exact, since only vector tiers fuse the sum. */
+static void check_weighted_sum(size_t terms, size_t n)
+{
+    static const float weights[] = {1, -1, 0.375F, 0.5F, 2.5F, 0};
+    CASE(kernels, "weighted sum of %zu, n = %zu", terms, n)
+    {
+        lw_instruction program[LW_SUM_TERMS + 3] = {{LW_LOAD_F32, 0, buffer(LW_F32, n, PLAIN)}};
+        lw_instruction *step = program + 1;
+        const size_t special = draw(n);
+        ((float *)program->data)[special] = draw(2) ? NAN : INFINITY;
+        if (draw(2))
+            *step++ = (lw_instruction){LW_MUL_SCALAR, weights[draw(COUNT(weights))], NULL};
+        for (size_t t = 1; t < terms; t++) {
+            const float weight = weights[draw(COUNT(weights))];
+            *step++ = (lw_instruction){LW_ADD_SCALED_F32, weight, buffer(LW_F32, n, PLAIN)};
+        }
+        void *const results[] = {program->data, step[-1].data, buffer(LW_F32, n, ANY)};
+        *step = (lw_instruction){LW_STORE_F32, 0, results[draw(3)]};
+        kernels->passes[LW_PASS_WEIGHTED_SUM](program, n);
+    }
+}
+
 static void check_shortcuts(void)
 {
+    for (size_t round = 0; CHECKS(passes[LW_PASS_WEIGHTED_SUM]) && round < 2 * (LW_SUM_TERMS - 1); round++)
+        EACH_LENGTH(n) check_weighted_sum(2 + (round / 2), n);
     for (int round = 0; CHECKS(passes[LW_PASS_QUANTIZE]) && round < 30; round++)
         EACH_LENGTH(n) check_quantize(LW_PASS_QUANTIZE, n);
     for (int round = 0; CHECKS(passes[LW_PASS_ADD_BYTES]) && round < 20; round++)
@@ -221,12 +245,13 @@ static void check_scale(int type, size_t n)
 {
     CASE(kernels, "scale of type %d, n = %zu", type, n)
     {
-        lw_scaled_rows s = {.rows = 1 + draw(3), .n = n};
+        lw_scaled_rows s = {.rows = 1 + draw(n < 200 && !draw(8) ? 140 : 3), .n = n};
         s.by_rows = draw(2);
         s.epilogue = draw_clamp();
         const size_t operands = 1 + draw(3);
-        s.epilogue.scales = operands & 1 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
-        s.epilogue.biases = operands & 2 ? buffer(LW_F32, s.by_rows ? s.rows : n, RARE) : NULL;
+        const values kind = draw(2) ? RARE : PLAIN; /* float16 holds the latter, which may then be applied in it */
+        s.epilogue.scales = operands & 1 ? buffer(LW_F32, s.by_rows ? s.rows : n, kind) : NULL;
+        s.epilogue.biases = operands & 2 ? buffer(LW_F32, s.by_rows ? s.rows : n, kind) : NULL;
         s.dst = buffer(type, s.rows * n, ANY);
         s.src = draw(2) ? s.dst : buffer(type, s.rows * n, RARE);
         kernels->scale[type](&s);
@@ -236,7 +261,7 @@ static void check_scale(int type, size_t n)
 void check_passes(void)
 {
     for (int type = LW_F32; type <= LW_F16; type++)
-        for (int again = 0; CHECKS(scale[type]) && again < 12; again++)
+        for (int again = 0; CHECKS(scale[type]) && again < 24; again++)
             EACH_LENGTH(n) check_scale(type, n);
     static const int binary_types[] = {LW_F32, LW_F16, LW_I8, LW_U8, LW_I16, LW_U16, LW_I32, LW_F64};
     static const int select_types[] = {LW_U8, LW_U16, LW_I32};

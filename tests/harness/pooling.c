@@ -114,6 +114,11 @@ static void choose_division(lw_windows *w, int type)
     }
 }
 
+static double ulp_of(int type)
+{
+    return type == LW_F32 ? 0x1p-23 : type == LW_F16 ? 0x1p-10 : 0x1p-7;
+}
+
 static void run_windows(const lw_pool_kernels *kernels, lw_windows w, reduction kind, int type)
 {
     place_source(&w, kind, type);
@@ -130,8 +135,7 @@ static void run_windows(const lw_pool_kernels *kernels, lw_windows w, reduction 
         w.winners = buffer(LW_I32, n, ANY);
     }
     w.dst = buffer(w.dst_type, n, PLAIN);
-    const double ulp = w.dst_type == LW_F32 ? 0x1p-23 : w.dst_type == LW_F16 ? 0x1p-10 : 0x1p-7;
-    tolerate(kind == AVERAGE && !w.exact ? ulp : 0, DBL_MIN); /* a zero may have either sign */
+    tolerate(kind == AVERAGE && !w.exact ? ulp_of(w.dst_type) : 0, DBL_MIN); /* a zero may have either sign */
 
     const lw_window_kernel *slots[] = {kernels->max, kernels->argmax, kernels->average};
     const bool may_have_nan = slots[kind][type](&w);
@@ -167,15 +171,26 @@ static float *draw_divisors(size_t n, size_t size)
     return divisors;
 }
 
+/* With one NaN at most, which a kernel must then find wherever it is. */
+static char *with_a_lone_nan(int type, size_t n)
+{
+    char *data = buffer(type, n, PLAIN);
+    if (is_float(type) && draw(4))
+        store_element(type, data, draw(n), NAN);
+    return data;
+}
+
 static void check_planes(int type, size_t extra_columns)
 {
-    const size_t stride = 1 + draw(2);
+    const size_t stride = tested_tuning.planes_only_halve ? 2 : 1 + draw(2);
     const size_t size = stride == 1 ? 3 + (2 * draw(4)) : 2 + draw(2);
     CASE(kernels, "planes of type %d: windows of %zu at stride %zu, %zu more columns", type, size, stride,
          extra_columns)
     {
         lw_planes p = {.size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2};
         p.planes = 1 + draw(2);
+        p.channels = 1;
+        p.src_pixel = (ptrdiff_t)1 << lw_type_shift(type);
         p.height = (stride == 1 ? 1 : 3) + draw(14);
         p.columns = p.width = (stride == 1 ? 7 : 16) + extra_columns;
         size_t rows = p.height;
@@ -196,10 +211,77 @@ static void check_planes(int type, size_t extra_columns)
             p.row_divisors = draw_divisors(rows, size);
             p.column_divisors = draw_divisors(p.columns, size);
         }
-        p.src = p.row_divisors || draw(2) ? summands(type, n) : buffer(type, n, (values)draw(3));
+        if (p.row_divisors || !draw(3))
+            p.src = summands(type, n);
+        else
+            p.src = draw(2) ? with_a_lone_nan(type, n) : buffer(type, n, (values)draw(3));
         p.dst = buffer(type, p.planes * p.rows * p.columns, PLAIN);
         tolerate(0, DBL_MIN);
         kernels->pool.planes[type](&p);
+    }
+}
+
+/* Many evenly spaced taps, as a global window has. */
+static void check_even_taps(int type, size_t run)
+{
+    CASE(kernels, "average of type %d: evenly spaced taps, run %zu", type, run)
+    {
+        lw_windows w = {.tap_count = 10 + draw(16), .rows = 1, .run = run, .dst_pixel = run};
+        w.pixels = 1 + draw(2);
+        w.epilogue = draw_clamp();
+        const size_t step = run + draw(3);
+        ptrdiff_t *taps = buffer(LW_I64, w.tap_count, ANY);
+        for (size_t t = 0; t < w.tap_count; t++)
+            taps[t] = (ptrdiff_t)(((t * step) + 1) << lw_type_shift(type));
+        w.taps = taps;
+        w.src_pixel = taps[1] - taps[0];
+        w.src = summands(type, ((w.tap_count + w.pixels - 2) * step) + 1 + run);
+        choose_division(&w, type);
+        w.dst = buffer(w.dst_type, w.pixels * run, PLAIN);
+        tolerate(w.exact ? 0 : ulp_of(w.dst_type), DBL_MIN);
+        kernels->pool.average[type](&w);
+    }
+}
+
+static void check_pixels(reduction kind, int type, size_t channels)
+{
+    const size_t stride = 1 + draw(2);
+    const size_t size = stride == 1 && draw(2) ? 5 : 3;
+    CASE(kernels, "pixel_%s of type %d: windows of %zu at stride %zu, %zu channels", NAMES[kind], type, size, stride,
+         channels)
+    {
+        lw_planes p = {.size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2, .channels = channels};
+        p.planes = 1 + draw(2);
+        p.height = (stride == 1 ? 1 : 3) + draw(6);
+        p.columns = p.width = (stride == 1 ? size : 7) + draw(5);
+        size_t rows = p.height;
+        if (stride == 2) {
+            p.pad_top = draw(size);
+            p.pad_left = draw(2);
+            rows = halved(p.height, size, p.pad_top);
+            p.columns = halved(p.width, size, p.pad_left);
+        }
+        p.top = draw(2) * draw(rows);
+        p.rows = rows - p.top - (draw(2) * draw(rows - p.top));
+        if (kind == AVERAGE || type == LW_F32)
+            p.epilogue = draw_clamp();
+        const size_t pixel = channels + (draw(2) * draw(3));
+        const size_t pitch = (p.width * pixel) + draw(2);
+        const size_t n = (((p.planes * p.height) - 1) * pitch) + ((p.width - 1) * pixel) + channels;
+        p.src_pixel = (ptrdiff_t)(pixel << lw_type_shift(type));
+        p.src_row = (ptrdiff_t)(pitch << lw_type_shift(type));
+        p.src_plane = (ptrdiff_t)p.height * p.src_row;
+        if (kind == AVERAGE) {
+            float *divisors = draw_divisors(p.columns, size);
+            if (stride == 2 && (2 * p.columns) + 1 - p.pad_left <= p.width) /* the last window is whole */
+                divisors[p.columns - 1] = (float)size;
+            p.column_divisors = divisors;
+            p.row_divisors = draw_divisors(rows, size);
+        }
+        p.src = kind == AVERAGE ? summands(type, n) : draw(4) ? with_a_lone_nan(type, n) : buffer(type, n, ANY);
+        p.dst = buffer(type, p.planes * p.rows * p.columns * channels, PLAIN);
+        tolerate(0, DBL_MIN);
+        (kind == MAX ? kernels->pool.pixel_max : kernels->pool.pixel_average)[type](&p);
     }
 }
 
@@ -295,6 +377,8 @@ void check_pooling(void)
             check_windows(ARGMAX, type);
         if (type != LW_I32 && CHECKS(pool.average[type]))
             check_windows(AVERAGE, type);
+        for (const size_t *n = LENGTHS; type <= LW_F16 && CHECKS(pool.average[type]) && *n; n++)
+            check_even_taps(type, *n);
         for (const size_t *n = LENGTHS; CHECKS(pool.total[type]) && *n; n++) {
             check_total(type, 1 + draw(20), *n);
             check_total(type, *n, 1 + draw(40));
@@ -312,6 +396,16 @@ void check_pooling(void)
         for (const size_t *n = LENGTHS; CHECKS(pool.planes[type]) && *n && *n < 70; n++)
             for (int i = 0; i < 8 * SHAPES_PER_LENGTH; i++)
                 check_planes(type, *n);
+    for (int type = LW_F32; type <= LW_U8; type++) {
+        for (const size_t *n = LENGTHS; *n && *n < 600; n++) {
+            for (int i = 0; i < (*n < 70 ? SHAPES_PER_LENGTH : 2); i++) {
+                if (CHECKS(pool.pixel_max[type]))
+                    check_pixels(MAX, type, *n);
+                if (type <= LW_F16 && CHECKS(pool.pixel_average[type]))
+                    check_pixels(AVERAGE, type, *n);
+            }
+        }
+    }
     for (int shift = 0; shift < 3; shift++)
         for (const size_t *n = LENGTHS; CHECKS(pool.pick[shift]) && *n && *n < 300; n++)
             for (int i = 0; i < SHAPES_PER_LENGTH; i++)

@@ -37,7 +37,7 @@ static float plane_window(const lw_planes *p, int type, const char *plane, size_
         const size_t column = (x * p->stride) + (t % p->size) - p->pad_left;
         if (row >= p->height || column >= p->width)
             continue;
-        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row), column);
+        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row) + (column * p->src_pixel), 0);
         result = p->row_divisors ? result + tap : max_or_nan(result, tap);
     }
     if (p->row_divisors)
@@ -50,19 +50,17 @@ static void pool_planes(const lw_planes *p, int type)
     for (size_t i = 0; i < p->planes * p->rows * p->columns; i++) {
         const char *plane = p->src + ((ptrdiff_t)(i / p->columns / p->rows) * p->src_plane);
         const size_t y = p->top + (i / p->columns % p->rows);
-        store_element(type, p->dst, i, plane_window(p, type, plane, y, i % p->columns));
+        for (size_t c = 0; c < p->channels; c++) {
+            const float result = plane_window(p, type, plane + (c << lw_type_shift(type)), y, i % p->columns);
+            store_element(type, p->dst, (i * p->channels) + c, result);
+        }
     }
 }
 
-static void planes_f32(const lw_planes *p)
-{
-    pool_planes(p, LW_F32);
-}
-
-static void planes_f16(const lw_planes *p)
-{
-    pool_planes(p, LW_F16);
-}
+LW_KERNEL(planes_f32, lw_planes, pool_planes(arguments, LW_F32))
+LW_KERNEL(planes_f16, lw_planes, pool_planes(arguments, LW_F16))
+LW_KERNEL(planes_i8, lw_planes, pool_planes(arguments, LW_I8))
+LW_KERNEL(planes_u8, lw_planes, pool_planes(arguments, LW_U8))
 
 #define FILL(slot, reference) kernels->pool.slot = kernels->pool.slot ? kernels->pool.slot : (reference);
 #define FILL_RUNS(suffix, type) FILL(run_sum[type], run_sum_##suffix) FILL(run_max[type], run_max_##suffix)
@@ -72,4 +70,10 @@ void install_pooling_references(lw_kernels *kernels)
     LW_AVERAGED_TYPES(FILL_RUNS)
     FILL(planes[LW_F32], planes_f32)
     FILL(planes[LW_F16], planes_f16)
+    FILL(pixel_max[LW_F32], planes_f32)
+    FILL(pixel_max[LW_F16], planes_f16)
+    FILL(pixel_max[LW_I8], planes_i8)
+    FILL(pixel_max[LW_U8], planes_u8)
+    FILL(pixel_average[LW_F32], planes_f32)
+    FILL(pixel_average[LW_F16], planes_f16)
 }

@@ -18,7 +18,8 @@ from support.targets import base_of
 
 OPTIONAL = ("ml_dtypes", "threadpoolctl", "onnx", "torch", "pytest", "hypothesis")
 # Each pass on the first tier that runs it. Plain C leaves some to the tiers that have a vector kernel.
-OPTIONAL_PASSES = PassKernel.QUANTIZE, PassKernel.ADD_BYTES, PassKernel.EXTREME_F16, PassKernel.BINARY_F16
+SHORTCUTS = PassKernel.QUANTIZE, PassKernel.ADD_BYTES, PassKernel.EXTREME_F16, PassKernel.WEIGHTED_SUM
+OPTIONAL_PASSES = *SHORTCUTS, PassKernel.BINARY_F16
 PASSES = [("portable", kernel) for kernel in PassKernel if kernel not in (PassKernel.MOVE, *OPTIONAL_PASSES)] + [
     (name, kernel) for name in TARGETS for kernel in OPTIONAL_PASSES if SLOTS.passes[kernel] in TARGETS[name].own_slots
 ]

@@ -9,6 +9,7 @@ import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
 from support.arrays import INF, NAN, assert_same
+from support.labels import labels_of
 
 each_float = pytest.mark.parametrize("dtype", [np.float32, np.float16])
 
@@ -65,6 +66,22 @@ def test_one_special_value_in_any_place(tier, dtype, window, layout):
 def test_overlapping_windows_of_wide_pixels(tier, dtype, shape):
     for window in (3, 1, 1), (3, 2, 1), (3, 2, 0), (5, 2, 2):
         assert_pools(noise(shape, dtype), *window, layout="hwc")
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8])
+@pytest.mark.parametrize("window", [(3, 1, 1), (5, 1, 2), (3, 2, 1), (3, 2, ((2, 1), (0, 1)))], ids=str)
+def test_square_windows_of_cropped_batches_in_several_bands(tier, dtype, window):
+    x = noise((2, 43, 11, 80), dtype)[:, ::-1, 1:, 3:73]
+    has_kernel = tier.startswith("rvv") and (dtype != np.float16 or tier == "rvv_zvfh")
+    assert labels_of(lw.max_pool, x, *window, layout="nhwc")[0].startswith("square_pixels") == has_kernel
+    if dtype != np.int8:
+        x[1, 23, 4, 5] = x[0, 0, 0, 69] = NAN
+        got, want = lw.avg_pool(x, *window, layout="nhwc"), ref.avg_pool(x, *window, layout="nhwc")
+        np.testing.assert_allclose(got, want, rtol=2 * np.finfo(dtype).eps)
+    want = ref.max_pool(x, *window, layout="nhwc")
+    assert_same(lw.max_pool(x, *window, layout="nhwc"), want.astype(dtype))
+    assert_same(lw.max_pool(x, *window, layout="nhwc", post_ops=[ops.abs()]), abs(want).astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.uint8, np.int16])

@@ -169,7 +169,8 @@ def test_large_pixels_at_the_limits_of_their_type(tier, dtype, size):
         37, dtype=dtype
     )
     x[2, 2, 5], x[3, 4, 6] = INF, NAN
-    assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == (tier in X86_TIERS)
+    has_kernel = tier != "portable" and (tier, dtype) != ("rvv", np.float16)
+    assert label_of(x, size, layout="hwc").startswith("one_pass_channels") == has_kernel
     got, want = lw.resize(x, size, layout="hwc"), ref.resize(x, size, layout="hwc")
     np.testing.assert_allclose(got, want, rtol=4 * np.finfo(dtype).eps)
 

@@ -1,5 +1,15 @@
-/* Pooling of planes by a kernel that makes their borders itself. */
+/* Pooling by square windows, with a kernel that makes the borders itself. */
 #include "drivers/pool/windows.h"
+
+static void run_kernel(const lw_pool_kernels *kernels, const lw_pool *pool, const lw_planes *planes)
+{
+    if (pool->channels == 1)
+        kernels->planes[pool->type](planes);
+    else if (pool->operation == LW_POOL_AVERAGE)
+        kernels->pixel_average[pool->type](planes);
+    else
+        kernels->pixel_max[pool->type](planes);
+}
 
 void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
 {
@@ -10,6 +20,8 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
     lw_planes planes = {
         .src_plane = job->run.stride,
         .src_row = pool->height.source_stride,
+        .src_pixel = pool->width.source_stride,
+        .channels = pool->channels,
         .height = pool->height.length,
         .width = pool->width.length,
         .columns = pool->width.count,
@@ -27,12 +39,12 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
         planes.planes = lw_min(job->group, job->run.size - in_run);
         planes.top = unit % bands * job->band;
         planes.rows = lw_min(job->band, pool->height.count - planes.top);
-        planes.src = lw_view_locate(work, &pool->source, plane * planes.height * planes.width);
-        const size_t start = ((plane * pool->height.count) + planes.top) * planes.columns;
-        const size_t n = planes.planes * planes.rows * planes.columns;
+        planes.src = lw_view_locate(work, &pool->source, plane * planes.height * planes.width * planes.channels);
+        const size_t start = ((plane * pool->height.count) + planes.top) * planes.columns * planes.channels;
+        const size_t n = planes.planes * planes.rows * planes.columns * planes.channels;
         char *direct = lw_chain_direct(work, start, n);
         planes.dst = direct ? direct : work->scratch;
-        work->kernels->pool.planes[pool->type](&planes);
+        run_kernel(&work->kernels->pool, pool, &planes);
         if (!direct)
             lw_chain_run(work, work->scratch, start, n);
     }

@@ -6,6 +6,8 @@ extern const lw_tier lw_tier_rvv_zvfhmin;
 static void install(lw_kernels *kernels)
 {
     LW_INSTALL(lw_install_binary_rvv_zvfh);
+    LW_INSTALL(lw_install_scale_rvv_zvfh);
+    LW_INSTALL(lw_install_pool_pixels_rvv_zvfh);
     LW_INSTALL(lw_install_registers_rvv_zvfh);
     LW_INSTALL(lw_install_pool_rvv_zvfh);
 }

@@ -9,6 +9,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_pool_means_rvv_zvfhmin);
     LW_INSTALL(lw_install_pool_scans_rvv_zvfhmin);
     LW_INSTALL(lw_install_pool_rvv_zvfhmin);
+    LW_INSTALL(lw_install_resize_channels_rvv_zvfhmin);
     LW_INSTALL(lw_install_resize_blend_rvv_zvfhmin);
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, product
 
-from lanewise._core.c import SLOTS, Opcode, PassKernel
+from lanewise._core.c import SLOTS, SUM_TERMS, Opcode, PassKernel
 from lanewise._core.target import Target
 
 
@@ -26,6 +26,11 @@ _SHORTCUTS = {
     PassKernel.ADD_BYTES: _byte_sums(Opcode.LOAD_I8, Opcode.ADD_SCALED_I8, Opcode.STORE_I8)
     | _byte_sums(Opcode.LOAD_U8, Opcode.ADD_SCALED_U8, Opcode.STORE_U8),
     PassKernel.EXTREME_F16: _programs([[Opcode.LOAD_F16]], [[Opcode.MAX_F16], [Opcode.MIN_F16]], [[Opcode.STORE_F16]]),
+    PassKernel.WEIGHTED_SUM: _programs(
+        [[Opcode.LOAD_F32], [Opcode.LOAD_F32, Opcode.MUL_SCALAR]],
+        [[Opcode.ADD_SCALED_F32] * later_terms for later_terms in range(1, SUM_TERMS)],
+        [[Opcode.STORE_F32]],
+    ),
 }
 
 

@@ -1,20 +1,19 @@
 /* The loop of every LW_PASS_BINARY kernel, at LMUL 8: two sources and a result leave one group free. */
 #pragma once
 #include "kernels/kernels.h"
-
-#include <riscv_vector.h>
+#include "kernels/rvv/long_runs.h"
 
 #define APPLY(Element, bits, lanes, expression)                                                                        \
     {                                                                                                                  \
         const Element *first = program[0].data;                                                                        \
         const Element *second = program[1].data;                                                                       \
         Element *result = program[2].data; /* NOLINT(bugprone-macro-parentheses): a type */                            \
-        for (size_t vl; n; n -= vl, first += vl, second += vl, result += vl) {                                         \
-            vl = __riscv_vsetvl_e##bits##m8(n);                                                                        \
+        ALONG_RUN(n, e##bits##m8, result, 1, {                                                                         \
             const __auto_type a = __riscv_vle##bits##_v_##lanes##bits##m8(first, vl);                                  \
             const __auto_type b = __riscv_vle##bits##_v_##lanes##bits##m8(second, vl);                                 \
             __riscv_vse##bits(result, expression, vl);                                                                 \
-        }                                                                                                              \
+            first += vl, second += vl, result += vl;                                                                   \
+        })                                                                                                             \
     }                                                                                                                  \
     break;
 

@@ -1,4 +1,5 @@
 /* Fills, transposes and strided copies of elements of BITS bits; move.c includes this once for each size. */
+#include "kernels/rvv/long_runs.h"
 
 #define NAME(prefix, suffix) PASTE(prefix, BITS, suffix)
 #define Element NAME(uint, _t)
@@ -45,19 +46,29 @@ static void NAME(lw_copy_strided_, _rvv)(const lw_block *block)
 }
 
 #define PLANE(c) ACCESS(vle, m2)(AT(b.src, c, b.src_column) + i, vl)
-#define INTERLEAVE(channels, ...)                                                                                      \
-    for (size_t i = 0, vl; i < b.rows; i += vl) {                                                                      \
-        vl = LANES(vsetvl_e, m2)(b.rows - i);                                                                          \
-        ACCESS(vsseg##channels##e, m2x##channels)                                                                      \
-        (AT(b.dst, i, b.dst_row), LANES(vcreate_v_u, m2x##channels)(__VA_ARGS__), vl);                                 \
-    }
 #define PUT(c) ACCESS(vse, m2)(AT(b.dst, c, b.dst_row) + i, LANES(vget_u, m2)(pixels, c), vl)
-#define DEINTERLEAVE(channels, ...)                                                                                    \
-    for (size_t i = 0, vl; i < b.columns; i += vl) {                                                                   \
-        vl = LANES(vsetvl_e, m2)(b.columns - i);                                                                       \
-        const __auto_type pixels = ACCESS(vlseg##channels##e, m2x##channels)(AT(b.src, i, b.src_column), vl);          \
+
+/* Planes each have a pointer, which moves. */
+#define ALONG_PIXELS(n, channels, first_plane, pitch, ...)                                                             \
+    Element *planes[channels];                                                                                         \
+    LW_EACH(c, channels) planes[c] = AT(first_plane, c, pitch);                                                        \
+    ALONG_RUN(n, PASTE(e, BITS, m2), side_by_side, channels, {                                                         \
         __VA_ARGS__;                                                                                                   \
-    }
+        LW_EACH(c, channels) planes[c] += vl;                                                                          \
+        side_by_side += vl * (channels);                                                                               \
+    })
+#define TAKE(c) ACCESS(vle, m2)(planes[c], vl)
+#define INTERLEAVE(channels, ...)                                                                                      \
+    Element *side_by_side = (Element *)b.dst;                                                                          \
+    ALONG_PIXELS(                                                                                                      \
+        b.rows, channels, b.src, b.src_column,                                                                         \
+        ACCESS(vsseg##channels##e, m2x##channels)(side_by_side, LANES(vcreate_v_u, m2x##channels)(__VA_ARGS__), vl))
+#define GIVE(c) ACCESS(vse, m2)(planes[c], LANES(vget_u, m2)(pixels, c), vl)
+#define DEINTERLEAVE(channels, ...)                                                                                    \
+    const Element *side_by_side = (const Element *)b.src;                                                              \
+    ALONG_PIXELS(b.columns, channels, b.dst, b.dst_row,                                                                \
+                 const __auto_type pixels = ACCESS(vlseg##channels##e, m2x##channels)(side_by_side, vl);               \
+                 __VA_ARGS__)
 
 /* Strided segments move four elements for each address, where a plain strided access moves one. */
 static void NAME(transpose_by_fours_, )(lw_block b)
@@ -90,17 +101,17 @@ static void NAME(lw_transpose_, _rvv)(const lw_block *block)
     const size_t planes_in = b.dst_row == (ptrdiff_t)(b.columns * sizeof(Element)) ? b.columns : 0;
     const size_t planes_out = b.src_column == (ptrdiff_t)(b.rows * sizeof(Element)) ? b.rows : 0;
     if (planes_in == 2) {
-        INTERLEAVE(2, PLANE(0), PLANE(1))
+        INTERLEAVE(2, TAKE(0), TAKE(1))
     } else if (planes_in == 3) {
-        INTERLEAVE(3, PLANE(0), PLANE(1), PLANE(2))
+        INTERLEAVE(3, TAKE(0), TAKE(1), TAKE(2))
     } else if (planes_in == 4) {
-        INTERLEAVE(4, PLANE(0), PLANE(1), PLANE(2), PLANE(3))
+        INTERLEAVE(4, TAKE(0), TAKE(1), TAKE(2), TAKE(3))
     } else if (planes_out == 2) {
-        DEINTERLEAVE(2, PUT(0), PUT(1))
+        DEINTERLEAVE(2, GIVE(0), GIVE(1))
     } else if (planes_out == 3) {
-        DEINTERLEAVE(3, PUT(0), PUT(1), PUT(2))
+        DEINTERLEAVE(3, GIVE(0), GIVE(1), GIVE(2))
     } else if (planes_out == 4) {
-        DEINTERLEAVE(4, PUT(0), PUT(1), PUT(2), PUT(3))
+        DEINTERLEAVE(4, GIVE(0), GIVE(1), GIVE(2), GIVE(3))
     } else {
         NAME(transpose_by_fours_, )(b);
     }

@@ -95,8 +95,8 @@ LW_INLINE bool slide_average(lw_windows w, size_t columns, size_t stride, size_t
         return best;                                                                                                   \
     }
 
-#define NEW_WITNESS(bits, group)                                                                                       \
-    __auto_type witness = __riscv_vreinterpret_f##bits##group(__riscv_vmv_v_x_u##bits##group(0, vl))
+/* Reinterpreted from integers, it would be kept on the stack by Clang. */
+#define NEW_WITNESS(bits, group) __auto_type witness = __riscv_vfmv_v_f_f##bits##group(0, vl)
 #define SAW_NAN (__riscv_vfirst(__riscv_vmfne(witness, witness, vl), vl) >= 0)
 
 /* Where there is a witness, the sides to clamp are a constant: across a branch, Clang would keep every tap alive for

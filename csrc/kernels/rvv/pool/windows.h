@@ -33,6 +33,8 @@
             AT_STRIP(w, type);                                                                                         \
             const __auto_type best =                                                                                   \
                 name##_of_taps_##group(src, taps, tap_count, count, noting ? &witness : NULL, vl);                     \
+            if (noting && count == MOST_UNROLLED) /* or Clang would add to it last, and spill the taps till then */    \
+                __asm__ volatile("" : "+vr"(witness));                                                                 \
             STORE_MAX(Element, bits, best);                                                                            \
         }                                                                                                              \
         return noting && SAW_NAN;                                                                                      \
@@ -168,6 +170,58 @@ LW_INLINE bool average(lw_windows w, size_t count, int type, enum finish finish)
     return true;
 }
 
+LW_INLINE bool are_evenly_spaced(const ptrdiff_t *taps, size_t count)
+{
+    const ptrdiff_t step = taps[1] - taps[0];
+    for (size_t t = 1, vl; t < count; t += vl) {
+        vl = __riscv_vsetvl_e64m4(count - t);
+        const vint64m4_t expected = __riscv_vadd(__riscv_vle64_v_i64m4(taps + t - 1, vl), step, vl);
+        if (__riscv_vfirst(__riscv_vmsne(__riscv_vle64_v_i64m4(taps + t, vl), expected, vl), vl) >= 0)
+            return false;
+    }
+    return true;
+}
+
+LW_INLINE vfloat32m8_t add_long_tap(vfloat32m8_t sum, const void *tap, size_t vl, int type)
+{
+#ifdef __riscv_zvfh
+    if (type == LW_F16)
+        return __riscv_vfwadd_wv(sum, __riscv_vle16_v_f16m4(tap, vl), vl);
+#endif
+    assert(type == LW_F32);
+    (void)type;
+    return __riscv_vfadd(sum, __riscv_vle32_v_f32m8(tap, vl), vl);
+}
+
+/* Many evenly spaced taps, as in a global window, need no list, and leave registers for two strips at a time. Returns
+ * false, having done nothing, unless that pays. */
+LW_INLINE bool average_in_long_strips(lw_windows w, int type)
+{
+#ifndef __riscv_zvfh
+    if (type == LW_F16)
+        return false;
+#endif
+    const size_t vl = __riscv_vsetvlmax_e32m8();
+    const size_t half = vl / 2;
+    const bool wastes_lanes = w.run < vl || (w.run < 4 * vl && (w.run - 1) / half % 2 == 0);
+    if (w.tap_count <= MOST_UNROLLED || wastes_lanes || !are_evenly_spaced(w.taps, w.tap_count))
+        return false;
+    const float reciprocal = 1 / w.divisor;
+    const ptrdiff_t step = w.taps[1] - w.taps[0];
+    w.src += w.taps[0];
+    FOR_STRIPS (w) {
+        AT_STRIP(w, type);
+        vfloat32m8_t sum = __riscv_vfmv_v_f_f32m8(-0.0F, vl);
+        for (size_t left = w.tap_count % 8; left; left--, src += step)
+            sum = add_long_tap(sum, src, vl, type);
+        for (size_t left = w.tap_count / 8; left; left--)
+            LW_EACH(t, 8) sum = add_long_tap(sum, src, vl, type), src += step;
+        finish_in_any_way(&w, __riscv_vget_f32m4(sum, 0), reciprocal, i, at, half, type);
+        finish_in_any_way(&w, __riscv_vget_f32m4(sum, 1), reciprocal, i + half, at + half, half, type);
+    }
+    return true;
+}
+
 LW_INLINE bool reduce_average(const lw_windows *w, enum lw_type type)
 {
     const bool is_hot = type == LW_F32 || type == LW_F16;
@@ -180,6 +234,8 @@ LW_INLINE bool reduce_average(const lw_windows *w, enum lw_type type)
         return is_plain && w->dst_type == type
                    ? BY_SLIDING_SHAPE(slide_average, type, type == LW_F16 ? SCALED_TO_F16 : SCALED_TO_F32)
                    : BY_SLIDING_SHAPE(slide_average, type, IN_ANY_WAY);
+    if (is_hot && average_in_long_strips(*w, type))
+        return true;
     if (is_plain && w->dst_type == LW_F32 && w->divisor == 1)
         return BY_TAP_COUNT(average, type, AS_SUM);
     if (is_hot && is_plain && w->dst_type == LW_F32)

@@ -84,11 +84,49 @@ LW_INLINE void blend_run(const lw_blend *b, int from, int to, enum kind kind, cu
     } while (left);
 }
 
+/* Enlarging, neighbouring outputs weigh the same two runs, which they load once. Returns how many it made, if any. */
+LW_INLINE size_t blend_alike(const lw_blend *b, int from, int to, char *dst, const int32_t *starts)
+{
+    const int32_t *indices = b->taps.indices + starts[0];
+    const size_t most = b->taps.starts + b->outputs - starts;
+    size_t count = 1;
+    while (count < most && starts[count + 1] - starts[count] == 2 && indices[2 * count] == indices[0] &&
+           indices[(2 * count) + 1] == indices[1])
+        count++;
+    if (count == 1)
+        return 0;
+    const char *const rows[] = {b->src + (indices[0] * b->src_pitch), b->src + (indices[1] * b->src_pitch)};
+    const float *first = (const float *)b->taps.weights + starts[0];
+    for (size_t at = 0, vl; at < b->n; at += vl) {
+        vl = v_length(b->n - at);
+        const vf upper = v_load(from, rows[0], at, vl);
+        const vf lower = v_load(from, rows[1], at, vl);
+        char *run = dst + (at << lw_type_shift(to));
+        for (const float *weights = first; weights != first + (2 * count); weights += 2, run += b->dst_pitch)
+            v_store(to, run, 0, v_add_scaled(v_mul(upper, weights[0], vl), weights[1], lower, vl), vl);
+    }
+    return count;
+}
+
+/* Converting float16 with integers takes the registers that would hold the runs. */
+#ifdef __riscv_zvfhmin
+#define HOLDS_RUNS(from, to) ((from) == LW_F32 && (to) <= LW_F16)
+#else
+#define HOLDS_RUNS(from, to) ((from) == LW_F32 && (to) == LW_F32)
+#endif
+
 LW_INLINE void blend_outputs(const lw_blend *b, int from, int to, enum kind kind)
 {
     cursor c = {b->dst, b->epilogue.addend, {b->src, b->src}, 0};
     for (const int32_t *starts = b->taps.starts; starts < b->taps.starts + b->outputs; starts++) {
         const int32_t taps = starts[1] - starts[0];
+        const size_t made =
+            kind == PLAIN && HOLDS_RUNS(from, to) && taps == 2 ? blend_alike(b, from, to, c.dst, starts) : 0;
+        if (made) {
+            starts += made - 1;
+            c.dst += (ptrdiff_t)made * b->dst_pitch;
+            continue;
+        }
         if (taps == 2)
             blend_run(b, from, to, kind, c, 2, starts);
         else if (taps == 1 && ((const float *)b->taps.weights)[starts[0]] == 1)

@@ -264,7 +264,7 @@ def _describe_copy(signature: Signature) -> Elementwise:
 
 # Fastest first.
 _EXACT = (own_type.WIDE_INTEGERS, own_type.FLOAT64)
-_BINARY = (own_type.FLOAT16, SCALING, own_type.BINARY, *_EXACT, registers.BINARY)
+_BINARY = (SCALING, own_type.FLOAT16, own_type.BINARY, *_EXACT, registers.BINARY)
 _SUM = (*_EXACT, SCALING, registers.SUM)
 _COPY = (moves.MOVE, moves.STRIDED_MOVE, SCALING, registers.COPY, registers.ELEMENTS)
 

@@ -1,6 +1,7 @@
 """The usual square windows over planes of floats, by a kernel that takes one pass and makes the borders itself."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from lanewise._primitives.pooling.geometry import PoolGeometry, geometries
 from lanewise._primitives.pooling.problem import Pooling
 from lanewise._primitives.pooling.windows import Windows
 
-_MAX_HEIGHT = 1 << 16  # bounds the table of divisors
+MAX_HEIGHT = 1 << 16  # bounds the table of divisors
+_LONG_ROW = 13  # results; below it, planes side by side fill long vectors better
 _MAX_WIDTH = {1: 112, 2: 4096}  # by stride; at 1, a band of rows must stay in the first-level cache
 
 
-def _are_usual(height: Windows, width: Windows) -> bool:
+def are_usual(height: Windows, width: Windows) -> bool:
     size, stride = width.kernel, width.stride
     if (height.kernel, height.stride, height.dilation, width.dilation) != (size, stride, 1, 1):
         return False
@@ -40,18 +42,21 @@ def has_square_windows(problem: Pooling, target: Target) -> str | None:
         is_dense = geometry.is_in_place and geometry.has_dense_rows
         if geometry.channels > 1 or not is_dense or not depth.is_identity or depth.count > 1:
             return "needs planes of two pooled axes, with dense rows"
-        if not _are_usual(height, width):
+        if not are_usual(height, width):
             return "needs 2x2 or 3x3 windows at stride 2, or centred ones from 3x3 to 9x9 at stride 1"
         if is_float16_maximum and width.stride == 1 and width.kernel * width.length > 130:
             return "sliding maxima of float16 are faster on its bits, unless rows and windows are short"
-        if width.count < 8 or width.length > _MAX_WIDTH[width.stride] or height.length > _MAX_HEIGHT:
-            return f"needs rows of 8 or more results, and planes within {_MAX_HEIGHT} x {_MAX_WIDTH[width.stride]}"
+        if width.count < 8 or width.length > _MAX_WIDTH[width.stride] or height.length > MAX_HEIGHT:
+            return f"needs rows of 8 or more results, and planes within {MAX_HEIGHT} x {_MAX_WIDTH[width.stride]}"
     _, chain = problem.epilogue_and_chain()
     return None if chain.produced_type == problem.type else "the sums are needed in float32"
 
 
 def _has_kernel(problem: Pooling, target: Target) -> str | None:
     """Plain C has none to fall back on."""
+    widths = (geometry.width for geometry in geometries(problem))
+    if target.tuning.planes_only_halve and any(width.stride == 1 or width.count < _LONG_ROW for width in widths):
+        return f"the tier's kernel needs stride 2, and rows of {_LONG_ROW} or more results"
     slot = c.SLOTS.pool.planes[CODES[problem.type]]
     return None if target.has(slot) else f"the tier has no kernel for {problem.type}"
 
@@ -62,16 +67,14 @@ def _divisors(problem: Pooling, along: Windows) -> Array | None:
     return along.divisors(np.arange(along.count), problem.include_padding).astype(np.float32)
 
 
-def _stage(geometry: PoolGeometry, tuning: c.Tuning) -> Stage:
+def square_stage(geometry: PoolGeometry, unit_rows: int) -> Stage:
+    """A unit has about so many rows of results."""
     problem, region, (_, height, width) = geometry.problem, geometry.region, geometry.windows
     epilogue, chain = problem.epilogue_and_chain()
-    row_bytes = width.count * geometry.itemsize
-    if width.stride == 1:  # neighbouring bands read the same rows, so each is several windows high
-        unit_rows = max(tuning.l1_bytes // 4 // row_bytes, 8 * (width.kernel - 1))
-    else:
-        unit_rows = max(tuning.l1_bytes // 2 // row_bytes, 1)
     band = ceil_div(height.count, ceil_div(height.count, unit_rows))
-    run = c.Dim(*problem.source.view(region.with_dims(region.dims[:-2])).dims[-1])
+    pooled = [axis for axis, along in problem.windows.items() if not along.is_identity]
+    planes = region.with_dims(takewhile(lambda dim: dim.axis not in pooled, region.dims))
+    run = c.Dim(*problem.source.view(planes).dims[-1])
     group = min(max(unit_rows // height.count, 1), run.size)
     parameters = c.PoolPlanes(
         pool=geometry.parameters(),
@@ -89,13 +92,21 @@ def _stage(geometry: PoolGeometry, tuning: c.Tuning) -> Stage:
         region=region,
         chain=chain,
         epilogue=epilogue.operands(region),
-        scratch_bytes=group * band * row_bytes,
+        scratch_bytes=group * band * width.count * geometry.pixel_bytes,
         kernel=(f"{width.kernel}x{width.kernel}", f"stride_{width.stride}"),
     )
 
 
+def _unit_rows(geometry: PoolGeometry, tuning: c.Tuning) -> int:
+    width = geometry.width
+    row_bytes = width.count * geometry.itemsize
+    if width.stride == 1:  # neighbouring bands read the same rows, so each is several windows high
+        return max(tuning.l1_bytes // 4 // row_bytes, 8 * (width.kernel - 1))
+    return max(tuning.l1_bytes // 2 // row_bytes, 1)
+
+
 def _lower(problem: Pooling, target: Target) -> Iterator[Stage]:
-    return (_stage(geometry, target.tuning) for geometry in geometries(problem))
+    return (square_stage(geometry, _unit_rows(geometry, target.tuning)) for geometry in geometries(problem))
 
 
 SQUARE_WINDOWS = Implementation(
