@@ -61,10 +61,17 @@ elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
     add_tier(rvv -march=rv64gcv)
     add_tier(rvv_zvfhmin -march=rv64gcv_zvfhmin)
     add_tier(rvv_zvfh -march=rv64gcv_zvfh)
-    # The tiles of products use every vector register, so their instructions must stay in the order written.
+    # The tiles of products use every vector register, so their instructions must stay in the order written. The others
+    # would spill too, if their loads were moved ahead. `rvv-loops` in benchmarks/ shows whether one does.
     file(GLOB tiles csrc/kernels/rvv*/product/strips_*.c)
-    set_property(SOURCE ${tiles} APPEND PROPERTY COMPILE_OPTIONS
+    file(GLOB sliding csrc/kernels/rvv*/pool/pixels.c csrc/kernels/rvv*/pool/planes.c csrc/kernels/rvv*/resize/channels*.c)
+    file(GLOB crowded csrc/kernels/rvv*/pool/windows.c csrc/kernels/rvv*/resize/blend.c)
+    set_property(SOURCE ${tiles} ${sliding} ${crowded} APPEND PROPERTY COMPILE_OPTIONS
                  "$<IF:$<C_COMPILER_ID:GNU>,-fno-schedule-insns,-mllvm=-enable-misched=false>")
+    # These move their own pointers. Clang would share one index between them, which no vector access can take.
+    file(GLOB streaming csrc/kernels/rvv*/chain/*.c csrc/kernels/rvv*/move/move.c)
+    set_property(SOURCE ${tiles} ${sliding} ${streaming} APPEND PROPERTY COMPILE_OPTIONS
+                 "$<$<C_COMPILER_ID:Clang>:-mllvm=-disable-lsr>")
   else()
     message(WARNING "Building the portable tier alone: the RVV tiers need GCC 14 or Clang 19.")
   endif()

@@ -47,6 +47,6 @@ def photograph(name: str, size: tuple[int, int]) -> Array:
     from PIL import Image, ImageOps
 
     source = page((max(size[0], 72), size[1])) if name == "text" else getattr(skimage.data, name)()
-    picture = ImageOps.fit(Image.fromarray(source), size[::-1])
+    picture = ImageOps.fit(Image.fromarray(source).convert("RGB"), size[::-1])
     pixels = (np.array(picture, np.float32) / 255 - MEAN) / STD
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])

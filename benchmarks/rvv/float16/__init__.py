@@ -1,0 +1,1 @@
+"""What `precision="float16"` does to the results of pretrained models."""
