@@ -17,6 +17,7 @@ from support.forms import ORDERS, relaid
 from support.products import (
     AROUND_PANELS,
     CONVOLUTIONS,
+    DIRECT,
     FEW,
     KINDS,
     assert_exact,
@@ -42,7 +43,7 @@ def check_convolution(dice, name, dtype, kind=None, order=None):
         keywords["out_layout"] = form.layout
     want = product_bounds(name, arrays, keywords, drawn.terms)
     arrays[1:] = [lw.constant(array) if dice.chance(0.5) else array for array in arrays[1:]]
-    check_call(dice, getattr(lw, name), arrays, keywords, want, dtype, form=form)
+    check_call(dice, getattr(lw, name), arrays, keywords | DIRECT, want, dtype, form=form)
 
 
 @pytest.mark.emulated
@@ -243,3 +244,18 @@ def test_empty_batches_and_channels(tier, name):
         assert_exact(name, x, weights(inputs, outputs), whole_numbers(outputs, 1), layout="nwc")
     with pytest.raises(ValueError, match=r"weights .* no output channels"):
         getattr(lw, name)(whole_numbers((2, 4, 5)), weights(5, 0), layout="nwc")
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(("width", "stride"), itertools.product((3, 5, 7), (1, 2)))
+@random_problems
+def test_sliding_depthwise_windows(tier, width, stride, dice):
+    """Rows of every length about a tile's, with padding of up to more than a window on each side."""
+    channels, height = dice.pick(32, 33, 47, 64, 70), dice.pick(1, 3, width)
+    x = whole_numbers((dice.pick(1, 2), 4, dice.randint(width + 3 * stride, 40), channels), dice.getrandbits(32))
+    padding = (height // 2, height), tuple(dice.pick(0, width // 2, width // 2, width + 2) for _ in range(2))
+    arrays = x, whole_numbers((channels, 1, height, width), 1), whole_numbers(channels, 2)
+    keywords = {"stride": stride, "padding": padding, "groups": channels, "layout": "nhwc"}
+    assert_exact("conv", *arrays, **keywords)
+    has_kernel = tier != "portable" and not (tier.startswith("rvv") and (width, stride) == (3, 2))
+    assert ("[sliding]" in lw.explain(lw.conv, *arrays, **keywords)) == has_kernel

@@ -7,14 +7,9 @@ import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
 from support.arrays import FLOATS, INF, NAN, assert_same, each_dtype
-from support.products import each_layer, layers, normal
+from support.products import each_layer, layers, normal, relative_error
 
 DEEP = layers(3, 5, 2050, 22)
-
-
-def relative_error(got, want):
-    """The root-mean-square error over the result's."""
-    return np.linalg.norm(got - want) / np.linalg.norm(want)
 
 
 @pytest.mark.parametrize("layer", DEEP.values(), ids=DEEP)

@@ -59,7 +59,7 @@ class PartitionedGraph:
             node = group.anchor
             has_kernel = node.is_primitive or (node.kind == "elementwise" and subject.reading(node))
             tasks.append((group, Kernel(group, subject) if has_kernel else None))
-        self._tasks = Tasks(tasks, subject.readers, set(_with_bases(outputs)))
+        self._tasks = Tasks(tasks, subject.readers, set(_with_bases(outputs)), may_fuse=fuse)
         last = tasks[-1][1] if tasks else None
         self.can_fill_out = last is not None and len(outputs) == 1 and last.outputs == tuple(outputs)
         self._bindings: OrderedDict[Any, Executable] = OrderedDict()

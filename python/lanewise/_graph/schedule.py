@@ -33,6 +33,7 @@ class Tasks(NamedTuple):
     in_order: Sequence[Task]
     readers: Mapping[Value, Sequence[Node]]
     returned: set[Value]  # the outputs, and all that those are views of
+    may_fuse: bool
 
 
 class Pack(NamedTuple):
@@ -82,7 +83,8 @@ class Schedule:
                     self._add_node(group.anchor, group.reason)
             except MODEL_ERRORS as error:
                 raise_naming(group.anchor.label, error)
-        self._join_blocks(tasks.readers)
+        if tasks.may_fuse:
+            self._join_blocks(tasks.readers)
 
     def owner_of(self, value: Value) -> Value:
         return self.views[value].owner if value in self.views else value

@@ -44,10 +44,15 @@ def stored_as_float16(tasks: Sequence[Task], returned: Container[Value], target:
         if kernel and kernel.name in _RESAMPLING and kernel.outputs[0] in narrowed and not kernel.steps:
             narrow(kernel.inputs[:1])
     for kernel in products:
-        operands = [value for value in kernel.inputs[kernel.source_count :] if value.array is None]
+        operands = [value for value in kernel.inputs[kernel.source_count :] if not _is_like_a_bias(value)]
         if _MILD.issuperset(kernel.steps) and narrowed.issuperset(operands):
             narrow(kernel.outputs)
     return narrowed
+
+
+def _is_like_a_bias(value: Value) -> bool:
+    """Unlike a mask of attention, whose values may be far beyond float16."""
+    return value.array is not None and sum(length > 1 for length in value.shape) <= 1
 
 
 def _permits_float16(node: Node) -> bool:

@@ -3,6 +3,7 @@
 They take 2.25 and 4 times fewer products, but their weights are 1.8 and 4 times as large, and tiles overhang.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from lanewise._primitives.product.winograd_weights import WinogradPacking
 _TAPS = 9
 _LEAST_GAIN = 1.15  # it is also less exact, and keeps the weights twice
 _MOST_CHANNELS = 2048  # beyond it, the points of a block fit no cache
+_MOST_PACKED_BYTES = 64 << 20  # of one layer
 _MOST_FLOAT16_TERMS = _TAPS * 1024
 _BUFFERED_COLUMNS = 128  # of a block that goes through the chain, whose rows should not be short
 _CHUNK = 256
@@ -70,6 +72,8 @@ def _cost(tile: _Tile | None, problem: Product, target: Target) -> float:
     rows, points = (tile.count(problem), tile.points) if tile else (problem.rows, _TAPS)
     column_vectors = ceil_div(problem.columns.size, lanes)
     weight_vectors = points * problem.channels * column_vectors
+    if tile and weight_vectors * tuning.product_vector_bytes > _MOST_PACKED_BYTES:
+        return math.inf
     products = max(rows, tuning.tile_rows - 1) * weight_vectors  # fewer rows wait for their weights
     fetching = weight_vectors * tuning.product_vector_bytes * tuning.memory_cost
     transformed = rows * points * (ceil_div(problem.channels, lanes) + column_vectors) if tile else 0
