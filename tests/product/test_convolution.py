@@ -247,7 +247,8 @@ def test_empty_batches_and_channels(tier, name):
 
 
 @pytest.mark.emulated
-@pytest.mark.parametrize(("width", "stride"), itertools.product((3, 5, 7), (1, 2)))
+@pytest.mark.parametrize("width", [3, 5, 7])
+@pytest.mark.parametrize("stride", [1, 2])
 @random_problems
 def test_sliding_depthwise_windows(tier, width, stride, dice):
     """Rows of every length about a tile's, with padding of up to more than a window on each side."""

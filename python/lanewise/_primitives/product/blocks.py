@@ -4,6 +4,7 @@ The layers are compiled one by one, and give the same bits as if they ran so.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from lanewise._core import c
 from lanewise._core.integers import ceil_div
@@ -15,8 +16,14 @@ from lanewise._primitives.product.problem import Product, Slide
 from lanewise._primitives.product.sharing import CORES
 
 _SOURCE_SLOT = 1
+_PRODUCT_POINTER = ffi.getctype(c.Product.ctype(), "*")
 _LEAST_UNIT_LINES = 4  # threads that meet make some lines twice
 _LEAST_BAND_LINES = 2
+
+
+def _product_of(stage: Any) -> Any:
+    """With which the parameters of a convolution's stage begin."""
+    return ffi.cast(_PRODUCT_POINTER, stage.parameters)
 
 
 class Layer:
@@ -46,7 +53,7 @@ class Layer:
         channels, lines = problem.result.sizes.get("c", 1), self.height.pixels.size
         dense = {"n": lines * self.line_bytes, "h": self.line_bytes, "w": channels * size, "c": size}
         is_dense = not self.result.block and all(stride in (0, dense.get(axis)) for axis, stride in self.result.strides.items())
-        is_in_place = ffi.cast("lw_product *", reader.stage.parameters).source.slot == _SOURCE_SLOT
+        is_in_place = _product_of(reader.stage).source.slot == _SOURCE_SLOT
         is_read_as_written = reader.problem.source.strides == self.result.strides
         return is_dense and is_in_place and is_read_as_written and lines * self.line_bytes >= 2 * target.tuning.l2_bytes
 
@@ -59,7 +66,7 @@ def layer_of(compiled: Compiled, target: Target) -> Layer | None:
     depth, stage = problem.phases[0].depth, program.stages[program.stage_count - 1]
     if stage.driver not in (c.Driver.GEMM, c.Driver.TAP_LISTS) or program.array_count >= c.MOST_BLOCK_ARRAYS:
         return None
-    is_one_matrix = ffi.cast("lw_product *", stage.parameters).columns == problem.result.sizes.get("c", 1)
+    is_one_matrix = _product_of(stage).columns == problem.result.sizes.get("c", 1)
     weights_bytes = problem.channels * problem.columns.size * problem.phases[0].tap_count * problem.itemsize
     fits = depth.length == depth.pixels.size == 1 and weights_bytes <= target.tuning.l2_bytes  # each band reads them
     return Layer(compiled, problem) if is_one_matrix and fits else None
