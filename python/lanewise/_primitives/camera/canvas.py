@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lanewise._core import c
 from lanewise._core.integers import ceil_div, round_up
 from lanewise._core.spec import Spec
-from lanewise._core.tensor import Argument, Dim, Region, Tensor, regions
+from lanewise._core.tensor import Dim, Region, Tensor, regions
 from lanewise._dispatch.problem import Result
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.epilogue import Epilogue, split_epilogue
@@ -47,13 +47,6 @@ class Drawing(NamedTuple):
     @property
     def is_per_item(self) -> bool:
         return self.result_axes[0] == "n"
-
-
-def describe_fill(fill: Argument, channels: int) -> Tensor:
-    shape = fill.spec.shape
-    if shape not in ((), (1,), (channels,)):
-        raise ValueError(f"fill must be a number, or one for each of the {channels} channels; got shape {shape}")
-    return Tensor(fill, {"c": fill.spec.strides[0]} if math.prod(shape) > 1 else {})
 
 
 def has_channels_last(result: Result) -> bool:

@@ -1,6 +1,5 @@
 """What `crop_resize` and `warp` share: a result with an item for each box or matrix, and the check of those."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from lanewise._core import c
@@ -8,30 +7,12 @@ from lanewise._core.arguments import per_axis
 from lanewise._core.layout import Layout, parse_out_layout
 from lanewise._core.spec import memory_order
 from lanewise._core.tensor import Argument, Region
-from lanewise._core.types import common_type
-from lanewise._dispatch.problem import Result, Signature, check_convertible, describe_result
+from lanewise._dispatch.problem import Signature
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.stage import Stage
-from lanewise._primitives.camera.canvas import Drawing, describe_fill
+from lanewise._primitives.camera.canvas import Drawing
 from lanewise._primitives.camera.images import Image, parse_side, whole_view
-
-
-def resampled_result(
-    signature: Signature,
-    name: str,
-    layout: Layout,
-    sizes: Mapping[str, int],
-    order: list[int] | None,
-    *,
-    computes: bool,
-) -> Result:
-    """It has the type of the first source, which is called `name`."""
-    source = signature.sources[0]
-    check_convertible(signature, source, name)
-    is_implied = signature.dtype is None and signature.out is None
-    if source.type == "bool" and is_implied and (computes or signature.post_ops):
-        raise TypeError(f"{name} is bool, which cannot hold the result of arithmetic; pass dtype=, or mode='nearest'")
-    return describe_result(signature, layout, sizes, common_type([source.type]), order)
+from lanewise._primitives.resize.resampling import describe_fill, resampled_result
 
 
 def with_items(layout: Layout) -> Layout:
@@ -60,7 +41,7 @@ def describe_drawing(
             order = [0, *(axis + 1 for axis in order)]
         layout, sizes["n"] = with_items(layout), count
     result = resampled_result(signature, name, layout, sizes, order, computes=mode != "nearest")
-    fill = describe_fill(signature.constants[0], sizes.get("c", 1)) if signature.constants else None
+    fill = describe_fill(signature, sizes.get("c", 1))
     return Drawing(result, layout.axes, image, mode, fill, geometry)
 
 

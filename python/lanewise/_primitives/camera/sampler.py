@@ -7,7 +7,7 @@ from lanewise._core import c
 from lanewise._core.integers import round_up
 from lanewise._core.target import Target
 from lanewise._core.tensor import Argument
-from lanewise._dispatch.problem import Implementation
+from lanewise._dispatch.problem import Implementation, Problem
 from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.scratch import ScratchLayout
 from lanewise._lowering.stage import Stage
@@ -115,4 +115,11 @@ def _lower(drawing: Drawing, target: Target) -> Iterator[Stage]:
         yield stage._replace(kernel=(*image_words(image), *words))
 
 
-SAMPLER = Implementation("sampler", _lower, kernels=(c.SLOTS.camera.columns,))
+def _is_drawing(problem: Problem, target: Target) -> str | None:
+    """A resize may be described by tables instead."""
+    if isinstance(problem, Drawing):
+        return None
+    return "the source is an array of one size; needs a YUV frame, or any size"
+
+
+SAMPLER = Implementation("sampler", _lower, (_is_drawing,), kernels=(c.SLOTS.camera.columns,))

@@ -1,5 +1,6 @@
 """`resize` and `resize_backward`: the calls and their checks."""
 
+from functools import partial
 from typing import Any
 
 from lanewise._core.layout import parse_layout, parse_out_layout
@@ -8,16 +9,17 @@ from lanewise._core.spec import memory_order, parse_shape
 from lanewise._core.tensor import tensor_of
 from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature
-from lanewise._primitives.camera.canvas import Drawing, describe_fill
+from lanewise._primitives.camera.canvas import Drawing
 from lanewise._primitives.camera.frames import taken_apart
-from lanewise._primitives.camera.images import describe_image, is_within_limits
-from lanewise._primitives.camera.items import describe_drawing, resampled_result
-from lanewise._primitives.camera.sampler import Boxes
+from lanewise._primitives.camera.images import Image, describe_image, is_within_limits
+from lanewise._primitives.camera.items import describe_drawing
+from lanewise._primitives.camera.sampler import SAMPLER, Boxes
 from lanewise._primitives.resize.any_size import resize_stand_ins, takes_any_size
-from lanewise._primitives.resize.lowering import FORWARD_IMPLEMENTATIONS, IMPLEMENTATIONS
+from lanewise._primitives.resize.lowering import IMPLEMENTATIONS
 from lanewise._primitives.resize.mapping import Geometry, resize_geometry  # noqa: F401  # older pickles look here
 from lanewise._primitives.resize.options import Options
 from lanewise._primitives.resize.problem import Resize
+from lanewise._primitives.resize.resampling import Resampling, describe_fill, resampled_result
 
 
 def resize(
@@ -130,28 +132,25 @@ def resize_backward(
     return call(RESIZE_BACKWARD, (grad,), options, post_ops, dtype, out)
 
 
-def _describe_on_sampler(signature: Signature, options: Options) -> Drawing:
-    image = describe_image(signature.sources, "x", options.layout, options.channels, options.encoding)
-    sampling = options.sampling()
-    axes = options.axes(image.layout, image.sizes, "x", sampling)
-    geometry = Boxes(sampling, options.framing(), axes=axes if image.encoding else None)
-    size = tuple(axis.size for axis in axes.values())
-    drawing = describe_drawing(signature, image, "x", size, options.out_layout, None, sampling.mode, geometry)
-    return drawing._replace(factors=tuple(float(axis.scale) for axis in axes.values()))
+def _describe_on_sampler(signature: Signature, options: Options, image: Image, resampling: Resampling) -> Drawing:
+    geometry = Boxes(resampling.sampling, options.framing(), axes=resampling.axes if image.encoding else None)
+    size = tuple(axis.size for axis in resampling.axes.values())
+    drawing = describe_drawing(signature, image, "x", size, options.out_layout, None, resampling.algorithm, geometry)
+    return drawing._replace(factors=resampling.factors)
 
 
 def _describe_forward(signature: Signature) -> Resize | Drawing:
     options, x = Options(*signature.options), signature.sources[0]
     asked = signature.out.dtype if signature.out else signature.dtype
-    if options.encoding:
-        return _describe_on_sampler(signature, options)
-    layout, sampling = parse_layout(options.layout), options.sampling()
-    sizes = layout.sizes(x.spec.shape, "x", options.channels)
+    as_image = partial(describe_image, signature.sources, "x", options.layout, options.channels, options.encoding)
+    frame = as_image() if options.encoding else None
+    layout, sampling = frame.layout if frame else parse_layout(options.layout), options.sampling()
+    sizes = dict(frame.sizes) if frame else layout.sizes(x.spec.shape, "x", options.channels)
     axes = options.axes(layout, sizes, "x", sampling)
     result_sizes = sizes | {name: axis.size for name, axis in axes.items()}
-    if takes_any_size(options, x.spec.dtype, asked) and is_within_limits(sizes) and is_within_limits(result_sizes):
-        return _describe_on_sampler(signature, options)
-    fill = describe_fill(signature.constants[0], sizes.get("c", 1)) if signature.constants else None
+    if frame or (takes_any_size(options, x.spec.dtype, asked) and all(map(is_within_limits, (sizes, result_sizes)))):
+        return _describe_on_sampler(signature, options, frame or as_image(), Resampling(axes, sampling))
+    fill = describe_fill(signature, sizes.get("c", 1))
     result = resampled_result(
         signature,
         "x",
@@ -192,7 +191,7 @@ RESIZE = Primitive(
     resize,
     ("x",) * 3,
     _describe_forward,
-    FORWARD_IMPLEMENTATIONS,
+    (SAMPLER, *IMPLEMENTATIONS),
     constant_name="fill",
     stand_ins=resize_stand_ins,
     takes_frames=True,

@@ -26,9 +26,8 @@ class Placement(NamedTuple):
     drawn: int
     before: int = 0
     line: tuple[Fraction, Fraction] | None = None  # in place of what `sample_line` would work out
-    cut: tuple[int, int] | None = (
-        None  # if what is drawn is part of a longer picture: where it begins, and that's length
-    )
+    # If what is drawn is part of a longer picture: its first pixel in that picture, and the picture's length.
+    cut: tuple[int, int] | None = None
 
     def uncropped(self) -> "Placement":
         return self._replace(size=self.cut[1], drawn=self.cut[1], cut=None) if self.cut else self

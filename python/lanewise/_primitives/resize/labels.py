@@ -1,7 +1,8 @@
 """`resize_argmax`: the call, its checks and its algorithm."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +18,10 @@ from lanewise._dispatch.problem import Implementation, Primitive, Result, Signat
 from lanewise._lowering.chain import Chain, Produced
 from lanewise._lowering.scratch import ScratchLayout
 from lanewise._lowering.stage import Stage
-from lanewise._primitives.camera.canvas import describe_fill
 from lanewise._primitives.camera.images import check_limits
 from lanewise._primitives.camera.sampler import table_room
-from lanewise._primitives.resize.geometry import Placement
 from lanewise._primitives.resize.options import Options
-from lanewise._primitives.resize.sampling import Sampling
+from lanewise._primitives.resize.resampling import Resampling, describe_fill
 from lanewise._primitives.resize.whole_tables import whole_table
 
 _FLOAT, _WIDE = 4, 8  # bytes
@@ -66,23 +65,14 @@ def resize_argmax(
     return call(RESIZE_ARGMAX, (x,), options, (), dtype, out, () if is_stretched else (fill,))
 
 
-class Labels(NamedTuple):
+@dataclass(eq=False)
+class Labels(Resampling):
     result: Result
     source: Tensor
     channels: int
-    axes: Mapping[str, Placement]
-    sampling: Sampling
     fill: Tensor | None
     aligned_sources: tuple[Tensor, ...] = ()
     extra_results: tuple[Spec, ...] = ()
-
-    @property
-    def algorithm(self) -> str:
-        return self.sampling.mode
-
-    @property
-    def factors(self) -> tuple[float, ...]:
-        return tuple(float(axis.scale) for axis in self.axes.values())
 
 
 def _describe(signature: Signature) -> Labels:
@@ -103,8 +93,7 @@ def _describe(signature: Signature) -> Labels:
     result = describe_result(signature, result_layout, sizes, default_type, order, holds_indices=True)
     if channels - 1 > integer_range(result.tensor.type)[1]:
         raise ValueError(f"{result.tensor.type} cannot hold the indices of {channels} channels; pass a wider dtype")
-    fill = describe_fill(signature.constants[0], channels) if signature.constants else None
-    return Labels(result, tensor_of(x, layout), channels, axes, sampling, fill)
+    return Labels(axes, sampling, result, tensor_of(x, layout), channels, describe_fill(signature, channels))
 
 
 def _lower(problem: Labels, target: Target) -> Iterator[Stage]:

@@ -7,7 +7,6 @@ from lanewise._core.target import Target
 from lanewise._dispatch.problem import Implementation
 from lanewise._lowering.chain import Chain
 from lanewise._lowering.stage import Stage, chain_stage
-from lanewise._primitives.camera.canvas import Drawing
 from lanewise._primitives.camera.sampler import SAMPLER
 from lanewise._primitives.resize.nearest import NEAREST
 from lanewise._primitives.resize.one_pass_channels import ONE_PASS_CHANNELS
@@ -24,8 +23,8 @@ def _largest(pieces: Sequence[Piece]) -> Picture | None:
     return max(pictures, key=lambda picture: picture.region.size, default=None)
 
 
-def _refusal(algorithm: Implementation, problem: SeparableMap | Drawing, target: Target) -> str | None:
-    if isinstance(problem, Drawing):
+def _refusal(algorithm: Implementation, problem: SeparableMap, target: Target) -> str | None:
+    if SAMPLER.refusal(problem, target) is None:  # what it takes has no pictures
         return "the source is a YUV frame, or its size is data; needs an array of one size"
     if picture := _largest(problem.pieces()):
         return algorithm.refusal(picture, target)
@@ -54,12 +53,3 @@ IMPLEMENTATIONS = tuple(
     )
     for algorithm in ALGORITHMS
 )
-
-
-def _is_drawing(problem: SeparableMap | Drawing, target: Target) -> str | None:
-    return (
-        None if isinstance(problem, Drawing) else "the source is an array of one size; needs a YUV frame, or any size"
-    )
-
-
-FORWARD_IMPLEMENTATIONS = (SAMPLER._replace(checks=(_is_drawing,)), *IMPLEMENTATIONS)

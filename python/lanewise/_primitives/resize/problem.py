@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,7 @@ from lanewise._primitives.resize.like import table_like
 from lanewise._primitives.resize.order import pictures_in_turn
 from lanewise._primitives.resize.parts import Part, backward_parts, forward_parts
 from lanewise._primitives.resize.picture import Operands, Picture
-from lanewise._primitives.resize.sampling import Sampling
+from lanewise._primitives.resize.resampling import Resampling
 
 # What one stage makes: a picture, or a region that holds a constant before the post-ops.
 Piece = Picture | tuple[Region, Tensor | float]
@@ -69,20 +69,10 @@ class SeparableMap(ABC):
 
 
 @dataclass(eq=False)
-class Resize(SeparableMap):
+class Resize(Resampling, SeparableMap):
     """A resize, or its adjoint."""
 
-    axes: Mapping[str, Placement]  # always the forward pass's
-    sampling: Sampling
     fill: Tensor | None = None
-
-    @property
-    def algorithm(self) -> str:
-        return self.sampling.mode
-
-    @property
-    def factors(self) -> tuple[float, ...]:
-        return tuple(float(axis.scale) for axis in self.axes.values())
 
     def parts(self) -> dict[str, list[Part]]:
         if not all(axis.drawn for axis in self.axes.values()):
