@@ -81,7 +81,7 @@ def test_square_windows_of_cropped_batches_in_several_bands(tier, dtype, window)
         np.testing.assert_allclose(got, want, rtol=2 * np.finfo(dtype).eps)
     want = ref.max_pool(x, *window, layout="nhwc")
     assert_same(lw.max_pool(x, *window, layout="nhwc"), want.astype(dtype))
-    assert_same(lw.max_pool(x, *window, layout="nhwc", post_ops=[ops.abs()]), abs(want).astype(dtype))
+    assert_same(lw.max_pool(x, *window, layout="nhwc", post_ops=[ops.abs()], dtype=dtype), abs(want).astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.uint8, np.int16])
