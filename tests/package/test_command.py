@@ -103,6 +103,7 @@ def test_check_notices_a_product_kernel_that_does_nothing(owner, slot):
 
 def test_bench_times_every_tier_and_restores_the_thread_count(monkeypatch, capsys):
     monkeypatch.setattr(bench, "SECONDS_PER_TIMING", 0)
+    monkeypatch.setattr(bench, "NETWORK_SIDE", 16)
     threads = lw.get_num_threads()
     assert main(["bench", "--json"]) == 0
     printed = capsys.readouterr()
@@ -115,6 +116,11 @@ def test_bench_times_every_tier_and_restores_the_thread_count(monkeypatch, capsy
     assert main(["bench"]) == 0
     table = capsys.readouterr().out
     assert all(row["name"] in table for row in report["results"])
+    assert [row["precision"] for row in report["network"]] == ["float32", "float16"]
+    for row in report["network"]:
+        assert f"precision {row['precision']}, GFLOP/s" in table
+        rates = {tier: 2e-3 * row["multiply_adds"] / row["microseconds"][tier] for tier in lw.cpu().isas}
+        assert row["gflops"] == pytest.approx(rates, rel=0.01)
 
 
 def test_bench_gives_numpy_the_same_work():

@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, purpose in {
         "info": "print the versions, the CPU, the tier in use and why each higher one is off",
         "check": "compare every usable tier with the float64 reference; the exit status is 1 on a mismatch",
-        "bench": "time every usable tier beside NumPy and a copy, on one thread",
+        "bench": "time every usable tier beside NumPy and a copy, and on a small network, on one thread",
         "run": "run an ONNX model, on random input if none is given, and print its outputs' shapes and its times",
     }.items():
         commands.add_parser(name, help=purpose, description=purpose)

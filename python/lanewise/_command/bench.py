@@ -1,10 +1,10 @@
-"""`bench`: each tier beside NumPy and a copy, for whoever has a machine that the project has not."""
+"""`bench`: each tier beside NumPy and a copy, and on a whole network, for whoever has a machine that we have not."""
 
 import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,10 +13,13 @@ import numpy as np
 import lanewise as lw
 from lanewise import ops
 from lanewise._command.info import facts
+from lanewise._command.network import build_network
 from lanewise._core.types import Array
 
 SECONDS_PER_TIMING = 0.15
+NETWORK_SIDE = 128
 _LEAST_RUNS = 3
+_PRECISIONS = ("float32", "float16")
 
 
 class Job(NamedTuple):
@@ -99,11 +102,37 @@ def _measure(job: Job) -> dict[str, Any]:
     return {"name": job.name, "shape": job.sources[0].shape, "bytes": traffic, "microseconds": times}
 
 
+def _measure_network(precision: str) -> dict[str, Any]:
+    network, times = build_network(NETWORK_SIDE, precision), {}
+    for tier in reversed(lw.cpu().isas):
+        with lw.max_isa(tier):
+            out = network.run(network.image)  # chooses the kernels and packs the weights
+            times[tier] = _microseconds(partial(network.run, network.image, out=out))
+    return {
+        "precision": precision,
+        "shape": network.image.shape,
+        "multiply_adds": network.multiply_adds,
+        "microseconds": times,
+        "gflops": {tier: float(f"{2e-3 * network.multiply_adds / taken:.3g}") for tier, taken in times.items()},
+    }
+
+
+def _line(title: str, cells: Iterable[Any]) -> str:
+    return f"{title:<34}" + "".join(f"{cell or '-':>12}" for cell in cells)
+
+
 def _table(rows: list[dict[str, Any]]) -> str:
-    lines = [f"{'Microseconds, one thread':<34}" + "".join(f"{name:>12}" for name in rows[0]["microseconds"])]
-    for row in rows:
-        lines.append(f"{row['name']:<34}" + "".join(f"{value or '-':>12}" for value in row["microseconds"].values()))
+    lines = [_line("Microseconds, one thread", rows[0]["microseconds"])]
+    lines += [_line(row["name"], row["microseconds"].values()) for row in rows]
     return "\n".join([*lines, "The copy reads and writes as many bytes as the sources and the result hold."])
+
+
+def _network_table(rows: list[dict[str, Any]]) -> str:
+    lines = [_line(f"Network of {rows[0]['multiply_adds'] / 1e6:.0f} M multiply-adds", rows[0]["microseconds"])]
+    for row in rows:
+        lines.append(_line(f"precision {row['precision']}, microseconds", row["microseconds"].values()))
+        lines.append(_line(f"precision {row['precision']}, GFLOP/s", row["gflops"].values()))
+    return "\n".join(lines)
 
 
 def _show_progress(text: str) -> None:
@@ -114,13 +143,19 @@ def _show_progress(text: str) -> None:
 
 
 def bench(*, as_json: bool) -> str:
-    threads, rows, todo = lw.get_num_threads(), [], list(jobs())
+    threads, rows, networks, todo = lw.get_num_threads(), [], [], list(jobs())
+    steps = len(todo) + len(_PRECISIONS)
     lw.set_num_threads(1)
     try:
         for number, job in enumerate(todo, 1):
-            _show_progress(f"[{number}/{len(todo)}] {job.name}")
+            _show_progress(f"[{number}/{steps}] {job.name}")
             rows.append(_measure(job))
-        return json.dumps({"machine": facts(), "results": rows}, indent=1) if as_json else _table(rows)
+        for number, precision in enumerate(_PRECISIONS, len(todo) + 1):
+            _show_progress(f"[{number}/{steps}] network, precision {precision}")
+            networks.append(_measure_network(precision))
+        if as_json:
+            return json.dumps({"machine": facts(), "results": rows, "network": networks}, indent=1)
+        return f"{_table(rows)}\n\n{_network_table(networks)}"
     finally:
         _show_progress("")
         lw.set_num_threads(threads)
