@@ -111,7 +111,8 @@ LW_INLINE lw_epilogue lw_epilogue_begin(const lw_work *work)
 void lw_chain_begin(const lw_work *work);
 
 /* It has no scratch yet, and cannot reject the call. */
-LW_INLINE lw_work lw_work_of(const lw_program *program, const lw_stage *stage, char *const *arrays, const lw_number *scalars)
+LW_INLINE lw_work lw_work_of(const lw_program *program, const lw_stage *stage, char *const *arrays,
+                             const lw_number *scalars)
 {
     return (lw_work){.kernels = program->kernels,
                      .epilogue = &stage->epilogue,

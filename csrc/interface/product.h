@@ -94,12 +94,12 @@ typedef struct {
     lw_pixel_strides result, addend;
     size_t block_tiles, block_columns; /* the latter is whole panels */
     size_t chunk_channels;
-    size_t block_steps; /* the tiles of sums that the kernel takes for all the columns of a block */
+    size_t block_steps;    /* the tiles of sums that the kernel takes for all the columns of a block */
     lw_view shared_points; /* if there is one block of tiles and its source is transformed by a stage of its own */
     /* In scratch, after the block of the result that a chain takes. The points are by point, tile and channel. */
     size_t source_offset, source_point_pitch, source_tile_pitch;
     size_t sums_offset, sums_point_pitch, sums_tile_pitch;
     size_t sums_vector_columns; /* the sums are computed up to a multiple of this many */
-    size_t table_offset; /* a pointer for each tile of a block */
-    size_t zeros_offset; /* a pixel of padding */
+    size_t table_offset;        /* a pointer for each tile of a block */
+    size_t zeros_offset;        /* a pixel of padding */
 } lw_winograd_stage;

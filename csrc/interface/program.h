@@ -69,7 +69,8 @@ typedef struct {
     ptrdiff_t offset;
 } lw_place;
 
-/* One layer of a block: where its stage's scratch is, and the buffer for some lines of its result, unless it is last. */
+/* One layer of a block: where its stage's scratch is, and the buffer for some lines of its result, unless it is last.
+ */
 typedef struct {
     size_t scratch_offset, buffer_offset, line_bytes;
 } lw_block_layer;
@@ -89,10 +90,10 @@ typedef struct {
 
 /* A program with the places of its arguments. */
 typedef struct {
-    uintptr_t program;      /* the address of an lw_program */
-    const lw_place *arrays; /* those of the program, then its temporary if it has one */
-    const size_t *scalars;  /* the slots of its numbers */
-    bool writes_out;        /* its result is the caller's array, which alone may overlap what it reads */
+    uintptr_t program;               /* the address of an lw_program */
+    const lw_place *arrays;          /* those of the program, then its temporary if it has one */
+    const size_t *scalars;           /* the slots of its numbers */
+    bool writes_out;                 /* its result is the caller's array, which alone may overlap what it reads */
     const lw_depthwise_block *block; /* NULL, or that of which this is the first layer and the next ones the others */
 } lw_launch;
 

@@ -43,8 +43,8 @@ typedef struct {
     ptrdiff_t weights_pitch;
 } lw_tap_sums;
 
-/* A depthwise window that slides along lines of pixels. Each tap is a line, whose pixel i is i * src_pitch bytes on, and
- * value k of row r is in pixel r * step + k. Pixels outside [first, end) are padding, and are left out. */
+/* A depthwise window that slides along lines of pixels. Each tap is a line, whose pixel i is i * src_pitch bytes on,
+ * and value k of row r is in pixel r * step + k. Pixels outside [first, end) are padding, and are left out. */
 typedef struct {
     lw_tap_sums lines;
     size_t first, end;
@@ -83,7 +83,8 @@ typedef struct {
     void (*few_channels)(const lw_tap_sums *run);
     /* Any rows and columns, and a length of 1. Column n's value is n elements on. */
     void (*depthwise)(const lw_tap_sums *run);
-    /* The same, by step - 1 and by length / 2 - 1, for a line or more and a vector of columns or more. Not in portable C. */
+    /* The same, by step - 1 and by length / 2 - 1, for a line or more and a vector of columns or more. Not in portable
+     * C. */
     void (*sliding[LW_SLIDING_STEPS][LW_SLIDING_WIDTHS])(const lw_sliding_sums *run);
     void (*winograd_source[LW_TILE_COUNT])(const lw_source_tile *tile);
     void (*winograd_result[LW_TILE_COUNT])(const lw_result_tile *tile);

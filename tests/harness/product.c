@@ -55,7 +55,8 @@ static size_t draw_pitch(size_t width)
     return draw(8) ? (width * (1 + draw(2))) + draw(3) : 0;
 }
 
-/* `width` elements are read at each tap of each of the source's `rows`. The weights have MOST_TAPS + length - 1 rows. */
+/* `width` elements are read at each tap of each of the source's `rows`. The weights have MOST_TAPS + length - 1 rows.
+ */
 static void draw_taps(lw_tap_sums *run, size_t rows, size_t width, size_t pitch, matrix weights)
 {
     const size_t reach = draw(30);

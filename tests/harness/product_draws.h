@@ -7,7 +7,8 @@ extern int product_type;
 #define ELEMENT ((size_t)1 << lw_type_shift(product_type))
 #define PRODUCT product[product_type]
 #define PRODUCT_LANES (tested_tuning.product_vector_bytes / ELEMENT)
-#define PRODUCT_CASE(kernels, format, ...) CASE(kernels, "%s " format, product_type == LW_F16 ? "f16" : "f32", __VA_ARGS__)
+#define PRODUCT_CASE(kernels, format, ...)                                                                             \
+    CASE(kernels, "%s " format, product_type == LW_F16 ? "f16" : "f32", __VA_ARGS__)
 
 /* Rows of elements, of which the first and the last in memory touch the ends of their buffer. */
 typedef struct {

@@ -49,7 +49,8 @@ static void sum_taps(const lw_sliding_sums *given, size_t step)
                 for (size_t k = 0; k < run->length; k++) {
                     const size_t pixel = step ? (r * step) + k : r;
                     if (pixel >= given->first && pixel < given->end)
-                        sum += value_at(run->src, ((ptrdiff_t)pixel * run->src_pitch) + run->taps[t].source, step ? n : k) *
+                        sum += value_at(run->src, ((ptrdiff_t)pixel * run->src_pitch) + run->taps[t].source,
+                                        step ? n : k) *
                                value_at(run->weights, run->taps[t].weights + ((ptrdiff_t)k * run->weights_pitch), n);
                 }
             }

@@ -33,7 +33,8 @@ static void check_source(int tile, size_t channels)
         uintptr_t offsets[MOST_POINTS];
         for (size_t i = 0; i < count; i++)
             offsets[i] = (uintptr_t)draw_row(pixels, count) - (uintptr_t)pixels.first;
-        kernels->PRODUCT.winograd_source[tile](&(lw_source_tile){channels, (uintptr_t)pixels.first, offsets, points, pitch});
+        kernels->PRODUCT.winograd_source[tile](
+            &(lw_source_tile){channels, (uintptr_t)pixels.first, offsets, points, pitch});
         for (size_t i = 0; i < count; i++)
             memset(points + (i * pitch) + (channels * ELEMENT), 0, pitch - (channels * ELEMENT));
     }

@@ -88,9 +88,9 @@ def faults(loop: Loop, time: float) -> list[str]:
 
 
 def _check(with_assembly: bool) -> int:
-    main_loops = gemm_loops([loop for function in _chosen(["product/"]) for loop in innermost_loops(function)])
+    main_loops = gemm_loops([loop for function in _chosen(["gemm"]) for loop in innermost_loops(function)])
     if "e32" not in main_loops:
-        raise SystemExit("no product has a loop of vfmacc.vf on float32 at LMUL 4")
+        raise SystemExit("no GEMM has a loop of vfmacc.vf on float32 at LMUL 4")
     loops = list(main_loops.values())
     _print_loops(loops, with_assembly)
     failures = [

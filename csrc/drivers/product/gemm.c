@@ -64,7 +64,8 @@ static void multiply_panel(const lw_work *work, lw_sums sums, const char *const 
     }
 }
 
-static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t column, const char *const *table, lw_lookahead *ahead)
+static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t column, const char *const *table,
+                           lw_lookahead *ahead)
 {
     const lw_gemm_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
@@ -76,7 +77,7 @@ static void multiply_block(const lw_work *work, size_t row, size_t rows, size_t 
                      .rows = rows,
                      .columns = columns,
                      .epilogue = epilogue_at(work, start),
-.ahead = ahead};
+                     .ahead = ahead};
     block.epilogue.addend_pitch = stage->addend_pitch;
 
     const size_t matrix_rows = product->images * product->depth.count * product->height.count * product->width.count;
@@ -107,7 +108,8 @@ void lw_drive_gemm(const lw_work *work, size_t begin, size_t end)
         if (unit == begin || unit % across == 0) {
             fill_table(work, &stage->product, row, rows, zeros, table);
             const size_t next_rows = lw_min(stage->block_rows, stage->run - row_in_run - rows);
-            ahead = expect_pixels(work, &stage->product, (lw_pixel_range){row + rows, next_rows, stage->block_steps}, &next_block);
+            ahead = expect_pixels(work, &stage->product, (lw_pixel_range){row + rows, next_rows, stage->block_steps},
+                                  &next_block);
         }
         multiply_block(work, row, rows, unit % across * stage->block_columns, table, ahead);
     }

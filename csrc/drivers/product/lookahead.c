@@ -19,7 +19,8 @@ void lw_look_ahead(lw_lookahead *ahead)
 }
 
 /* Adds rows, to be fetched in about so many steps. */
-static void expect_rows(lw_lookahead *ahead, size_t steps, uintptr_t first, ptrdiff_t pitch, size_t rows, size_t row_bytes)
+static void expect_rows(lw_lookahead *ahead, size_t steps, uintptr_t first, ptrdiff_t pitch, size_t rows,
+                        size_t row_bytes)
 {
     assert(ahead->count < LW_MOST_STREAMS);
     if (pitch >= 0 && (size_t)pitch < row_bytes + LW_LINE_BYTES) { /* no line lies between two rows */
@@ -59,7 +60,8 @@ void lw_expect_source(const lw_work *work, const lw_product *product, lw_pixel_r
     const ptrdiff_t pitch = width->source_stride;
     const uintptr_t start = (uintptr_t)lw_view_locate(work, &product->source, range.first / pixels) + (begin * pitch);
     for (size_t plane = 0; plane < fetches->planes; plane++)
-        expect_rows(ahead, range.steps, start + (plane * fetches->plane_stride), pitch, end - begin, fetches->pixel_bytes);
+        expect_rows(ahead, range.steps, start + (plane * fetches->plane_stride), pitch, end - begin,
+                    fetches->pixel_bytes);
 }
 
 static void expect_view(const lw_work *work, const lw_view *view, ptrdiff_t pitch, size_t columns, lw_pixel_range range,

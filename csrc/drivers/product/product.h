@@ -54,7 +54,8 @@ void lw_expect_source(const lw_work *work, const lw_product *product, lw_pixel_r
 void lw_expect_result(const lw_work *work, const lw_product *product, lw_pixel_range range, lw_lookahead *ahead);
 
 /* Fills `ahead` with both and returns it, or NULL if there is nothing to fetch. */
-LW_INLINE lw_lookahead *expect_pixels(const lw_work *work, const lw_product *product, lw_pixel_range range, lw_lookahead *ahead)
+LW_INLINE lw_lookahead *expect_pixels(const lw_work *work, const lw_product *product, lw_pixel_range range,
+                                      lw_lookahead *ahead)
 {
     ahead->count = 0;
     lw_expect_source(work, product, range, ahead);

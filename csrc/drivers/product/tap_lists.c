@@ -141,8 +141,11 @@ static void slide_along_rows(const lw_work *work, const block *b, span y)
                            .first = first < 0 ? -first : 0,
                            .end = first < length ? length - first : 0};
     lw_sums *sums = &run.lines.sums;
-    *sums = (lw_sums){
-        .pitch = b->dst_strides.right, .rows = x.pixels, .columns = product->columns, .epilogue = b->epilogue, .ahead = b->ahead};
+    *sums = (lw_sums){.pitch = b->dst_strides.right,
+                      .rows = x.pixels,
+                      .columns = product->columns,
+                      .epilogue = b->epilogue,
+                      .ahead = b->ahead};
     sums->epilogue.addend_pitch = stage->addend.right;
     run.lines.src_pitch = width->source_stride;
     run.lines.weights = b->weights;

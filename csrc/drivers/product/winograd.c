@@ -61,7 +61,8 @@ static void transform_source(const lw_work *work, size_t begin, size_t end, char
     for (tile_run run; begin < end; begin += run.count) {
         run = next_run(stage, begin, end);
         const ptrdiff_t y = tap_position(height, run.top, 0);
-        const uintptr_t line = (uintptr_t)lw_view_locate(work, &product->source, run.image) + (y * height->source_stride);
+        const uintptr_t line =
+            (uintptr_t)lw_view_locate(work, &product->source, run.image) + (y * height->source_stride);
         for (size_t i = 0; i < run.count; i++, tile.points += stage->source_tile_pitch) {
             const ptrdiff_t x = tap_position(width, run.left + (i * side), 0);
             const bool is_inner = is_all_inside(height, y, span) && is_all_inside(width, x, span);
@@ -95,7 +96,8 @@ static void multiply_points(const lw_work *work, size_t tiles, size_t column, si
     for (size_t n = 0; n < columns; n += weights->panel_columns) {
         gemm.sums.columns = lw_min(weights->panel_columns, divide_up(columns - n, vector_columns) * vector_columns);
         for (size_t point = 0; point < points; point++) {
-            gemm.sums.dst = work->scratch + stage->sums_offset + (point * stage->sums_point_pitch) + bytes_of(product, n);
+            gemm.sums.dst =
+                work->scratch + stage->sums_offset + (point * stage->sums_point_pitch) + bytes_of(product, n);
             for (size_t channel = 0; channel < product->channels; channel += gemm.channels) {
                 gemm.channels = lw_min(stage->chunk_channels, product->channels - channel);
                 gemm.a_offset = (point * stage->source_point_pitch) + bytes_of(product, channel);
@@ -135,8 +137,8 @@ static void finish_run(const lw_work *work, tile_run run, size_t column, size_t 
     }
     for (size_t y = 0; y < rows && !product->is_direct; y++) {
         const size_t first = start + (y * width * product->columns);
-        lw_chain_run_rows(work,
-                          (lw_produced){dst + distance(dense, y, 0), dense.right, first, product->columns, pixels, columns});
+        lw_chain_run_rows(
+            work, (lw_produced){dst + distance(dense, y, 0), dense.right, first, product->columns, pixels, columns});
     }
 }
 
@@ -164,7 +166,8 @@ void lw_drive_winograd(const lw_work *work, size_t begin, size_t end)
     const lw_winograd_stage *stage = work->parameters;
     const lw_product *product = &stage->product;
     const size_t side = side_of(stage), across = divide_up(product->columns, stage->block_columns);
-    const size_t tiles = product->images * divide_up(product->height.count, side) * divide_up(product->width.count, side);
+    const size_t tiles =
+        product->images * divide_up(product->height.count, side) * divide_up(product->width.count, side);
     const bool is_transformed = stage->shared_points.rank != 0;
     char *source = is_transformed ? lw_view_base(work, &stage->shared_points) : work->scratch + stage->source_offset;
     const char **table = (const char **)(work->scratch + stage->table_offset);

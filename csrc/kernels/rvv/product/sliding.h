@@ -1,5 +1,5 @@
-/* The strips of sliding depthwise windows. A line's weights stay in registers, and each of its pixels is loaded once for
- * all the windows that hold it. Three taps at a step of 2 share too little to gain on groups of four registers. */
+/* The strips of sliding depthwise windows. A line's weights stay in registers, and each of its pixels is loaded once
+ * for all the windows that hold it. Three taps at a step of 2 share too little to gain on groups of four registers. */
 #pragma once
 #include "kernels/rvv/product/sums.h"
 

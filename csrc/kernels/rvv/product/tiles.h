@@ -5,39 +5,55 @@
 
 enum { UNROLLED = 8 };
 
+/* Hides that each tile has the same, or the compiler would keep them between tiles, on the stack. */
+LW_INLINE vf fresh_zeros(size_t vl)
+{
+    if (LW_LMUL == WIDEST_LMUL)
+        __asm__ volatile("" : "+r"(vl));
+    return v_zeros(vl);
+}
+
 /* Adds the products of `length` adjacent values of each row, from a[r] on, with as many rows of weights, from `b` on,
  * and moves `b` past those. Each value is loaded a step ahead of its use, which an in-order core would otherwise wait
  * for. The last few steps each look for the end, so that none needs an address of its own. The steps are written out,
  * since Clang moves the products of an unrolled loop below all its loads. */
-#define ADD_PRODUCTS(length) \
-    do { \
-        element values[TILE_ROWS]; \
-        EACH_ROW(values[r] = a[r][0]); \
-        for (size_t left = ((length) - 1) / UNROLLED; left; left--) { \
-            STEPS_AHEAD(UNROLLED); \
-            ADD_STEP(values[r] = a[r][UNROLLED]; a[r] += UNROLLED); \
-        } \
-        const size_t rest = ((length) - 1) % UNROLLED; \
-        do { \
-            STEPS_AHEAD(rest); \
-        } while (0); \
-        ADD_STEP(); \
+#define ADD_PRODUCTS(length)                                                                                           \
+    do {                                                                                                               \
+        element values[TILE_ROWS];                                                                                     \
+        EACH_ROW(values[r] = *a[r]++);                                                                                 \
+        for (size_t left = ((length) - 1) / UNROLLED; left; left--) {                                                  \
+            STEPS_AHEAD(UNROLLED);                                                                                     \
+            ADD_STEP(values[r] = a[r][UNROLLED - 1]);                                                                  \
+            EACH_ROW(a[r] += UNROLLED);                                                                                \
+        }                                                                                                              \
+        const size_t rest = ((length) - 1) % UNROLLED;                                                                 \
+        do {                                                                                                           \
+            STEPS_AHEAD(rest);                                                                                         \
+        } while (0);                                                                                                   \
+        ADD_STEP();                                                                                                    \
     } while (0)
-#define STEPS_AHEAD(count) \
-    if ((count) < 1) break; \
-    ADD_STEP(values[r] = a[r][1]); \
-    if ((count) < 2) break; \
-    ADD_STEP(values[r] = a[r][2]); \
-    if ((count) < 3) break; \
-    ADD_STEP(values[r] = a[r][3]); \
-    if ((count) < 4) break; \
-    ADD_STEP(values[r] = a[r][4]); \
-    if ((count) < 5) break; \
-    ADD_STEP(values[r] = a[r][5]); \
-    if ((count) < 6) break; \
-    ADD_STEP(values[r] = a[r][6]); \
-    if ((count) < 7) break; \
-    ADD_STEP(values[r] = a[r][7])
+#define STEPS_AHEAD(count)                                                                                             \
+    if ((count) < 1)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][0]);                                                                                     \
+    if ((count) < 2)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][1]);                                                                                     \
+    if ((count) < 3)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][2]);                                                                                     \
+    if ((count) < 4)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][3]);                                                                                     \
+    if ((count) < 5)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][4]);                                                                                     \
+    if ((count) < 6)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][5]);                                                                                     \
+    if ((count) < 7)                                                                                                   \
+        break;                                                                                                         \
+    ADD_STEP(values[r] = a[r][6])
 #define ADD_STEP(...)                                                                                                  \
     do {                                                                                                               \
         const vf weights = load_part(b, vl);                                                                           \
@@ -47,7 +63,7 @@ enum { UNROLLED = 8 };
 
 LW_INLINE void gemm_tile(const lw_gemm *g, size_t column, size_t vl, size_t row, size_t rows)
 {
-    DECLARE_SUMS(v_zeros(vl));
+    DECLARE_SUMS(fresh_zeros(vl));
     const char *b = g->b + (column * sizeof(element));
     const ptrdiff_t b_pitch = g->b_pitch;
     const size_t channels = g->channels;
@@ -73,7 +89,7 @@ static void gemm_strip(const lw_gemm *g, size_t column, size_t vl)
 LW_INLINE void few_channels_tile(const lw_tap_sums *run, ptrdiff_t pitch, size_t length, size_t vl, size_t row,
                                  size_t rows)
 {
-    DECLARE_SUMS(v_zeros(vl));
+    DECLARE_SUMS(fresh_zeros(vl));
     const ptrdiff_t b_pitch = run->weights_pitch;
     const char *src = row_of(run->src, pitch, row), *panel = run->weights;
     for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++) {
@@ -101,7 +117,7 @@ static void few_channels_strip(const lw_tap_sums *run, size_t vl)
 
 LW_INLINE void depthwise_tile(const lw_tap_sums *run, size_t column, size_t vl, size_t row, size_t rows)
 {
-    DECLARE_SUMS(v_zeros(vl));
+    DECLARE_SUMS(fresh_zeros(vl));
     const ptrdiff_t pitch = run->src_pitch;
     const char *src = row_of(run->src, pitch, row) + (column * sizeof(element));
     const char *panel = run->weights + (column * sizeof(element));

@@ -21,7 +21,8 @@ LW_INLINE void sliding_strip(const lw_tap_sums *run, size_t step, size_t width, 
     for (const lw_tap *tap = run->taps, *end = tap + run->tap_count; tap < end; tap++) {
         const char *weights = run->weights + byte + tap->weights, *pixel = src + tap->source;
         vf w[WIDEST_WINDOW][SLIDING_VECTORS], x[SLIDING_VECTORS];
-        LW_EACH(k, width) LW_EACH(v, vectors) w[k][v] = v_load(LW_F32, row_of(weights, run->weights_pitch, k), v * LANES, vl);
+        LW_EACH(k, width)
+        LW_EACH(v, vectors) w[k][v] = v_load(LW_F32, row_of(weights, run->weights_pitch, k), v * LANES, vl);
         _Pragma("GCC unroll 20") for (size_t i = 0; i < ((rows - 1) * step) + width; i++, pixel += pitch)
         {
             if (__builtin_expect(i >= inside.end, false))

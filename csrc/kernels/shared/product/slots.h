@@ -1,5 +1,6 @@
 /* A tier's product kernels, their installer and their tuning, for vectors of a fixed size.
- * The including file gives what tile.h needs, PRODUCT_TIER, which ends each name, BLOCK_BYTES for its tuning, and SLIDING_VECTORS if it slides. */
+ * The including file gives what tile.h needs, PRODUCT_TIER, which ends each name, BLOCK_BYTES for its tuning, and
+ * SLIDING_VECTORS if it slides. */
 #pragma once
 #include "kernels/shared/product/gemm.h"
 #include "kernels/shared/product/tap_lists.h"
@@ -34,7 +35,10 @@ void OF_TIER(lw_install_product)(lw_kernels *kernels)
         .few_channels = OF_TIER(lw_few_channels_f32),
         .depthwise = OF_TIER(lw_depthwise_f32),
 #ifdef SLIDING_VECTORS
-        .sliding = {{OF_TIER(lw_sliding_3_step_1_f32), OF_TIER(lw_sliding_5_step_1_f32), OF_TIER(lw_sliding_7_step_1_f32)}, {OF_TIER(lw_sliding_3_step_2_f32), OF_TIER(lw_sliding_5_step_2_f32), OF_TIER(lw_sliding_7_step_2_f32)}},
+        .sliding = {{OF_TIER(lw_sliding_3_step_1_f32), OF_TIER(lw_sliding_5_step_1_f32),
+                     OF_TIER(lw_sliding_7_step_1_f32)},
+                    {OF_TIER(lw_sliding_3_step_2_f32), OF_TIER(lw_sliding_5_step_2_f32),
+                     OF_TIER(lw_sliding_7_step_2_f32)}},
 #endif
         .winograd_source = {OF_TIER(lw_winograd_source_2x2_f32), OF_TIER(lw_winograd_source_4x4_f32)},
         .winograd_result = {OF_TIER(lw_winograd_result_2x2_f32), OF_TIER(lw_winograd_result_4x4_f32)},

@@ -46,8 +46,8 @@ LW_INLINE void begin_tile(tile_sums *t, size_t rows, size_t vectors)
 }
 
 /* Adds to each row its value times the weights, in the row's vectors from `first` on. */
-LW_INLINE void add_products(tile_sums *t, size_t first, const char *const *values, ptrdiff_t offset, const char *weights,
-                            size_t rows, size_t vectors)
+LW_INLINE void add_products(tile_sums *t, size_t first, const char *const *values, ptrdiff_t offset,
+                            const char *weights, size_t rows, size_t vectors)
 {
     vf w[TILE_VECTORS];
     LW_EACH(v, vectors) w[v] = load_vector(weights, v);
@@ -84,7 +84,8 @@ __attribute__((noinline)) static void finish_partial_tile(const lw_sums *sums, c
 }
 
 /* Of the tile's `rows`, the first `kept` are stored. */
-LW_INLINE void finish_rows(const lw_sums *sums, tile_sums *t, tile_place place, size_t kept, size_t rows, size_t vectors)
+LW_INLINE void finish_rows(const lw_sums *sums, tile_sums *t, tile_place place, size_t kept, size_t rows,
+                           size_t vectors)
 {
     if (!HAS_MASKS && place.columns != vectors * LANES) {
         float values[(MOST_ROWS * TILE_COLUMNS) + LANES]; /* the last load may begin anywhere in the last row */
