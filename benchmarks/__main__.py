@@ -20,11 +20,11 @@ COMMANDS = {
     "rvv-models": "the same for convolutions, products and whole models",
     "targets": "calls, threads, growth, windows and fusion",
 }
-UNCAPPED = ("camera", "models", "ocr", "startup")
 MODULES = {"rvv": ".rvv.command", "rvv-models": ".rvv.counter.command"}  # the others are named as their command
 
-# Read by the libraries as they load. ONNX Runtime has no such switch.
-PEER_CAPS = {
+# Read by the libraries as they load. ONNX Runtime and OpenVINO have no such switch.
+AVX2_CAPS = {
+    "LANEWISE_MAX_ISA": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
@@ -38,15 +38,17 @@ ONE_THREAD = dict.fromkeys(("LANEWISE_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS
 def main(arguments: list[str]) -> int:
     name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "compare"
     os.environ.update(ONE_THREAD)
-    if os.uname().machine == "x86_64" and name not in UNCAPPED:  # there, everyone uses their best instructions
-        os.environ.update(PEER_CAPS)
-        os.environ.setdefault("LANEWISE_MAX_ISA", "avx2")
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("--avx2", action="store_true", help="cap every library that can be at AVX2")
+    if common.parse_known_args(arguments)[0].avx2:
+        os.environ.update(AVX2_CAPS)
     if name == "compare" and ONEDNN.exists():
         ctypes.CDLL(str(ONEDNN))  # before NumPy loads the system's C++ library, which may be too old for oneDNN
     command = import_module(MODULES.get(name, f".{name}"), __package__)
     parser = argparse.ArgumentParser(
         f"benchmarks/run {name}",
         description=command.__doc__,
+        parents=[common],
         epilog="commands:\n" + "\n".join(f"  {key:12}{text}" for key, text in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

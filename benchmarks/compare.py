@@ -1,4 +1,4 @@
-"""Time lanewise against the fastest peer: one thread, everyone at AVX2, results compared first."""
+"""Time lanewise against the fastest peer: one thread, everyone on their best instructions, results compared first."""
 
 import argparse
 import ctypes
@@ -48,13 +48,14 @@ def _keep_freed_memory() -> None:
     libc.mallopt(M_TRIM_THRESHOLD, 2**30)
 
 
-def _setting(peers: dict[str, ModuleType], rounds: int) -> str:
+def _setting(peers: dict[str, ModuleType], rounds: int, *, is_capped: bool) -> str:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = ", ".join(f"{name} {peer.VERSION}" for name, peer in peers.items()) or "no peers"
     cap = os.environ.get("LANEWISE_MAX_ISA", "its best tier")
+    peer_caps = "capped at AVX2, but for ONNX Runtime, which cannot be" if is_capped else "not capped"
     return (
         f"{cpu[1] if cpu else 'Unnamed CPU'}, one thread, best of {rounds}, lanewise at {cap}. "
-        f"Peers are capped at AVX2, but for ONNX Runtime, which cannot be.\n{versions}."
+        f"Peers are {peer_caps}.\n{versions}."
     )
 
 
@@ -91,7 +92,7 @@ def main(args: argparse.Namespace) -> int:
         return 0
     peers = _load(args.peers)
     _keep_freed_memory()
-    libraries, setting = [OURS, *peers], _setting(peers, args.rounds)
+    libraries, setting = [OURS, *peers], _setting(peers, args.rounds, is_capped=args.avx2)
     header = ["Case", "Ratio", "Copy", *libraries, "Implementation"]
     widths = [-max(len(case.name) for case in cases), 6, 6, *(max(7, len(name)) for name in libraries), -1]
     print(setting, LEGEND, line(header, widths), sep="\n")
