@@ -76,6 +76,19 @@ def normal_tail(a: Values) -> Values:
     return np.array([math.erfc(each / math.sqrt(2)) / 2 for each in a])
 
 
+def normal_pieces() -> str:
+    """A polynomial for each quarter, as a row for each power. The last piece is zero."""
+    r = nodes(-1 / 8, 1 / 8)
+    tails = [normal_tail(piece / 4 - r) for piece in range(31)]
+    fits = [fit(r, tail, 1 / tail, 4, [] if piece else [0.5])[0] for piece, tail in enumerate(tails)]
+    rows = ""
+    for row in zip(*fits, [0.0] * 5, strict=True):
+        lines = (", ".join(map(literal, row[at : at + 4])) for at in range(0, len(row), 4))
+        rows += "    {" + ",\n     ".join(lines) + "},\n"
+    meaning = "[power][i]: the normal distribution at r - i / 4, for |r| <= 1 / 8"
+    return f"/* {meaning}. */\nstatic const float NORMAL_PIECES[][32] = {{\n{rows}}};\n"
+
+
 def erf_exponent() -> str:
     """The weight is that of a relative error in erf."""
     a = nodes(0, 4)
@@ -93,6 +106,7 @@ def main() -> None:
         ),
         relative("SOFTPLUS_RATIO", "ln(1 + e) / e for 0 <= e <= 1", lambda e: np.log1p(e) / e, nodes(0, 1), 9, [1]),
         gelu_tail("GELU_TAIL", "log2(erfc(a / sqrt(2)) / 2) for a >= 0", normal_tail, 6.5, 8),
+        normal_pieces(),
         erf_exponent(),
     ]
     opening = "/* Written by tools/derive_polynomials.py. Coefficients start at the lowest power. */\n#pragma once\n"

@@ -66,6 +66,9 @@ typedef struct {
 
 enum { LW_MAX_PLANE_WINDOW = 9, LW_LEAST_RUN = 128 };
 
+/* Planes whose elements are pixels: the largest window, the fewest columns and the fewest channels. */
+enum { LW_MAX_PIXEL_WINDOW = 5, LW_PIXEL_STRIP = 4, LW_LEAST_CHANNELS = 16 };
+
 /* LW_DRIVER_POOL_PLANES: the windows of lw_planes. A unit is `group` whole planes, or a band of one plane's rows. */
 typedef struct {
     lw_pool pool;

@@ -49,12 +49,16 @@ typedef bool (*lw_window_kernel)(const lw_windows *windows);
 
 /* Rows [top, top + rows) of the results of some planes, written densely; each has at least 8 columns. Windows are
  * `size` square: 2 or 3 at stride 2, where at most one column of padding lies at each end of a row and none before a
- * window of 2; or odd at stride 1, where they are centred. Rows that hold no padding have the same divisor. */
+ * window of 2; or odd at stride 1, where they are centred. Rows that hold no padding have the same divisor.
+ *
+ * `pixels` takes one plane of dense pixels instead, at stride 1 and within the limits of interface/pool.h. It has no
+ * maximum of float16. */
 typedef struct {
     char *dst;
     const char *src;
     ptrdiff_t src_plane, src_row;
     size_t planes, height, width, top, rows, columns;
+    size_t channels; /* 1, but for `pixels` */
     size_t size, stride, pad_top, pad_left;
     const float *row_divisors, *column_divisors; /* the factors of an average's divisor; NULL for a maximum */
     lw_epilogue epilogue;
@@ -179,6 +183,7 @@ typedef struct {
     lw_total_kernel total[LW_BOOL];
     /* NULL in plain C. A run has at least LW_LEAST_RUN bytes, and its sum is taken as totals are. */
     void (*planes[LW_F16 + 1])(const lw_planes *planes);
+    void (*pixels[LW_F16 + 1])(const lw_planes *planes);
     double (*run_max[LW_I32])(const char *src, size_t n);
     double (*run_sum[LW_I32])(const char *src, size_t n);
 

@@ -10,11 +10,13 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
+from lanewise._dispatch.cpu import in_force
 from lanewise._primitives.catalogue import PRIMITIVES as CATALOGUE
 from support.arrays import DTYPES, assert_same, each_common_dtype, each_dtype, strided
 from support.dice import Dice
 from support.primitives import PRIMITIVES, bound, consult, each_primitive, run, sample, sources_of
 from support.processes import run_python
+from support.targets import recorded_target
 
 FEATURES = (1, 14, 14, 64)
 
@@ -206,8 +208,16 @@ def test_ordinary_calls_run_vector_code_of_no_higher_tier_than_allowed(tier, nam
 @pytest.mark.parametrize("post_ops", [[], [ops.relu()], [ops.add(np.ones(64), axis="c"), ops.gelu()]], ids=len)
 def test_float16_average_pooling_uses_the_best_conversions(tier, post_ops):
     plan = lw.plan(lw.avg_pool, lw.Spec(FEATURES, np.float16), 3, layout="nhwc", post_ops=post_ops)
-    best = "avx2" if tier == "avx512" and not post_ops else tier
-    assert plan.isa in ((best,) if converts_in_vectors(tier, np.float16) else (best, "portable"))
+    assert plan.isa in ((tier,) if converts_in_vectors(tier, np.float16) else (tier, "portable"))
+
+
+@pytest.mark.parametrize(("dtype", "isa"), [(np.float32, "avx512"), (np.int16, "avx2")])
+def test_a_call_names_a_tier_only_if_that_has_a_kernel_for_its_type(dtype, isa):
+    x = lw.Spec(FEATURES, dtype)
+    with in_force(recorded_target("avx512")):
+        assert lw.plan(lw.max_pool, x, 2, layout="nhwc").isa == isa
+        assert lw.plan(lw.reorder, x, layout="nhwc", out_layout="nchw").isa == isa
+        assert lw.plan(lw.resize, x, scale=2, layout="nhwc").isa == isa
 
 
 @pytest.mark.emulated

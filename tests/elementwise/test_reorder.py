@@ -127,7 +127,7 @@ def test_views_of_narrow_pixels_are_copied_exactly(tier, dtype):
     for view in views:
         np.testing.assert_array_equal(lw.reorder(view, out=np.empty(view.shape, dtype)), view)
         np.testing.assert_array_equal(lw.reorder(view, dtype=np.int16), view)
-    assert lw.plan(lw.reorder, views[0]).isa == base_of(tier)
+    assert lw.plan(lw.reorder, views[0]).isa == (tier if tier == "avx512" else base_of(tier))
 
 
 @pytest.mark.emulated

@@ -174,7 +174,7 @@ static void check_planes(int type, size_t extra_columns)
     CASE(kernels, "planes of type %d: windows of %zu at stride %zu, %zu more columns", type, size, stride,
          extra_columns)
     {
-        lw_planes p = {.size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2};
+        lw_planes p = {.channels = 1, .size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2};
         p.planes = 1 + draw(2);
         p.height = (stride == 1 ? 1 : 3) + draw(14);
         p.columns = p.width = (stride == 1 ? 7 : 16) + extra_columns;
@@ -200,6 +200,33 @@ static void check_planes(int type, size_t extra_columns)
         p.dst = buffer(type, p.planes * p.rows * p.columns, PLAIN);
         tolerate(0, DBL_MIN);
         kernels->pool.planes[type](&p);
+    }
+}
+
+static void check_pixels(int type, size_t channels)
+{
+    const size_t size = 3 + (2 * draw(2));
+    CASE(kernels, "pixels of type %d: windows of %zu, %zu channels", type, size, channels)
+    {
+        lw_planes p = {.planes = 1, .channels = channels, .size = size, .stride = 1};
+        p.pad_top = p.pad_left = size / 2;
+        p.height = 1 + draw(9);
+        p.columns = p.width = LW_PIXEL_STRIP + draw(7);
+        p.top = draw(2) * draw(p.height);
+        p.rows = p.height - p.top - (draw(2) * draw(p.height - p.top));
+        p.epilogue = draw_clamp();
+        const size_t line = p.width * channels;
+        const size_t pitch = line + draw(2);
+        const size_t n = ((p.height - 1) * pitch) + line;
+        p.src_row = (ptrdiff_t)(pitch << lw_type_shift(type));
+        if (type == LW_F16 || draw(2)) {
+            p.row_divisors = draw_divisors(p.height, size);
+            p.column_divisors = draw_divisors(p.columns, size);
+        }
+        p.src = p.row_divisors || draw(2) ? summands(type, n) : buffer(type, n, (values)draw(3));
+        p.dst = buffer(type, p.rows * line, PLAIN);
+        tolerate(0, DBL_MIN);
+        kernels->pool.pixels[type](&p);
     }
 }
 
@@ -312,6 +339,10 @@ void check_pooling(void)
         for (const size_t *n = LENGTHS; CHECKS(pool.planes[type]) && *n && *n < 70; n++)
             for (int i = 0; i < 8 * SHAPES_PER_LENGTH; i++)
                 check_planes(type, *n);
+    for (int type = LW_F32; type <= LW_F16; type++)
+        for (const size_t *n = LENGTHS; CHECKS(pool.pixels[type]) && *n && *n < 40; n++)
+            for (int i = 0; i < 4 * SHAPES_PER_LENGTH; i++)
+                check_pixels(type, LW_LEAST_CHANNELS - 1 + *n);
     for (int shift = 0; shift < 3; shift++)
         for (const size_t *n = LENGTHS; CHECKS(pool.pick[shift]) && *n && *n < 300; n++)
             for (int i = 0; i < SHAPES_PER_LENGTH; i++)

@@ -37,7 +37,7 @@ static float plane_window(const lw_planes *p, int type, const char *plane, size_
         const size_t column = (x * p->stride) + (t % p->size) - p->pad_left;
         if (row >= p->height || column >= p->width)
             continue;
-        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row), column);
+        const float tap = load_element(type, plane + ((ptrdiff_t)row * p->src_row), column * p->channels);
         result = p->row_divisors ? result + tap : max_or_nan(result, tap);
     }
     if (p->row_divisors)
@@ -47,10 +47,12 @@ static float plane_window(const lw_planes *p, int type, const char *plane, size_
 
 static void pool_planes(const lw_planes *p, int type)
 {
-    for (size_t i = 0; i < p->planes * p->rows * p->columns; i++) {
-        const char *plane = p->src + ((ptrdiff_t)(i / p->columns / p->rows) * p->src_plane);
-        const size_t y = p->top + (i / p->columns % p->rows);
-        store_element(type, p->dst, i, plane_window(p, type, plane, y, i % p->columns));
+    for (size_t i = 0; i < p->planes * p->rows * p->columns * p->channels; i++) {
+        const size_t pixel = i / p->channels;
+        const char *plane = p->src + ((ptrdiff_t)(pixel / p->columns / p->rows) * p->src_plane) +
+                            (i % p->channels << lw_type_shift(type));
+        const size_t y = p->top + (pixel / p->columns % p->rows);
+        store_element(type, p->dst, i, plane_window(p, type, plane, y, pixel % p->columns));
     }
 }
 
@@ -72,4 +74,6 @@ void install_pooling_references(lw_kernels *kernels)
     LW_AVERAGED_TYPES(FILL_RUNS)
     FILL(planes[LW_F32], planes_f32)
     FILL(planes[LW_F16], planes_f16)
+    FILL(pixels[LW_F32], planes_f32)
+    FILL(pixels[LW_F16], planes_f16)
 }

@@ -92,7 +92,7 @@ void check_rows(void)
     for (int kernel = 0; kernel < LW_ROW_COUNT; kernel++) {
         for (const size_t *n = LENGTHS; *n; n++) {
             if (CHECKS(rows.along[kernel]))
-                check_block(kernel, true, 1 + draw(3), *n);
+                check_block(kernel, true, 1 + draw(*n < 300 ? 10 : 3), *n);
             if (CHECKS(rows.across[kernel]))
                 check_block(kernel, false, 1 + draw(*n < 300 ? 20 : 3), *n);
         }

@@ -107,7 +107,7 @@ def test_resnet18(tmp_path):
     (ours, our_share), (theirs, their_share) = re.findall(r"class (\d+) with probability (\S+)", printed)
     assert ours == theirs == "967"  # espresso
     assert float(our_share) == pytest.approx(float(their_share), abs=0.01)
-    run("tools/replay_poolings.py", tmp_path / "activations.npz", base_of(lw.cpu().isa))
+    run("tools/replay_poolings.py", tmp_path / "activations.npz", lw.cpu().isa)
 
 
 @pytest.mark.peers

@@ -14,6 +14,7 @@ WINDOWS = {
     "wide pixels": ("hwc", (9, 10, 40), (3, 2, 1)),
     "sliding": ("hwc", (9, 10, 40), (3, 1, 1)),
     "separable": ("hwc", (9, 10, 40), (5, 1, 2)),
+    "sliding without padding": ("hwc", (9, 10, 40), (3, 1, 0)),
     "narrow pixels": ("hwc", (7, 21, 3), (3, 2, 1)),
     "2x2 of narrow pixels": ("hwc", (4, 22, 3), (2, 2, 0)),
     "halved planes": ("chw", (2, 7, 37), (3, 2, 1)),

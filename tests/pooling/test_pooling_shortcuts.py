@@ -75,3 +75,20 @@ def test_whole_planes(tier, dtype, length):
     assert_same(lw.adaptive_max_pool(x, 1, layout="ncw"), x.max(-1, keepdims=True))
     got = lw.adaptive_avg_pool(x, 1, layout="ncw", dtype=np.float32)
     np.testing.assert_allclose(got, x.mean(-1, np.float64, keepdims=True), rtol=2e-7)
+
+
+@pytest.mark.parametrize("function", [lw.max_pool, lw.avg_pool])
+@pytest.mark.parametrize("window", [(2, 2, 0), (3, 2, 1), (3, 1, 0), (3, 1, 1), (5, 1, 2), (7, 1, 3)], ids=str)
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("channels", [32, 160])
+def test_where_an_image_starts_in_a_cache_line_changes_no_bit(tier, function, window, dtype, channels):
+    """It decides which loops run."""
+    image = np.random.default_rng(0).normal(size=(11, 13, channels)).astype(dtype)
+    image[5, 6, 7] = np.nan if channels == 32 else 0
+    memory, results = np.empty(image.nbytes + 128, np.uint8), []
+    for offset in 0, 16:
+        x = memory[-memory.ctypes.data % 64 + offset :][: image.nbytes].view(dtype).reshape(image.shape)
+        x[...] = image
+        results.append(function(x, *window, layout="hwc"))
+    np.testing.assert_array_equal(*results)
+    np.testing.assert_allclose(results[0], getattr(ref, function.__name__)(image, *window, layout="hwc"), 2e-3, 1e-5)

@@ -7,12 +7,15 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
     const lw_pool *pool = &job->pool;
     const size_t bands = divide_up(pool->height.count, job->band);
     const size_t groups = divide_up(job->run.size, job->group);
+    const size_t line = pool->width.count * pool->channels;
+    const lw_pool_kernels *kernels = &work->kernels->pool;
     lw_planes planes = {
         .src_plane = job->run.stride,
         .src_row = pool->height.source_stride,
         .height = pool->height.length,
         .width = pool->width.length,
         .columns = pool->width.count,
+        .channels = pool->channels,
         .size = pool->width.kernel,
         .stride = pool->width.stride,
         .pad_top = pool->height.before,
@@ -27,12 +30,12 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
         planes.planes = lw_min(job->group, job->run.size - in_run);
         planes.top = unit % bands * job->band;
         planes.rows = lw_min(job->band, pool->height.count - planes.top);
-        planes.src = lw_view_locate(work, &pool->source, plane * planes.height * planes.width);
-        const size_t start = ((plane * pool->height.count) + planes.top) * planes.columns;
-        const size_t n = planes.planes * planes.rows * planes.columns;
+        planes.src = lw_view_locate(work, &pool->source, plane * planes.height * planes.width * pool->channels);
+        const size_t start = ((plane * pool->height.count) + planes.top) * line;
+        const size_t n = planes.planes * planes.rows * line;
         char *direct = lw_chain_direct(work, start, n);
         planes.dst = direct ? direct : work->scratch;
-        work->kernels->pool.planes[pool->type](&planes);
+        (pool->channels > 1 ? kernels->pixels : kernels->planes)[pool->type](&planes);
         if (!direct)
             lw_chain_run(work, work->scratch, start, n);
     }

@@ -4,8 +4,11 @@
 
 #include <immintrin.h>
 
-/* Keeps a value in its register. GCC would load it again for each use, and loads are what is scarce. */
-#define HOLD(vector) __asm__("" : "+x"(vector))
+typedef __m256 vf;
+typedef __m256i vi;
+
+#define MM(name) _mm256_##name
+#include "kernels/shared/x86/any_width.h"
 
 LW_INLINE __m256i load_32(const void *p)
 {
@@ -46,18 +49,6 @@ LW_INLINE void store_halves(void *low, void *high, __m256i v)
     store_16(high, _mm256_extracti128_si256(v, 1));
 }
 
-/* Asks for the line that is `ahead` bytes on from p, wherever that is. */
-LW_INLINE void prefetch_line(const void *p, ptrdiff_t ahead)
-{
-    __builtin_prefetch((const void *)((uintptr_t)p + (uintptr_t)ahead));
-}
-
-/* Asks for the lines that a loop will reach a little after p. A prefetch past the end of an array is harmless. */
-LW_INLINE void prefetch(const void *p, size_t bytes)
-{
-    LW_UNROLL for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch((const char *)p + 1024 + i);
-}
-
 /* Copies up to 32 bytes as two pieces that overlap. */
 LW_INLINE void copy_short(void *dst, const void *src, size_t bytes)
 {
@@ -91,4 +82,28 @@ LW_INLINE void store_bytes(void *base, size_t at, int shift, __m256i v, size_t v
         store_32((char *)base + (at << shift), v);
     else
         lw_store_partial_avx2((char *)base + (at << shift), v, vl << shift);
+}
+
+LW_INLINE bool any(vi bits)
+{
+    return !_mm256_testz_si256(bits, bits);
+}
+
+/* `bits`, with all of them set in the lanes where a or b is NaN. */
+LW_INLINE vi set_where_nan(vi bits, vf a, vf b)
+{
+    return bits | (vi)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+}
+
+/* Lanes of `size` bytes, 2 or 4: from `yes` where `sign` is negative, and else from `no`. */
+LW_INLINE vi by_sign(vi sign, vi yes, vi no, size_t size)
+{
+    return size == 2 ? _mm256_blendv_epi8(no, yes, _mm256_srai_epi16(sign, 15))
+                     : (vi)_mm256_blendv_ps((vf)no, (vf)yes, (vf)sign);
+}
+
+/* 32-bit lanes from two vectors in turn. */
+LW_INLINE vi even_and_odd(vi even, vi odd)
+{
+    return _mm256_blend_epi32(even, odd, 0xAA);
 }

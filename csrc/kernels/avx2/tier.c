@@ -11,6 +11,7 @@ static void install(lw_kernels *kernels)
     LW_INSTALL(lw_install_binary_avx2);
     LW_INSTALL(lw_install_registers_avx2);
     LW_INSTALL(lw_install_scale_avx2);
+    LW_INSTALL(lw_install_select_avx2);
     LW_INSTALL(lw_install_move_avx2);
     LW_INSTALL(lw_install_transpose_64_avx2);
     LW_INSTALL(lw_install_pool_means_avx2);

@@ -2,7 +2,6 @@
 #pragma once
 #include "kernels/avx2/bytes.h"
 
-typedef __m256 vf;
 typedef __m256 vm;
 
 enum { LANES = 8 };
@@ -43,20 +42,6 @@ LW_INLINE vf max_or_nan(vf x, vf b)
 LW_INLINE vf min_or_nan(vf x, vf b)
 {
     return _mm256_or_ps(_mm256_min_ps(b, x), _mm256_cmp_ps(b, b, _CMP_UNORD_Q));
-}
-
-/* The same sum as an addition gives, from the other pair of Zen's ports. */
-LW_INLINE vf add_by_multiplier(vf sum, vf x)
-{
-    vf one = _mm256_set1_ps(1);
-    HOLD(one);
-    return _mm256_fmadd_ps(x, one, sum);
-}
-
-/* For an x that was loaded as `type`: conversions share their ports with additions. */
-LW_INLINE vf add_loaded(vf sum, vf x, int type)
-{
-    return type == LW_F32 ? _mm256_add_ps(sum, x) : add_by_multiplier(sum, x);
 }
 
 /* Elements [at, at + vl) of any type as float32, for vl <= LANES. */

@@ -2,10 +2,12 @@
 #pragma once
 #include "kernels/avx512/vector.h"
 
+typedef __m512i vi;
 typedef __mmask16 vm;
 
-/* Keeps a value in its register. GCC would load it again for each use. */
-#define HOLD(vector) __asm__("" : "+v"(vector))
+#define MM(name) _mm512_##name
+#include "kernels/shared/x86/any_width.h"
+
 #define EVERY_LANE ((vm)0xFFFF)
 
 #define v_scalar(value) _mm512_set1_ps(value)
@@ -135,9 +137,25 @@ LW_INLINE __m512i pack_bytes(int type, const __m512i *lanes)
     return _mm512_permutexvar_epi32(order, pack_quarters(type, lanes));
 }
 
+/* The lanes of a pack of two vectors, in order. */
+LW_INLINE vi in_order_16(vi packed)
+{
+    return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed);
+}
+
 /* Stores four whole vectors, which for bytes takes far fewer shuffles than one at a time. */
 LW_INLINE void v_store_four(int type, void *data, size_t at, const vf *x)
 {
+    if (type == LW_F16) {
+        LW_EACH(j, 2)
+        {
+            const __m256i low = _mm512_cvtps_ph(x[2 * j], _MM_FROUND_TO_NEAREST_INT);
+            const __m256i high = _mm512_cvtps_ph(x[(2 * j) + 1], _MM_FROUND_TO_NEAREST_INT);
+            store_whole((int16_t *)data + at + (2 * j * LANES),
+                        _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1));
+        }
+        return;
+    }
     if (lw_type_shift(type)) {
         LW_EACH(j, 4) v_store(type, data, at + (j * LANES), x[j], LANES);
         return;
@@ -151,4 +169,40 @@ LW_INLINE void v_store_four(int type, void *data, size_t at, const vf *x)
 LW_INLINE uint64_t first_of_64(size_t count)
 {
     return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+/* The rest is as in avx2/bytes.h. */
+
+LW_INLINE vi load_bytes(const char *p, size_t bytes)
+{
+    return bytes == VECTOR_BYTES ? load_whole(p) : _mm512_maskz_loadu_epi8(first_of_64(bytes), p);
+}
+
+LW_INLINE void store_bytes(void *base, size_t at, int shift, vi v, size_t vl)
+{
+    if (vl << shift == VECTOR_BYTES)
+        store_whole((char *)base + (at << shift), v);
+    else
+        _mm512_mask_storeu_epi8((char *)base + (at << shift), first_of_64(vl << shift), v);
+}
+
+LW_INLINE bool any(vi bits)
+{
+    return _mm512_test_epi32_mask(bits, bits) != 0;
+}
+
+LW_INLINE vi set_where_nan(vi bits, vf a, vf b)
+{
+    return _mm512_mask_mov_epi32(bits, _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q), _mm512_set1_epi32(-1));
+}
+
+LW_INLINE vi by_sign(vi sign, vi yes, vi no, size_t size)
+{
+    return size == 2 ? _mm512_mask_blend_epi16(_mm512_movepi16_mask(sign), no, yes)
+                     : _mm512_mask_blend_epi32(_mm512_movepi32_mask(sign), no, yes);
+}
+
+LW_INLINE vi even_and_odd(vi even, vi odd)
+{
+    return _mm512_mask_blend_epi32(0xAAAA, even, odd);
 }

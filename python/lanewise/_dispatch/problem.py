@@ -76,6 +76,7 @@ class Implementation(NamedTuple):
     needs_vector_kernels: bool = False  # it does not pay in plain C
     moves_bits: Callable[[Any], bool] = lambda problem: False  # whether it copies elements without reading their values
     packing: Callable[[Any, Target], Format] | None = None  # how it reads the primitive's `packed_source`
+    slots_for: Callable[[Any], tuple[str, ...]] | None = None  # the slots that one problem may use, if not `kernels`
 
     def refusal(self, problem: Any, target: Target) -> str | None:
         if self.needs_vector_kernels and not target.has(*self.kernels):

@@ -1,6 +1,8 @@
 /* The activations. Each is one long chain of dependent instructions, too long for the CPU to overlap with the next
  * vector's, so here a `vf` is four vectors and every operation is issued for all of them in turn. */
-#include "kernels/avx2/bytes.h"
+#include "kernels/shared/x86/prefetch.h"
+
+#include <immintrin.h>
 
 enum { PARTS = 4, WIDTH = 8 * PARTS };
 

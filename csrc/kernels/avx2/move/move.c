@@ -1,5 +1,6 @@
 /* Copies, fills and transposes. The two sides never overlap, so an edge is one more whole vector, moved back. */
 #include "kernels/avx2/bytes.h"
+#include "kernels/avx2/handovers.h"
 #include "kernels/shared/move/pixel_shuffle.h"
 
 LW_INLINE void shuffle_groups(char *dst, size_t dst_step, const char *src, ptrdiff_t src_step, const uint8_t *order,
@@ -16,7 +17,7 @@ LW_INLINE void copy_strided(const lw_block *block, size_t size)
         copy_elements(block, size);
 }
 
-static void lw_copy_rows_avx2(const lw_block *block)
+void lw_copy_rows_avx2(const lw_block *block)
 {
     const lw_block b = *block;
     if (shuffle_short_rows(b))
@@ -246,12 +247,16 @@ LW_INLINE void transpose_across(const lw_block *block, int size, lw_move_kernel 
                               size);
 }
 
+void lw_transpose_32_avx2(const lw_block *block)
+{
+    transpose(block, 4);
+}
+
 LW_KERNEL(lw_fill_rows_8_avx2, lw_block, fill_rows(arguments, 1))
 LW_KERNEL(lw_fill_rows_16_avx2, lw_block, fill_rows(arguments, 2))
 LW_KERNEL(lw_fill_rows_32_avx2, lw_block, fill_rows(arguments, 4))
 LW_KERNEL(lw_transpose_8_avx2, lw_block, transpose(arguments, 1))
 LW_KERNEL(lw_transpose_16_avx2, lw_block, transpose(arguments, 2))
-LW_KERNEL(lw_transpose_32_avx2, lw_block, transpose(arguments, 4))
 LW_KERNEL(lw_transpose_across_8_avx2, lw_block, transpose_across(arguments, 1, lw_transpose_8_avx2))
 LW_KERNEL(lw_transpose_across_16_avx2, lw_block, transpose_across(arguments, 2, lw_transpose_16_avx2))
 LW_KERNEL(lw_transpose_across_32_avx2, lw_block, transpose_across(arguments, 4, lw_transpose_32_avx2))

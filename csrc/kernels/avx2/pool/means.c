@@ -1,5 +1,5 @@
 /* Sums to means. */
-#include "kernels/avx2/pool/finish.h"
+#include "kernels/avx2/pool/sweep.h"
 
 /* What is constant along a row. */
 typedef struct {

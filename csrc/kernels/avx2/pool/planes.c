@@ -1,6 +1,7 @@
 /* Square windows over planes in one pass, with the borders made in registers. A maximum first takes the plain
  * instruction, which may drop a NaN, and goes over the planes again with care if it has seen a sign of one. */
-#include "kernels/avx2/pool/combine.h"
+#include "kernels/avx2/vector.h"
+#include "kernels/shared/x86/pool/combine.h"
 
 LW_INLINE vf identity(enum combination how)
 {

@@ -1,7 +1,8 @@
 /* The sum or the maximum of one long run, such as a whole plane. */
 #pragma once
-#include "kernels/avx2/pool/max.h"
+#include "kernels/avx2/pool/shapes.h"
 #include "kernels/avx2/pool/total.h"
+#include "kernels/shared/x86/pool/max.h"
 
 LW_INLINE double sum_of_bytes(const char *src, size_t n, int type)
 {

@@ -1,6 +1,6 @@
 /* Paired, square and contiguous windows (see lw_window_shape), in float32 whatever the type. */
 #pragma once
-#include "kernels/avx2/pool/finish.h"
+#include "kernels/avx2/pool/sweep.h"
 
 /* Eight windows from sixteen adjacent columns, split into even and odd ones after their rows are reduced. */
 LW_INLINE vf reduce_pairs(const lw_windows *w, const char *src, int type, enum combination how, size_t columns)

@@ -35,9 +35,12 @@ LW_INLINE void add_strip(int64_t *totals, const char *src, size_t pixels, ptrdif
         memcpy(partial, totals, vl * 8);
     int64_t *whole = vl < LANES ? partial : totals;
     LW_UNROLL for (size_t j = 0; j < 2 * vectors; j++) halves[j] = load_32(whole + (4 * j));
-    for (; pixels >= 8; pixels -= 8, src += 8 * step)
+    for (; pixels >= 8; pixels -= 8, src += 8 * step) {
+        if (type == LW_F32 && vectors == 4) /* strips in turn are not an order that prefetchers follow */
+            LW_EACH(p, 8) LW_EACH(line, 2) prefetch_line(src + (64 * line), (ptrdiff_t)(p + 16) * step);
         LW_UNROLL for (size_t j = 0; j < vectors; j++)
             add_pixels(halves + (2 * j), src + (j * bytes), 8, step, vl, type);
+    }
     for (; pixels; pixels--, src += step)
         LW_UNROLL for (size_t j = 0; j < vectors; j++)
             add_pixels(halves + (2 * j), src + (j * bytes), 1, step, vl, type);

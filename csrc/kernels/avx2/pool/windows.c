@@ -1,9 +1,27 @@
 /* The pooling slots: the reductions, and the moves that follow them. */
-#include "kernels/avx2/pool/average.h"
+#include "kernels/avx2/handovers.h"
+#include "kernels/avx2/pool/argmax.h"
+#include "kernels/avx2/pool/byte_averages.h"
 #include "kernels/avx2/pool/runs.h"
+#include "kernels/shared/x86/pool/average.h"
 
 #define SLOT(operation, suffix) lw_##operation##_##suffix##_avx2
 #include "kernels/shared/pool/slots.h"
+
+#define MAX_ENTRY(suffix, type) [type] = SLOT(max, suffix),
+#define AVERAGE_KERNEL_ENTRY(suffix, type) [type] = SLOT(average, suffix),
+
+bool lw_max_avx2(const lw_windows *windows, enum lw_type type)
+{
+    static const lw_window_kernel kernels[] = {LW_POOLED_TYPES(MAX_ENTRY)};
+    return kernels[type](windows);
+}
+
+bool lw_average_avx2(const lw_windows *windows, enum lw_type type)
+{
+    static const lw_window_kernel kernels[] = {LW_AVERAGED_TYPES(AVERAGE_KERNEL_ENTRY)};
+    return kernels[type](windows);
+}
 
 #define RUN_KERNEL(name, body, type)                                                                                   \
     static double name(const char *src, size_t n)                                                                      \

@@ -1,6 +1,8 @@
 /* Weighted sums of whole runs. Sums of one and two taps keep their rows and weights in registers. A run ends with a
  * vector that overlaps the one before it. */
+#include "kernels/avx2/handovers.h"
 #include "kernels/avx2/vector.h"
+#include "kernels/shared/x86/resize/fixed_blend.h"
 
 enum { ANY_TAPS = 0, VECTORS = 4, BLOCK = VECTORS * LANES };
 enum kind { PLAIN, MERGE, MERGE_BOUNDED, AFFINE, STREAM }; /* only MERGE_BOUNDED applies an upper bound */
@@ -283,71 +285,15 @@ static void lw_blend_fixed_u8_f32_avx2(const lw_blend *arguments)
     }
 }
 
-/* The taps of one output; up to four stay in registers. */
-typedef struct {
-    const int32_t *indices;
-    const int16_t *weights;
-    size_t count;
-    const char *rows[4];
-    __m256i held[4];
-} fixed_taps;
-
-LW_INLINE __m256i fixed_bytes(const lw_blend *b, const fixed_taps *t, int to, size_t taps, size_t at)
+void lw_blend_fixed_i16_i8_avx2(const lw_blend *b)
 {
-    __m256i low = _mm256_set1_epi16(1 << (LW_ROW_BITS - 2));
-    __m256i high = low;
-    const size_t count = taps == ANY_TAPS ? t->count : taps;
-    for (size_t k = 0; k < count; k++) {
-        const char *row = (taps == ANY_TAPS ? b->src + (t->indices[k] * b->src_pitch) : t->rows[k]) + (2 * at);
-        const __m256i weight = taps == ANY_TAPS ? _mm256_set1_epi16(t->weights[k]) : t->held[k];
-        low = _mm256_add_epi16(low, _mm256_mulhrs_epi16(load_32(row), weight));
-        high = _mm256_add_epi16(high, _mm256_mulhrs_epi16(load_32(row + 32), weight));
-    }
-    low = _mm256_srai_epi16(low, LW_ROW_BITS - 1);
-    high = _mm256_srai_epi16(high, LW_ROW_BITS - 1);
-    return _mm256_permute4x64_epi64(to == LW_U8 ? _mm256_packus_epi16(low, high) : _mm256_packs_epi16(low, high), 0xD8);
+    blend_fixed(b, LW_I8);
 }
 
-LW_INLINE void blend_fixed_run(const lw_blend *b, int to, size_t j, size_t taps)
+void lw_blend_fixed_i16_u8_avx2(const lw_blend *b)
 {
-    const int32_t start = b->taps.starts[j];
-    fixed_taps t;
-    t.indices = b->taps.indices + start;
-    t.weights = (const int16_t *)b->taps.weights + start;
-    t.count = (size_t)(b->taps.starts[j + 1] - start);
-    LW_UNROLL for (size_t k = 0; k < taps; k++)
-    {
-        t.rows[k] = b->src + (t.indices[k] * b->src_pitch);
-        t.held[k] = _mm256_set1_epi16(t.weights[k]);
-    }
-    char *dst = b->dst + ((ptrdiff_t)j * b->dst_pitch);
-    const size_t last = lw_max(b->n, BLOCK) - BLOCK;
-    for (size_t at = 0; at < last; at += BLOCK) {
-        prefetch(dst + at, BLOCK);
-        store_32(dst + at, fixed_bytes(b, &t, to, taps, at));
-    }
-    const __m256i bytes = fixed_bytes(b, &t, to, taps, last);
-    if (b->n >= BLOCK)
-        store_32(dst + last, bytes);
-    else
-        lw_store_partial_avx2(dst, bytes, b->n);
+    blend_fixed(b, LW_U8);
 }
-
-LW_INLINE void blend_fixed(const lw_blend *arguments, int to)
-{
-    const lw_blend b = *arguments;
-    for (size_t j = 0; j < b.outputs; j++) {
-        switch (b.taps.starts[j + 1] - b.taps.starts[j]) {
-        case 1: blend_fixed_run(&b, to, j, 1); break;
-        case 2: blend_fixed_run(&b, to, j, 2); break;
-        case 4: blend_fixed_run(&b, to, j, 4); break;
-        default: blend_fixed_run(&b, to, j, ANY_TAPS);
-        }
-    }
-}
-
-LW_KERNEL(lw_blend_fixed_i16_i8_avx2, lw_blend, blend_fixed(arguments, LW_I8))
-LW_KERNEL(lw_blend_fixed_i16_u8_avx2, lw_blend, blend_fixed(arguments, LW_U8))
 
 void lw_install_resize_blend_avx2(lw_kernels *kernels)
 {

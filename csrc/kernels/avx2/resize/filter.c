@@ -1,35 +1,8 @@
 /* Horizontal passes over small pixels, on shuffles of loaded windows. Their tables are as large as their data, so most
  * take two rows at a time. */
-#include "kernels/avx2/bytes.h"
-
-enum { ANY_TAPS = 0 };
-
-#define EACH_ROW LW_UNROLL for (size_t r = 0; r < rows; r++)
-
-/* One or two rows, and how far on the next are. */
-typedef struct {
-    char *dst[2];
-    const char *src[2];
-    ptrdiff_t ahead;
-} row_pair;
-
-LW_INLINE row_pair pair_at(const lw_filter *f, size_t at, size_t rows)
-{
-    const size_t last = at + rows - 1;
-    const ptrdiff_t ahead =
-        at + 2 < f->rows ? (ptrdiff_t)((uintptr_t)f->src[at + 2] - (uintptr_t)f->src[at]) : f->ahead;
-    return (row_pair){{f->dst[at], f->dst[last]}, {f->src[at], f->src[last]}, ahead};
-}
-
-/* Calls `body(tables, pair, rows, n, arguments...)` on pairs of rows, and then on the odd one. */
-#define BY_PAIRS(body, ...)                                                                                            \
-    do {                                                                                                               \
-        size_t at = 0;                                                                                                 \
-        for (; at + 2 <= f->rows; at += 2)                                                                             \
-            body(f->windows, pair_at(f, at, 2), 2, f->n, __VA_ARGS__);                                                 \
-        if (at < f->rows)                                                                                              \
-            body(f->windows, pair_at(f, at, 1), 1, f->n, __VA_ARGS__);                                                 \
-    } while (0)
+#include "kernels/avx2/handovers.h"
+#include "kernels/avx2/resize/windows.h"
+#include "kernels/shared/x86/resize/byte_weights.h"
 
 /* sum + weights * x, where a weight of 0 leaves out even a NaN. */
 LW_INLINE __m256 add_weighted(__m256 sum, __m256 weights, __m256 x)
@@ -184,49 +157,6 @@ LW_INLINE void filter_shuffle(const lw_filter *f, int type)
 LW_KERNEL(lw_filter_shuffle_i8_avx2, lw_filter, filter_shuffle(arguments, LW_I8))
 LW_KERNEL(lw_filter_shuffle_u8_avx2, lw_filter, filter_shuffle(arguments, LW_U8))
 
-/* Weights of one byte give twice the outputs for each shuffle. If they are split, a second multiplication takes their
- * low bits. Bytes are the unsigned factor, unless they are int8, whose weights are never split or negative. */
-LW_INLINE void byte_weights(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps, bool is_full,
-                            int type, bool is_split)
-{
-    const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
-    const size_t group = is_full ? 8 : w.group;
-    const char *weights = w.weights;
-    for (size_t i = 0; i < n; i += 2 * group, w.offsets += 2, w.picks += 32) {
-        __m256i picks = load_32(w.picks);
-        HOLD(picks);
-        const ptrdiff_t low = w.offsets[0];
-        const ptrdiff_t high = w.offsets[1];
-        __m256i sum[2] = {0};
-        __m256i rest[2] = {0};
-        EACH_ROW prefetch_line(io.src[r] + low, io.ahead);
-        for (size_t k = 0; k < taps; k += 2, weights += is_split ? 64 : 32) {
-            __m256i upper = load_32(weights);
-            __m256i lower = is_split ? load_32(weights + 32) : upper;
-            HOLD(upper);
-            if (is_split)
-                HOLD(lower);
-            EACH_ROW
-            {
-                const char *p = io.src[r] + (k * w.tap_step);
-                const __m256i bytes = _mm256_shuffle_epi8(load_halves(p + low, p + high), picks);
-                sum[r] = _mm256_add_epi16(sum[r], type == LW_U8 ? _mm256_maddubs_epi16(bytes, upper)
-                                                                : _mm256_maddubs_epi16(upper, bytes));
-                rest[r] = _mm256_add_epi16(rest[r], _mm256_maddubs_epi16(bytes, lower));
-            }
-        }
-        EACH_ROW
-        {
-            const __m256i x = is_split ? _mm256_add_epi16(sum[r], _mm256_srai_epi16(rest[r], LW_ROW_BITS)) : sum[r];
-            int16_t *out = (int16_t *)io.dst[r] + i;
-            if (is_full)
-                store_32(out, x);
-            else
-                store_halves(out, out + group, x);
-        }
-    }
-}
-
 LW_INLINE void filter_coarse(const lw_filter *f, int type)
 {
     if (f->windows.group == 8)
@@ -238,7 +168,7 @@ LW_INLINE void filter_coarse(const lw_filter *f, int type)
 LW_KERNEL(lw_filter_coarse_i8_avx2, lw_filter, filter_coarse(arguments, LW_I8))
 LW_KERNEL(lw_filter_coarse_u8_avx2, lw_filter, filter_coarse(arguments, LW_U8))
 
-static void lw_filter_split_u8_avx2(const lw_filter *f)
+void lw_filter_split_u8_avx2(const lw_filter *f)
 {
     const bool is_full = f->windows.group == 8;
     if (is_full && f->windows.taps == 2)

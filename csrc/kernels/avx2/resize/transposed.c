@@ -2,76 +2,18 @@
  * horizontal pass then transposes sixteen rows, so that each tap is one whole vector, whatever the pixel. */
 #include "kernels/avx2/bytes.h"
 
-enum { BLOCK = LW_EVEN_ODD_BLOCK, ROWS = LW_TRANSPOSED_ROWS, MIDDLE = 128 << LW_EVEN_ODD_BITS };
+enum { BLOCK = LW_EVEN_ODD_BLOCK, ROWS = LW_TRANSPOSED_ROWS };
 
-typedef struct {
-    size_t count;
-    ptrdiff_t ahead; /* to the rows of the next output */
-    const char *rows[LW_SUM_BLOCK];
-    uint32_t weights[LW_SUM_BLOCK]; /* the magnitude, twice */
-} tap_list;
-
-/* A 16-bit lane is 256 times its odd byte plus its even one. Taking away the even bytes' sum leaves the odd ones'. */
-LW_INLINE void add_taps(const tap_list *taps, bool subtracts, size_t at, size_t blocks, size_t n, __m256i (*sums)[2])
+LW_INLINE void store_even_odd(int16_t *dst, vi even, vi odd, size_t n)
 {
-    for (size_t k = 0; k < taps->count; k++) {
-        const char *row = taps->rows[k] + at;
-        const __m256i weight = _mm256_set1_epi32((int)taps->weights[k]);
-        LW_UNROLL for (size_t j = 1; j < blocks; j += 2) prefetch_line(row + (j * BLOCK), taps->ahead);
-        LW_UNROLL for (size_t j = 0; j < blocks; j++)
-        {
-            __m256i both = n < BLOCK ? lw_load_partial_avx2(row, n) : load_32(row + (j * BLOCK));
-            HOLD(both);
-            const __m256i terms[] = {_mm256_mulhi_epu16(_mm256_slli_epi16(both, 8), weight),
-                                     _mm256_mulhi_epu16(both, weight)};
-            LW_UNROLL for (size_t i = 0; i < 2; i++) sums[j][i] =
-                subtracts ? _mm256_sub_epi16(sums[j][i], terms[i]) : _mm256_add_epi16(sums[j][i], terms[i]);
-        }
-    }
+    (void)n;
+    store_32(dst, even);
+    store_32(dst + (BLOCK / 2), odd);
 }
 
-LW_INLINE void sum_blocks(const tap_list *taps, size_t at, size_t blocks, size_t n, int16_t *dst)
-{
-    const int16_t start = (int16_t)((((int)taps[0].count - (int)taps[1].count) / 2) - MIDDLE);
-    __m256i sums[4][2];
-    LW_UNROLL for (size_t j = 0; j < blocks; j++)
-    {
-        sums[j][0] = _mm256_set1_epi16(start);
-        sums[j][1] = _mm256_set1_epi16((int16_t)(start - (MIDDLE >> 8)));
-    }
-    add_taps(taps, false, at, blocks, n, sums);
-    add_taps(taps + 1, true, at, blocks, n, sums);
-    LW_UNROLL for (size_t j = 0; j < blocks; j++)
-    {
-        store_32(dst + at + (j * BLOCK), sums[j][0]);
-        store_32(dst + at + (j * BLOCK) + 16, _mm256_sub_epi16(sums[j][1], _mm256_srai_epi16(sums[j][0], 8)));
-    }
-}
+#include "kernels/shared/x86/resize/even_odd.h"
 
-static void lw_blend_even_odd_u8_avx2(const lw_blend *arguments)
-{
-    const lw_blend b = *arguments;
-    for (size_t j = 0; j < b.outputs; j++) {
-        tap_list taps[2]; /* to add, and to subtract */
-        taps[0].count = taps[1].count = 0;
-        taps[0].ahead = taps[1].ahead = (b.taps.starts[j + 1] - b.taps.starts[j] + 1) / 2 * b.src_pitch; /* if linear */
-        assert(b.taps.starts[j + 1] - b.taps.starts[j] <= LW_SUM_BLOCK);
-        for (int32_t k = b.taps.starts[j]; k < b.taps.starts[j + 1]; k++) {
-            const int weight = ((const int16_t *)b.taps.weights)[k];
-            tap_list *list = taps + (weight < 0);
-            list->rows[list->count] = b.src + (b.taps.indices[k] * b.src_pitch);
-            list->weights[list->count++] = (uint32_t)__builtin_abs(weight) * 0x10001;
-        }
-        int16_t *dst = (int16_t *)(b.dst + ((ptrdiff_t)j * b.dst_pitch));
-        size_t at = 0;
-        for (; at + (4 * (size_t)BLOCK) <= b.n; at += 4 * (size_t)BLOCK)
-            sum_blocks(taps, at, 4, BLOCK, dst);
-        for (; at + BLOCK <= b.n; at += BLOCK)
-            sum_blocks(taps, at, 1, BLOCK, dst);
-        if (at < b.n)
-            sum_blocks(taps, at, 1, b.n - at, dst);
-    }
-}
+LW_KERNEL(lw_blend_even_odd_u8_avx2, lw_blend, blend_even_odd(arguments))
 
 /* Transposes the square of 16-bit lanes in each half of eight vectors. */
 LW_INLINE void transpose(__m256i *x)

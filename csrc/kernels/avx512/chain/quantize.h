@@ -33,8 +33,11 @@ LW_INLINE void quantize(int from, const char *src, int to, char *dst, float divi
 {
     const int shift = lw_type_shift(from);
     size_t at = 0;
-    for (; at + QUANTIZED_AT_ONCE <= n; at += QUANTIZED_AT_ONCE)
+    for (; at + QUANTIZED_AT_ONCE <= n; at += QUANTIZED_AT_ONCE) {
+        prefetch(src + (at << shift), QUANTIZED_AT_ONCE << shift);
+        prefetch(dst + at, QUANTIZED_AT_ONCE);
         _mm512_storeu_si512(dst + at, quantized(from, src + (at << shift), to, divisor, zero_point, UINT64_MAX));
+    }
     const uint64_t lanes = first_of_64(n - at);
     if (lanes)
         _mm512_mask_storeu_epi8(dst + at, lanes, quantized(from, src + (at << shift), to, divisor, zero_point, lanes));

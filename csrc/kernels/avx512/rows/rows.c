@@ -1,8 +1,11 @@
 /* The row kernels. */
 #include "kernels/avx512/elements.h"
+#include "kernels/avx512/rows/short_lines.h"
 
 enum { TAKES_PAIRS = true };
 
+#define took_lines lw_took_short_lines_avx512
+#define v_prefetch prefetch_line
 #define v_lanes() ((size_t)LANES)
 #define v_fma(a, b, c, vl) _mm512_fmadd_ps(a, b, c)
 #define v_replace(mask, value, x, vl) v_select(mask, v_splat(value, vl), x, vl)

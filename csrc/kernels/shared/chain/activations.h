@@ -124,6 +124,22 @@ LW_INLINE vf gelu_tanh_of(vf x, size_t vl)
     return gated(x, a, v_mul(v_fma(v_mul(a, a, vl), C(0.0713548163F), SPLAT(1.59576912F), vl), a, vl), vl);
 }
 
+#ifdef v_look_up
+/* The same form, with p a short polynomial for each quarter. A tier that picks from 32 floats in registers defines
+ *   v_look_up(table, index, vl)         by the low bits of `index`;
+ *   v_negative_within(x, limit, vl)     -min(|x|, limit), and any number for NaN;
+ *   v_past_quarter(x, vl)               x less the nearest multiple of 1/4. */
+LW_INLINE vf gelu_of(vf x, size_t vl)
+{
+    const vf m = v_negative_within(x, 31 / 4.0F, vl);
+    const vf piece = v_rsub(m, C(ROUNDER / 4), vl);
+    const vf r = v_past_quarter(m, vl);
+    vf p = v_look_up(NORMAL_PIECES[COUNT(NORMAL_PIECES) - 1], piece, vl);
+    LW_UNROLL for (int k = COUNT(NORMAL_PIECES) - 2; k >= 0; k--) p =
+        v_fma(p, r, v_look_up(NORMAL_PIECES[k], piece, vl), vl);
+    return v_fma(p, m, positive_part(x, vl), vl);
+}
+#else
 /* The same form, with log2 p(-a) a polynomial. */
 LW_INLINE vf gelu_of(vf x, size_t vl)
 {
@@ -134,6 +150,7 @@ LW_INLINE vf gelu_of(vf x, size_t vl)
     const vf scaled = v_mul(a, power_of_two(rounded, vl), vl);
     return v_fma(polynomial(EXP2, COUNT(EXP2), -1, r, vl), scaled, positive_part(x, vl), vl);
 }
+#endif
 
 /* 1 - erfc, with the logarithm of erfc a polynomial. From 4 on it rounds to 1. */
 LW_INLINE vf erf_of(vf x, size_t vl)

@@ -5,34 +5,18 @@
  *   v_first(fresh, old, vl)       the first vl lanes of one vector, and the rest of another;
  *   v_positions(vl)               0, 1, 2...;
  *   v_total, v_greatest, v_least  of a whole vector, each NaN if any lane is;
- *   TAKES_PAIRS                   whether one vector at a time is too little to hide an addition's latency. */
+ *   TAKES_PAIRS                   whether one vector at a time is too little to hide an addition's latency;
+ * and it may define
+ *   v_prefetch(p, ahead)          a request for the cache line `ahead` bytes on from p;
+ *   took_lines(kernel, block)     a loop of its own along some blocks, which returns whether it ran. */
 #pragma once
-#include "kernels/shared/chain/exponential.h"
-
-/* Smaller terms of a softmax become 0, since subnormal ones would slow whatever multiplies by them. */
-#define LEAST_EXPONENT (-80.0F)
+#include "kernels/shared/rows/terms.h"
 
 enum {
     PIECE = 64,  /* vectors that are summed apart, which keeps the error of a long sum small */
     STREAMS = 8, /* lines that are read side by side; prefetchers follow few more */
 };
 
-LW_INLINE bool has_statistic(int kernel)
-{
-    return kernel <= LW_ROW_EXP;
-}
-LW_INLINE bool has_centre(int kernel)
-{
-    return kernel != LW_ROW_MAX && kernel != LW_ROW_MIN;
-}
-LW_INLINE bool has_factor(int kernel)
-{
-    return kernel >= LW_ROW_SCALE;
-}
-LW_INLINE bool has_dst(int kernel)
-{
-    return kernel >= LW_ROW_EXP;
-}
 LW_INLINE bool takes_least(int kernel)
 {
     return kernel == LW_ROW_MIN || kernel == LW_ROW_FIND;
@@ -50,34 +34,21 @@ LW_INLINE vf joined(int kernel, vf a, vf b, size_t vl)
     return takes_least(kernel) ? v_min_or_nan(a, b, vl) : v_add(a, b, vl);
 }
 
-LW_INLINE vf exp_of_negative(vf x, size_t vl)
-{
-    vf rounded;
-    const vf r = reduce(1, v_at_least(x, LEAST_EXPONENT, vl), 127, &rounded, vl);
-    const vf power = v_mul(exp_reduced(1, r, 1, vl), power_of_two(rounded, vl), vl);
-    return v_replace(v_lt(x, C(LEAST_EXPONENT), vl), 0, power, vl);
-}
-
 /* What the vl values at `column` of a line add to their statistic, or become. It is stored, if the kernel has a dst. */
 LW_INLINE vf term(int kernel, bool runs_along, const lw_row_block *block, size_t line, size_t column, vf centre,
                   vf factor, size_t vl)
 {
-    vf x = load_floats((const float *)(block->src + ((ptrdiff_t)line * block->src_pitch)) + column, vl);
+    const float *src = (const float *)(block->src + ((ptrdiff_t)line * block->src_pitch)) + column;
+#ifdef v_prefetch
+    if (!runs_along && (kernel == LW_ROW_SUM || kernel == LW_ROW_SQUARES || kernel == LW_ROW_SCALE))
+        v_prefetch(src, 2048); /* the passes of a norm, over more than the first cache holds */
+#endif
+    vf x = load_floats(src, vl);
     if (kernel == LW_ROW_FIND) {
         const vf position = runs_along ? v_add(v_positions(vl), C((float)column), vl) : SPLAT((float)line);
         return v_select(v_eq(x, centre, vl), position, v_replace(v_eq(x, x, vl), INFINITY, position, vl), vl);
     }
-    if (has_centre(kernel))
-        x = v_sub(x, centre, vl);
-    switch (kernel) {
-    case LW_ROW_SQUARES: x = v_mul(x, x, vl); break;
-    case LW_ROW_TIES: x = v_replace(v_eq(x, C(0), vl), 1, SPLAT(0), vl); break;
-    case LW_ROW_TAIL: x = v_replace(v_eq(x, C(0), vl), 0, exp_of_negative(x, vl), vl); break;
-    case LW_ROW_EXP: x = exp_of_negative(x, vl); break;
-    case LW_ROW_SCALE: x = v_mul(x, factor, vl); break;
-    case LW_ROW_SHIFT: x = v_sub(x, factor, vl); break;
-    default: break;
-    }
+    x = term_of(kernel, x, centre, factor, vl);
     if (has_dst(kernel))
         store_floats((float *)(block->dst + ((ptrdiff_t)line * block->dst_pitch)) + column, x, vl);
     return x;
@@ -157,8 +128,13 @@ LW_INLINE void across(int kernel, lw_row_block block)
     DO(scale, LW_ROW_SCALE)                                                                                            \
     DO(shift, LW_ROW_SHIFT)
 
+#ifndef took_lines
+#define took_lines(kernel, block) false
+#endif
+
 #define DEFINE_ROW_KERNEL(name, kernel)                                                                                \
-    LW_KERNEL(PASTE(lw_##name##_along_f32_, ROWS_TIER, ), lw_row_block, along(kernel, *arguments))                     \
+    LW_KERNEL(PASTE(lw_##name##_along_f32_, ROWS_TIER, ), lw_row_block,                                                \
+              if (!took_lines(kernel, arguments)) along(kernel, *arguments))                                           \
     LW_KERNEL(PASTE(lw_##name##_across_f32_, ROWS_TIER, ), lw_row_block, across(kernel, *arguments))
 
 #define INSTALL_ROW_KERNEL(name, kernel)                                                                               \

@@ -106,6 +106,18 @@ def _lower(problem: Elementwise, target: Target) -> Iterator[Stage]:
             yield reorder_stage(source, Chain(result, Produced(source.type)).finish(), region, target)
 
 
+def move_slots(itemsize: int) -> tuple[str, ...]:
+    """The kernels that change the order of elements of this size."""
+    shift = itemsize.bit_length() - 1
+    return c.SLOTS.transpose[shift], c.SLOTS.transpose_across[shift], c.SLOTS.copy_strided[shift]
+
+
+def _slots_for(problem: Elementwise) -> tuple[str, ...]:
+    source = problem.sources[0]
+    is_transposed = any(transposed_dim(source, region) for region in problem.regions())
+    return move_slots(source.itemsize) if is_transposed else (c.SLOTS.copy_rows,)
+
+
 MOVE = Implementation(
     "move",
     _lower,
@@ -113,5 +125,6 @@ MOVE = Implementation(
     kernels=(c.SLOTS.copy_rows, *c.SLOTS.transpose, *c.SLOTS.transpose_across, *c.SLOTS.copy_strided),
     needs_vector_kernels=True,
     moves_bits=lambda problem: True,
+    slots_for=_slots_for,
 )
 STRIDED_MOVE = Implementation("strided_move", _lower, checks=(_only_moves,))

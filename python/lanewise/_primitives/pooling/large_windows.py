@@ -13,6 +13,7 @@ from lanewise._lowering.labels import those_that_hold
 from lanewise._lowering.stage import Stage, chain_work
 from lanewise._primitives.pooling.geometry import PoolGeometry, geometries, lay_out
 from lanewise._primitives.pooling.problem import Pooling
+from lanewise._primitives.pooling.tiles import window_slots
 
 _LONG_RUN = 256
 _MAX_GROUPS = 1 << 16  # in one call of a kernel
@@ -109,7 +110,11 @@ def _lower(problem: Pooling, target: Target) -> Iterator[Stage]:
     yield from problem.index_padding_stages()
 
 
+def _slots_for(problem: Pooling) -> tuple[str, ...]:
+    return (*_RUNS, *(c.SLOTS.pool.total if problem.is_average else window_slots(problem)))
+
+
 _RUNS = (*c.SLOTS.pool.run_max, *c.SLOTS.pool.run_sum)
 _KERNELS = (*c.SLOTS.pool.max, *c.SLOTS.pool.argmax, *c.SLOTS.pool.total, *_RUNS)
 NARROW_RUNS = Implementation("narrow_runs", _lower, (_has_runs_of_narrow_elements,), _RUNS, needs_vector_kernels=True)
-LARGE_WINDOWS = Implementation("large_windows", _lower, kernels=_KERNELS)
+LARGE_WINDOWS = Implementation("large_windows", _lower, kernels=_KERNELS, slots_for=_slots_for)

@@ -18,13 +18,21 @@ _MAX_HEIGHT = 1 << 16  # bounds the table of divisors
 _MAX_WIDTH = {1: 112, 2: 4096}  # by stride; at 1, a band of rows must stay in the first-level cache
 
 
+def are_centred(height: Windows, width: Windows, largest: int) -> bool:
+    """Whether each element is the middle of one square window, of 3 to `largest` taps a side."""
+    size = width.kernel
+    return size in range(3, largest + 1, 2) and all(
+        (along.kernel, along.stride, along.dilation, along.before, along.count) == (size, 1, 1, size // 2, along.length)
+        for along in (height, width)
+    )
+
+
 def _are_usual(height: Windows, width: Windows) -> bool:
     size, stride = width.kernel, width.stride
+    if stride == 1:
+        return are_centred(height, width, c.MAX_PLANE_WINDOW)
     if (height.kernel, height.stride, height.dilation, width.dilation) != (size, stride, 1, 1):
         return False
-    if stride == 1:
-        is_centred = all((along.before, along.count) == (size // 2, along.length) for along in (height, width))
-        return is_centred and size in range(3, c.MAX_PLANE_WINDOW + 1, 2)
     beyond = width.reach(width.count) - width.before - width.length
     return stride == 2 and size in (2, 3) and width.before <= size - 2 and beyond <= 1
 
@@ -56,7 +64,7 @@ def _has_kernel(problem: Pooling, target: Target) -> str | None:
     return None if target.has(slot) else f"the tier has no kernel for {problem.type}"
 
 
-def _divisors(problem: Pooling, along: Windows) -> Array | None:
+def divisors_along(problem: Pooling, along: Windows) -> Array | None:
     if not problem.is_average:
         return None
     return along.divisors(np.arange(along.count), problem.include_padding).astype(np.float32)
@@ -78,8 +86,8 @@ def _stage(geometry: PoolGeometry, tuning: c.Tuning) -> Stage:
         run=run,
         group=group,
         band=band,
-        row_divisors=_divisors(problem, height),
-        column_divisors=_divisors(problem, width),
+        row_divisors=divisors_along(problem, height),
+        column_divisors=divisors_along(problem, width),
     )
     return Stage(
         c.Driver.POOL_PLANES,

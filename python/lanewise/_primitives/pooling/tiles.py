@@ -6,7 +6,7 @@ from functools import partial
 
 from lanewise._core import c
 from lanewise._core.target import Target
-from lanewise._core.types import FLOATS
+from lanewise._core.types import CODES, FLOATS
 from lanewise._dispatch.problem import Implementation
 from lanewise._lowering.stage import Stage
 from lanewise._primitives.pooling.accumulation import FLOAT32_INTEGERS, MAX_FLOAT32_TAPS
@@ -86,18 +86,32 @@ def _has_many_small_planes(problem: Pooling, target: Target) -> str | None:
     return None
 
 
+def window_slots(problem: Pooling) -> tuple[str, ...]:
+    """The kernel that reduces the problem's windows of taps, unless its type has none."""
+    pool = c.SLOTS.pool
+    by_type = pool.average if problem.is_average else pool.argmax if problem.indices else pool.max
+    return (by_type[code],) if (code := CODES[problem.type]) < len(by_type) else ()
+
+
 def _lower(problem: Pooling, target: Target, *, gather_planes: bool = False) -> Iterator[Stage]:
     yield from (tile_stage(geometry, target.tuning) for geometry in geometries(problem, gather_planes=gather_planes))
     yield from problem.index_padding_stages()
 
 
 # The lanes hold a pixel's channels.
-CHANNELS_LAST = Implementation("channels_last", _lower, (_has_channels_inside, sums_exactly, _fits_tiles), _KERNELS)
+CHANNELS_LAST = Implementation(
+    "channels_last", _lower, (_has_channels_inside, sums_exactly, _fits_tiles), _KERNELS, slots_for=window_slots
+)
 # They hold the pixels of a row.
-PLANAR = Implementation("planar", _lower, (sums_exactly, _fits_tiles), _KERNELS)
+PLANAR = Implementation("planar", _lower, (sums_exactly, _fits_tiles), _KERNELS, slots_for=window_slots)
 # They hold the elements of one global window.
 WHOLE_PLANES = Implementation(
-    "whole_planes", _lower, (_has_contiguous_windows, sums_exactly), _KERNELS, needs_vector_kernels=True
+    "whole_planes",
+    _lower,
+    (_has_contiguous_windows, sums_exactly),
+    _KERNELS,
+    needs_vector_kernels=True,
+    slots_for=window_slots,
 )
 # They hold one pixel of several planes, which are transposed first.
 GATHERED_PLANES = Implementation(
@@ -105,4 +119,5 @@ GATHERED_PLANES = Implementation(
     partial(_lower, gather_planes=True),
     (_has_many_small_planes, sums_exactly, partial(_fits_tiles, gather_planes=True)),
     _KERNELS,
+    slots_for=window_slots,
 )

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from lanewise._core import c
 from lanewise._core.target import Target
 from lanewise._dispatch.problem import Implementation
 from lanewise._lowering.chain import Chain
 from lanewise._lowering.stage import Stage, chain_stage
 from lanewise._primitives.camera.canvas import Drawing
 from lanewise._primitives.camera.sampler import SAMPLER
+from lanewise._primitives.elementwise.moves import move_slots
 from lanewise._primitives.resize.nearest import NEAREST
 from lanewise._primitives.resize.one_pass_channels import ONE_PASS_CHANNELS
 from lanewise._primitives.resize.one_pass_color import ONE_PASS_COLOR
@@ -32,6 +34,17 @@ def _refusal(algorithm: Implementation, problem: SeparableMap | Drawing, target:
     return "no pixel is resampled; needs some" if algorithm.checks else None
 
 
+def _slots_for(algorithm: Implementation, problem: SeparableMap | Drawing) -> tuple[str, ...]:
+    """Its own for the largest picture, and the moves of one that it cannot read and write in place."""
+    picture = None if isinstance(problem, Drawing) else _largest(problem.pieces())
+    if not picture:
+        return ()
+    own = algorithm.slots_for(picture) if algorithm.slots_for else algorithm.kernels
+    if picture.is_planar:
+        return (*own, *move_slots(picture.result.tensor.itemsize))
+    return own if picture.is_dense and picture.is_writable else (*own, c.SLOTS.copy_rows)
+
+
 def _lower(chosen: Implementation, problem: SeparableMap, target: Target) -> Iterator[Stage]:
     result, pieces = problem.result, problem.take_pieces()
     largest = _largest(pieces)
@@ -50,7 +63,10 @@ def _picks_pixels(problem: SeparableMap) -> bool:
 
 IMPLEMENTATIONS = tuple(
     algorithm._replace(
-        lower=partial(_lower, algorithm), checks=(partial(_refusal, algorithm),), moves_bits=_picks_pixels
+        lower=partial(_lower, algorithm),
+        checks=(partial(_refusal, algorithm),),
+        moves_bits=_picks_pixels,
+        slots_for=partial(_slots_for, algorithm),
     )
     for algorithm in ALGORITHMS
 )

@@ -68,4 +68,5 @@ def _lower(picture: Picture, target: Target) -> Iterator[Stage]:
     yield bands.band_stage(picture, made, scratch)
 
 
-NEAREST = Implementation("nearest", _lower, (_only_moves,), c.SLOTS.resize.filter)
+_PICKS = tuple(c.SLOTS.resize.filter[kernel] for kernel in c.Filter if kernel.name.startswith("PICK"))
+NEAREST = Implementation("nearest", _lower, (_only_moves,), _PICKS)

@@ -70,10 +70,16 @@ def _lower(picture: Picture, target: Target) -> Iterator[Stage]:
     yield bands.band_stage(picture, made)
 
 
+def _slots_for(picture: Picture) -> tuple[str, ...]:
+    type_ = picture.source.type
+    return (c.SLOTS.resize.channels[CODES[type_]],) if type_ in (*EPILOGUE_TYPES, *BYTES) else ()
+
+
 ONE_PASS_CHANNELS = Implementation(
     "one_pass_channels",
     _lower,
     checks=(_has_large_pixels, is_bilinear, _has_kernel, _pays),
     kernels=c.SLOTS.resize.channels,
     needs_vector_kernels=True,
+    slots_for=_slots_for,
 )

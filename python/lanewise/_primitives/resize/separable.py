@@ -180,4 +180,13 @@ def _lower(picture: Picture, target: Target) -> Iterator[Stage]:
     yield bands.band_stage(picture, made, scratch)
 
 
-SEPARABLE = Implementation("separable", _lower, kernels=(*c.SLOTS.resize.blend, *c.SLOTS.resize.filter))
+def _slots_for(picture: Picture) -> tuple[str, ...]:
+    return _KERNELS if picture.source.type in BYTES else _FOR_FLOATS
+
+
+_KERNELS = (*c.SLOTS.resize.blend, *c.SLOTS.resize.filter)
+_FOR_FLOATS = (
+    *c.SLOTS.resize.blend[: c.Blend.FIXED_U8_F32],
+    *(c.SLOTS.resize.filter[kernel] for kernel in c.Filter if not kernel.name.endswith(("I8", "U8", "TRANSPOSED"))),
+)
+SEPARABLE = Implementation("separable", _lower, kernels=_KERNELS, slots_for=_slots_for)

@@ -20,6 +20,7 @@ from lanewise._primitives.rows.problem import SUMS, Operation, Rows
 
 # In elements. They decide the order of sums, so they are the same on every machine.
 _BLOCK = 2048  # of short rows, which with their results stay in the first-level cache
+_LINES_TOGETHER = 4  # short rows that a kernel may take side by side
 _CHUNK = 16384
 _FEWEST_COLUMNS, _MOST_COLUMNS = 64, 512
 _LEAST_LINES = 32  # of a chunk, for which joining its statistics costs little
@@ -40,7 +41,8 @@ def _block_and_chunk(problem: Rows, rows: Arrangement) -> tuple[int, int]:
     length, columns = size_of(rows.positions), size_of(rows.columns)
     if not rows.columns:
         longest = 2 * _BLOCK if problem.is_reduction else _CHUNK  # shorter sums are more accurate
-        return min(max(_BLOCK // length, 1), size_of(rows.outer)), min(length, longest)
+        lines = round_up(_BLOCK // length, _LINES_TOGETHER) if 2 * length <= _BLOCK else 1
+        return min(lines, size_of(rows.outer)), min(length, longest)
     fits_one_chunk = length * _FEWEST_COLUMNS <= _CHUNK
     wanted = min(max(2 * _BLOCK // length, _FEWEST_COLUMNS), _MOST_COLUMNS) if fits_one_chunk else _MOST_COLUMNS
     block = min(round_up(wanted, math.lcm(16, rows.group)), columns)

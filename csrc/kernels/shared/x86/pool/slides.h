@@ -1,6 +1,6 @@
 /* Windows that slide at stride 1 and share their columns. */
 #pragma once
-#include "kernels/avx2/pool/finish.h"
+#include "kernels/shared/x86/pool/finish.h"
 
 /* Sliding windows are held as float32, but for the maxima of integers. */
 LW_INLINE bool slides_as_bits(int type, enum combination how)
@@ -12,14 +12,14 @@ LW_INLINE vf join(vf a, vf b, int type, enum combination how)
 {
     if (how == SUM)
         return add_loaded(a, b, type);
-    return slides_as_bits(type, how) ? (vf)larger((__m256i)a, (__m256i)b, type) : combine(a, b, how);
+    return slides_as_bits(type, how) ? (vf)larger((vi)a, (vi)b, type) : combine(a, b, how);
 }
 
 /* Joins the next `count` columns of a row to their reductions. */
-LW_INLINE const char *take_columns(vf *reduced, size_t count, const char *src, ptrdiff_t pitch, int type,
-                                   __m256i *unordered, enum combination how, bool is_first)
+LW_INLINE const char *take_columns(vf *reduced, size_t count, const char *src, ptrdiff_t pitch, int type, vi *unordered,
+                                   enum combination how, bool is_first)
 {
-    vf previous = _mm256_setzero_ps();
+    vf previous = MM(setzero_ps)();
     LW_UNROLL for (size_t c = 0; c < count; c++, src += pitch)
     {
         __asm__("" : "+r"(src)); /* or GCC keeps each column's offset, on the stack */
@@ -27,9 +27,9 @@ LW_INLINE const char *take_columns(vf *reduced, size_t count, const char *src, p
         if (how != SUM && type == LW_F32) {
             HOLD(x);
             if (c + 1 == count)
-                *unordered |= (__m256i)_mm256_cmp_ps(x, previous, _CMP_UNORD_Q);
+                *unordered = set_where_nan(*unordered, x, previous);
             if (c)
-                previous = _mm256_add_ps(previous, x);
+                previous = MM(add_ps)(previous, x);
             else
                 previous = x;
         }
@@ -39,7 +39,7 @@ LW_INLINE const char *take_columns(vf *reduced, size_t count, const char *src, p
 }
 
 /* Four neighbouring windows cover three columns, those that all four share, and three more. */
-LW_INLINE void take_row(vf *reduced, const char *src, ptrdiff_t pitch, size_t shared, int type, __m256i *unordered,
+LW_INLINE void take_row(vf *reduced, const char *src, ptrdiff_t pitch, size_t shared, int type, vi *unordered,
                         enum combination how, bool is_first)
 {
     if (!shared) {
@@ -54,7 +54,7 @@ LW_INLINE void take_row(vf *reduced, const char *src, ptrdiff_t pitch, size_t sh
 }
 
 /* Four windows at stride 1, each column loaded once. `carried` is a sum's reciprocal, or collects signs of NaN. */
-LW_INLINE void slide(const lw_windows *w, group g, int type, __m256i *carried, enum combination how, bool is_wide)
+LW_INLINE void slide(const lw_windows *w, group g, int type, vi *carried, enum combination how, bool is_wide)
 {
     const size_t shared = is_wide ? w->columns - 3 : 0;
     if (is_wide && !shared)
@@ -68,14 +68,14 @@ LW_INLINE void slide(const lw_windows *w, group g, int type, __m256i *carried, e
     const vf after = JOIN(is_wide ? JOIN(r[6], r[3]) : r[3], r[4]);
     vf x[] = {JOIN(r[0], before), JOIN(before, r[3]), JOIN(r[2], after), JOIN(after, r[5])};
     if (slides_as_bits(type, how))
-        EACH_VECTOR store_32((char *)w->dst + (AT << lw_type_shift(type)), (__m256i)x[j]);
+        EACH_VECTOR store_whole((char *)w->dst + (AT << lw_type_shift(type)), (vi)x[j]);
     else
         finish(w, g, type, how, (vf)*carried, x);
 }
 
 /* Four by two 3x3 windows. The second four are one tap further on in the other direction, and `w` has the steps of such
  * pairs. Only sums, since a maximum of float32 is bound by memory. */
-LW_INLINE void slide_both_ways(const lw_windows *w, group g, int type, __m256i *carried)
+LW_INLINE void slide_both_ways(const lw_windows *w, group g, int type, vi *carried)
 {
     const ptrdiff_t step = w->src_row / 2;
     const char *src = g.src + w->taps[0];
@@ -94,9 +94,9 @@ LW_INLINE void slide_both_ways(const lw_windows *w, group g, int type, __m256i *
             continue;
         LW_UNROLL for (size_t r = 0; r < 2; r++)
         {
-            const vf shared = _mm256_add_ps(sums[r][c - 2], sums[r][c - 1]);
+            const vf shared = MM(add_ps)(sums[r][c - 2], sums[r][c - 1]);
             x[r][c - 3] = add_by_multiplier(shared, sums[r][c - 3]);
-            x[r][c - 2] = type == LW_F32 ? add_by_multiplier(shared, sums[r][c]) : _mm256_add_ps(shared, sums[r][c]);
+            x[r][c - 2] = type == LW_F32 ? add_by_multiplier(shared, sums[r][c]) : MM(add_ps)(shared, sums[r][c]);
         }
     }
     LW_UNROLL for (size_t r = 0; r < 2; r++, g.at += w->dst_row / 2)
@@ -104,7 +104,7 @@ LW_INLINE void slide_both_ways(const lw_windows *w, group g, int type, __m256i *
 }
 
 #define SLIDE(name, type, how, lanes, is_wide)                                                                         \
-    LW_INLINE void name##_step(const lw_windows *w, group g, int source_type, __m256i *carried)                        \
+    LW_INLINE void name##_step(const lw_windows *w, group g, int source_type, vi *carried)                             \
     {                                                                                                                  \
         slide(w, g, source_type, carried, how, is_wide);                                                               \
     }                                                                                                                  \

@@ -1,14 +1,15 @@
-/* The last steps of a pooling: the quotient, the clamp and the store. */
+/* The last steps of a pooling: the quotient, the clamp and the store. The tier first defines STORED_TYPES, those of
+ * LW_AVERAGED_TYPES in which it stores averages. */
 #pragma once
-#include "kernels/avx2/pool/sweep.h"
+#include "kernels/shared/x86/pool/sweep.h"
 
 /* The remainder of a product with the reciprocal is exact, and corrects it to the true quotient. */
 LW_INLINE vf quotient(vf sum, vf divisor, vf reciprocal, bool exact)
 {
-    const vf estimate = _mm256_mul_ps(sum, reciprocal);
+    const vf estimate = MM(mul_ps)(sum, reciprocal);
     if (!exact)
         return estimate;
-    const vf corrected = _mm256_fmadd_ps(_mm256_fnmadd_ps(estimate, divisor, sum), reciprocal, estimate);
+    const vf corrected = MM(fmadd_ps)(MM(fnmadd_ps)(estimate, divisor, sum), reciprocal, estimate);
     return v_select(v_ne(corrected, corrected, LANES), estimate, corrected, LANES);
 }
 
@@ -23,11 +24,11 @@ LW_INLINE void store_vectors(void *dst, group g, int type, const vf *x)
 #define STORE_AS(suffix, type)                                                                                         \
     case type: store_vectors(dst, g, type, x); break;
 
-/* As any type that has an average kernel, which need not be a constant. */
+/* As a type that need not be a constant. */
 LW_INLINE void store_averages(void *dst, group g, enum lw_type type, const vf *x)
 {
     switch (type) {
-        LW_AVERAGED_TYPES(STORE_AS)
+        STORED_TYPES(STORE_AS)
     default: __builtin_unreachable();
     }
 }
@@ -39,7 +40,7 @@ LW_INLINE void finish_averages(const lw_windows *w, group g, enum lw_type type, 
         EACH_VECTOR x[j] = quotient(x[j], v_load(LW_F32, divisors, j * g.along_step, g.vl),
                                     v_load(LW_F32, divisors + w->run, j * g.along_step, g.vl), w->exact);
     } else {
-        EACH_VECTOR x[j] = quotient(x[j], _mm256_set1_ps(w->divisor), reciprocal, w->exact);
+        EACH_VECTOR x[j] = quotient(x[j], MM(set1_ps)(w->divisor), reciprocal, w->exact);
     }
     clamp_vectors(&w->epilogue, x, g.vectors);
     if (w->dst_type == LW_F32)

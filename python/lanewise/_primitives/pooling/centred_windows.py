@@ -1,0 +1,73 @@
+"""Small centred windows over pixels of many channels, by a kernel that takes one pass and makes the borders itself."""
+
+from collections.abc import Iterator
+
+from lanewise._core import c
+from lanewise._core.integers import ceil_div
+from lanewise._core.target import Target
+from lanewise._core.types import CODES
+from lanewise._dispatch.problem import Implementation
+from lanewise._lowering.stage import Stage, chain_work
+from lanewise._primitives.pooling.geometry import PoolGeometry, geometries
+from lanewise._primitives.pooling.problem import Pooling
+from lanewise._primitives.pooling.square_windows import are_centred, divisors_along
+
+_BAND = 40  # rows; neighbouring bands read some of the same, and the kernel goes down a band for each vector
+_MAX_BYTES = {3: 1 << 20, 5: 4 << 20}  # by window; the kernel reads in columns, which is slow from far caches
+_CROWDED_PITCH = 1024  # pixels that are a multiple of this many bytes apart share few cache sets
+
+
+def _has_centred_windows(problem: Pooling, target: Target) -> str | None:
+    if problem.indices or problem.type not in (("float32", "float16") if problem.is_average else ("float32",)):
+        return "needs float32, or averages of float16, without indices"
+    if not target.has(c.SLOTS.pool.pixels[CODES[problem.type]]):
+        return f"the tier has no kernel for {problem.type}"
+    if problem.needs_true_quotients:
+        return "the averages must be true quotients"
+    for geometry in geometries(problem):
+        depth, height, width = geometry.windows
+        is_dense = geometry.is_in_place and geometry.has_dense_rows
+        if geometry.channels < c.LEAST_CHANNELS or not is_dense or not depth.is_identity or depth.count > 1:
+            return f"needs two pooled axes, and dense rows of pixels of {c.LEAST_CHANNELS} or more channels"
+        if not are_centred(height, width, c.MAX_PIXEL_WINDOW) or width.length < c.PIXEL_STRIP:
+            return f"needs centred 3x3 or 5x5 windows at stride 1, in rows of {c.PIXEL_STRIP} or more"
+        if (size := geometry.region.size * geometry.itemsize) > _MAX_BYTES[width.kernel]:
+            return f"the source has {size} bytes; needs up to {_MAX_BYTES[width.kernel]}"
+        if width.kernel == 3 and geometry.pixel_bytes % _CROWDED_PITCH == 0:
+            return f"3x3 windows are faster in order where a pixel is a multiple of {_CROWDED_PITCH} bytes"
+    _, chain = problem.epilogue_and_chain()
+    return None if chain.produced_type == problem.type else "the sums are needed in float32"
+
+
+def _stage(geometry: PoolGeometry) -> Stage:
+    problem, region, (_, height, width) = geometry.problem, geometry.region, geometry.windows
+    epilogue, chain = problem.epilogue_and_chain()
+    band = ceil_div(height.count, ceil_div(height.count, _BAND))
+    parameters = c.PoolPlanes(
+        pool=geometry.parameters(),
+        run=c.Dim(size=1, stride=0),
+        group=1,
+        band=band,
+        row_divisors=divisors_along(problem, height),
+        column_divisors=divisors_along(problem, width),
+    )
+    return Stage(
+        c.Driver.POOL_PLANES,
+        parameters,
+        units=geometry.planes * ceil_div(height.count, band),
+        work=region.size * (2 * geometry.itemsize + width.kernel) + chain_work(chain, region),
+        region=region,
+        chain=chain,
+        epilogue=epilogue.operands(region),
+        scratch_bytes=band * width.count * geometry.pixel_bytes,
+        kernel=(f"{width.kernel}x{width.kernel}",),
+    )
+
+
+def _lower(problem: Pooling, target: Target) -> Iterator[Stage]:
+    return map(_stage, geometries(problem))
+
+
+CENTRED_WINDOWS = Implementation(
+    "centred_windows", _lower, (_has_centred_windows,), c.SLOTS.pool.pixels, needs_vector_kernels=True
+)
