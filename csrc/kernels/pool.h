@@ -51,8 +51,8 @@ typedef bool (*lw_window_kernel)(const lw_windows *windows);
  * `size` square: 2 or 3 at stride 2, where at most one column of padding lies at each end of a row and none before a
  * window of 2; or odd at stride 1, where they are centred. Rows that hold no padding have the same divisor.
  *
- * `pixels` takes one plane of dense pixels instead, at stride 1 and within the limits of interface/pool.h. It has no
- * maximum of float16. */
+ * `pixels` takes one plane of dense pixels instead, within the limits of interface/pool.h. Its windows are centred, at
+ * stride 1 or, for averages of 3, at stride 2. It has no maximum of float16. */
 typedef struct {
     char *dst;
     const char *src;

@@ -208,23 +208,25 @@ static void check_pixels(int type, size_t channels)
     const size_t size = 3 + (2 * draw(2));
     CASE(kernels, "pixels of type %d: windows of %zu, %zu channels", type, size, channels)
     {
-        lw_planes p = {.planes = 1, .channels = channels, .size = size, .stride = 1};
+        lw_planes p = {.planes = 1, .channels = channels, .size = size, .stride = size == 3 ? 1 + draw(2) : 1};
         p.pad_top = p.pad_left = size / 2;
         p.height = 1 + draw(9);
-        p.columns = p.width = LW_PIXEL_STRIP + draw(7);
-        p.top = draw(2) * draw(p.height);
-        p.rows = p.height - p.top - (draw(2) * draw(p.height - p.top));
+        p.columns = LW_PIXEL_STRIP + draw(7);
+        p.width = (p.columns * p.stride) - draw(p.stride);
+        const size_t rows = (p.height + p.stride - 1) / p.stride;
+        p.top = draw(2) * draw(rows);
+        p.rows = rows - p.top - (draw(2) * draw(rows - p.top));
         p.epilogue = draw_clamp();
         const size_t line = p.width * channels;
         const size_t pitch = line + draw(2);
         const size_t n = ((p.height - 1) * pitch) + line;
         p.src_row = (ptrdiff_t)(pitch << lw_type_shift(type));
-        if (type == LW_F16 || draw(2)) {
-            p.row_divisors = draw_divisors(p.height, size);
+        if (type == LW_F16 || p.stride == 2 || draw(2)) {
+            p.row_divisors = draw_divisors(rows, size);
             p.column_divisors = draw_divisors(p.columns, size);
         }
         p.src = p.row_divisors || draw(2) ? summands(type, n) : buffer(type, n, (values)draw(3));
-        p.dst = buffer(type, p.rows * line, PLAIN);
+        p.dst = buffer(type, p.rows * p.columns * channels, PLAIN);
         tolerate(0, DBL_MIN);
         kernels->pool.pixels[type](&p);
     }

@@ -109,6 +109,7 @@ POOLING = {
     "average 3x3 s1 float16, relu": last(lw.avg_pool, FEATURES, F16, 3, 1, 1, post_ops=[RELU]),
     "average 3x3 s1 float16, relu6": last(lw.avg_pool, FEATURES, F16, 3, 1, 1, post_ops=[RELU6]),
     "average 5x5 s1, relu and gelu": last(lw.avg_pool, FEATURES, F32, 5, 1, 2, post_ops=[RELU, ops.gelu()]),
+    "average 3x3 s2 of a small image": last(lw.avg_pool, (13, 13, 72), F32, 3, 2, 1),
     "average 2x2, quantized": last(lw.avg_pool, FEATURES, F32, 2, post_ops=[ops.quantize(0.1)], dtype=I8),
     "average 2x2 of colour bytes": last(lw.avg_pool, FRAME, U8, 2),
     "average 2x2 of planes of bytes": planar(lw.avg_pool, PLANES, U8, 2),

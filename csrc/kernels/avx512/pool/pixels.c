@@ -3,14 +3,19 @@
 #include "kernels/avx512/elements.h"
 #include "kernels/shared/x86/pool/combine.h"
 
-enum { STRIP = LW_PIXEL_STRIP, COLUMNS = STRIP + LW_MAX_PIXEL_WINDOW - 1 };
+enum { STRIP = LW_PIXEL_STRIP, COLUMNS = (2 * STRIP) + 1 };
 
 /* Constants, by which the loop is specialised. */
 typedef struct {
     int type;
     enum combination how;
-    size_t size;
+    size_t size, stride;
 } form;
+
+LW_INLINE size_t columns_of(form f)
+{
+    return ((STRIP - 1) * f.stride) + f.size;
+}
 
 /* The columns that a strip's windows cover. One beyond an edge repeats that edge, and is masked out of sums. */
 typedef struct {
@@ -21,14 +26,14 @@ typedef struct {
 
 LW_INLINE strip strip_at(const lw_planes *p, form f, size_t x)
 {
-    const size_t reach = f.size / 2;
+    const size_t reach = f.size / 2, first = x * f.stride;
     strip s = {.x = x};
-    LW_EACH(c, STRIP + f.size - 1)
+    LW_EACH(c, columns_of(f))
     {
-        const bool is_own = c >= reach && c < STRIP + reach;
-        const size_t column = is_own ? x + c - reach : lw_min(lw_max(x + c, reach) - reach, p->width - 1);
+        const bool is_own = c >= reach && c < columns_of(f) - reach;
+        const size_t column = is_own ? first + c - reach : lw_min(lw_max(first + c, reach) - reach, p->width - 1);
         s.offsets[c] = (ptrdiff_t)(column * p->channels << lw_type_shift(f.type));
-        s.inside[c] = is_own || f.how != SUM || column + reach == x + c ? EVERY_LANE : 0;
+        s.inside[c] = is_own || f.how != SUM || column + reach == first + c ? EVERY_LANE : 0;
     }
     return s;
 }
@@ -37,10 +42,14 @@ LW_INLINE strip strip_at(const lw_planes *p, form f, size_t x)
 LW_INLINE void reduce_across(const strip *s, form f, const char *row, vf *reduced, vi *suspects)
 {
     vf x[COLUMNS];
-    LW_EACH(c, STRIP + f.size - 1)
+    LW_EACH(c, columns_of(f))
     {
         x[c] = load_lanes(f.type, row + s->offsets[c], 0, s->inside[c]);
         HOLD(x[c]);
+    }
+    if (f.stride == 2) {
+        LW_EACH(j, STRIP) reduced[j] = combine(combine(x[2 * j], x[(2 * j) + 1], f.how), x[(2 * j) + 2], f.how);
+        return;
     }
     const vf *own = x + (f.size / 2);
     if (f.how == PLAIN_MAX)
@@ -78,24 +87,25 @@ LW_INLINE vi slide_down(const lw_planes *p, form f, const strip *s, size_t chann
     vf reciprocals[STRIP] = {0};
     float row_divisor = 0; /* that of the reciprocals */
     char *dst = p->dst + (((s->x * p->channels) + channel) << shift);
-    for (size_t y = lw_max(p->top, reach) - reach; y < p->top + p->rows + reach; y++) {
+    const size_t top = p->top * f.stride, bottom = (p->top + p->rows - 1) * f.stride; /* the middles of windows */
+    for (size_t y = lw_max(top, reach) - reach; y <= bottom + reach; y++) {
         vf x[STRIP];
         if (y < p->height)
             reduce_across(s, f, p->src + ((ptrdiff_t)y * p->src_row) + (channel << shift), x, &suspects);
         else
             LW_EACH(j, STRIP) x[j] = identity;
         advance(windows, x, f);
-        if (y < p->top + reach)
+        if (y < top + reach || (y - reach) % f.stride)
             continue;
-        if (f.how == SUM && __builtin_expect(p->row_divisors[y - reach] != row_divisor, 0)) {
-            row_divisor = p->row_divisors[y - reach];
+        if (f.how == SUM && __builtin_expect(p->row_divisors[(y - reach) / f.stride] != row_divisor, 0)) {
+            row_divisor = p->row_divisors[(y - reach) / f.stride];
             LW_EACH(j, STRIP) reciprocals[j] = v_scalar(1 / (row_divisor * p->column_divisors[s->x + j]));
         }
         if (f.how == SUM)
             LW_EACH(j, STRIP) x[j] = _mm512_mul_ps(x[j], reciprocals[j]);
         clamp_vectors(&p->epilogue, x, STRIP);
         LW_EACH(j, STRIP) v_store(f.type, dst, j * p->channels, x[j], LANES);
-        dst += p->width * p->channels << shift;
+        dst += p->columns * p->channels << shift;
     }
     return suspects;
 }
@@ -108,8 +118,8 @@ LW_INLINE bool finds_nan(lw_planes p, form f)
     const bool aligns = p.channels % LANES == 0 && p.channels >= 4 * (size_t)LANES;
     const size_t skew = aligns ? (-(uintptr_t)p.src >> shift) % LANES : 0;
     vi suspects = NONE;
-    for (size_t x = 0; x < p.width; x += STRIP) {
-        const strip s = strip_at(&p, f, lw_min(x, p.width - STRIP));
+    for (size_t x = 0; x < p.columns; x += STRIP) {
+        const strip s = strip_at(&p, f, lw_min(x, p.columns - STRIP));
         for (size_t channel = 0; channel < p.channels; channel += channel || !skew ? LANES : skew)
             suspects = slide_down(&p, f, &s, lw_min(channel, p.channels - LANES), suspects);
     }
@@ -119,7 +129,9 @@ LW_INLINE bool finds_nan(lw_planes p, form f)
 #define LOOPS(name, type, how)                                                                                         \
     static __attribute__((noinline)) bool name(const lw_planes *p)                                                     \
     {                                                                                                                  \
-        return p->size == 3 ? finds_nan(*p, (form){type, how, 3}) : finds_nan(*p, (form){type, how, 5});               \
+        if ((how) == SUM && p->stride == 2)                                                                            \
+            return finds_nan(*p, (form){type, SUM, 3, 2});                                                             \
+        return p->size == 3 ? finds_nan(*p, (form){type, how, 3, 1}) : finds_nan(*p, (form){type, how, 5, 1});         \
     }
 LOOPS(average_f32, LW_F32, SUM)
 LOOPS(average_f16, LW_F16, SUM)

@@ -14,6 +14,7 @@ from lanewise._primitives.pooling.square_windows import are_centred, divisors_al
 
 _BAND = 40  # rows; neighbouring bands read some of the same, and the kernel goes down a band for each vector
 _MAX_BYTES = {3: 1 << 20, 5: 4 << 20}  # by window; the kernel reads in columns, which is slow from far caches
+_MAX_HALVED = 8  # results in a row; at stride 2 the kernel saves only the calls for borders
 _CROWDED_PITCH = 1024  # pixels that are a multiple of this many bytes apart share few cache sets
 
 
@@ -29,12 +30,15 @@ def _has_centred_windows(problem: Pooling, target: Target) -> str | None:
         is_dense = geometry.is_in_place and geometry.has_dense_rows
         if geometry.channels < c.LEAST_CHANNELS or not is_dense or not depth.is_identity or depth.count > 1:
             return f"needs two pooled axes, and dense rows of pixels of {c.LEAST_CHANNELS} or more channels"
-        if not are_centred(height, width, c.MAX_PIXEL_WINDOW) or width.length < c.PIXEL_STRIP:
-            return f"needs centred 3x3 or 5x5 windows at stride 1, in rows of {c.PIXEL_STRIP} or more"
-        if (size := geometry.region.size * geometry.itemsize) > _MAX_BYTES[width.kernel]:
+        halves = problem.is_average and are_centred(height, width, 3, stride=2) and width.count <= _MAX_HALVED
+        if not (halves or are_centred(height, width, c.MAX_PIXEL_WINDOW)):
+            return "needs centred windows: 3x3 or 5x5 at stride 1, or averages of 3x3 at stride 2 in short rows"
+        if width.count < c.PIXEL_STRIP:
+            return f"a row has {width.count} results; needs {c.PIXEL_STRIP}"
+        if (size := geometry.planes * height.length * width.length * geometry.pixel_bytes) > _MAX_BYTES[width.kernel]:
             return f"the source has {size} bytes; needs up to {_MAX_BYTES[width.kernel]}"
-        if width.kernel == 3 and geometry.pixel_bytes % _CROWDED_PITCH == 0:
-            return f"3x3 windows are faster in order where a pixel is a multiple of {_CROWDED_PITCH} bytes"
+        if width.kernel == 3 and geometry.pixel_bytes * width.stride % _CROWDED_PITCH == 0:
+            return f"3x3 windows are faster in order where they are a multiple of {_CROWDED_PITCH} bytes apart"
     _, chain = problem.epilogue_and_chain()
     return None if chain.produced_type == problem.type else "the sums are needed in float32"
 
@@ -55,12 +59,12 @@ def _stage(geometry: PoolGeometry) -> Stage:
         c.Driver.POOL_PLANES,
         parameters,
         units=geometry.planes * ceil_div(height.count, band),
-        work=region.size * (2 * geometry.itemsize + width.kernel) + chain_work(chain, region),
+        work=region.size * (2 * geometry.itemsize * width.stride + width.kernel) + chain_work(chain, region),
         region=region,
         chain=chain,
         epilogue=epilogue.operands(region),
         scratch_bytes=band * width.count * geometry.pixel_bytes,
-        kernel=(f"{width.kernel}x{width.kernel}",),
+        kernel=(f"{width.kernel}x{width.kernel}", f"stride_{width.stride}"),
     )
 
 

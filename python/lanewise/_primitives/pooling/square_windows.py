@@ -18,11 +18,12 @@ _MAX_HEIGHT = 1 << 16  # bounds the table of divisors
 _MAX_WIDTH = {1: 112, 2: 4096}  # by stride; at 1, a band of rows must stay in the first-level cache
 
 
-def are_centred(height: Windows, width: Windows, largest: int) -> bool:
-    """Whether each element is the middle of one square window, of 3 to `largest` taps a side."""
+def are_centred(height: Windows, width: Windows, largest: int, stride: int = 1) -> bool:
+    """Whether every stride-th element is the middle of a square window, of 3 to `largest` taps a side."""
     size = width.kernel
     return size in range(3, largest + 1, 2) and all(
-        (along.kernel, along.stride, along.dilation, along.before, along.count) == (size, 1, 1, size // 2, along.length)
+        (along.kernel, along.stride, along.dilation, along.before) == (size, stride, 1, size // 2)
+        and along.count == ceil_div(along.length, stride)
         for along in (height, width)
     )
 
