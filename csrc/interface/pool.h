@@ -66,11 +66,15 @@ typedef struct {
 
 enum { LW_MAX_PLANE_WINDOW = 9, LW_LEAST_RUN = 128 };
 
+/* Planes whose elements are pixels: the largest window, the fewest columns and the fewest channels. */
+enum { LW_MAX_PIXEL_WINDOW = 5, LW_PIXEL_STRIP = 4, LW_LEAST_CHANNELS = 16 };
+
 /* LW_DRIVER_POOL_PLANES: the windows of lw_planes. A unit is `group` whole planes, or a band of one plane's rows. */
 typedef struct {
     lw_pool pool;
     lw_dim run; /* planes that are evenly spaced in the source; no group crosses its end */
     size_t group, band;
+    bool is_centred; /* it takes the kernel of that name, and a group is one plane */
     const float *row_divisors, *column_divisors; /* as in lw_planes, which also takes the stage's clamp */
 } lw_pool_planes;
 

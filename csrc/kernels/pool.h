@@ -53,7 +53,10 @@ typedef bool (*lw_window_kernel)(const lw_windows *windows);
  *
  * pixel_max and pixel_average take pixels of `channels` adjacent elements, in windows of 3, or of 5 at stride 1. There,
  * a row has at least `size` results, and columns that hold no padding have the same divisor too. Their maxima take the
- * clamp only for float32. */
+ * clamp only for float32.
+ *
+ * `centred` takes one plane of dense pixels, within the limits of interface/pool.h. Its windows are centred, at
+ * stride 1 or, for averages of 3, at stride 2. It has no maximum of float16. */
 typedef struct {
     char *dst;
     const char *src;
@@ -186,6 +189,7 @@ typedef struct {
     void (*planes[LW_F16 + 1])(const lw_planes *planes);
     void (*pixel_max[LW_U8 + 1])(const lw_planes *planes);
     void (*pixel_average[LW_F16 + 1])(const lw_planes *planes);
+    void (*centred[LW_F16 + 1])(const lw_planes *planes);
     double (*run_max[LW_I32])(const char *src, size_t n);
     double (*run_sum[LW_I32])(const char *src, size_t n);
 

@@ -187,9 +187,8 @@ static void check_planes(int type, size_t extra_columns)
     CASE(kernels, "planes of type %d: windows of %zu at stride %zu, %zu more columns", type, size, stride,
          extra_columns)
     {
-        lw_planes p = {.size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2};
+        lw_planes p = {.channels = 1, .size = size, .stride = stride, .pad_top = size / 2, .pad_left = size / 2};
         p.planes = 1 + draw(2);
-        p.channels = 1;
         p.src_pixel = (ptrdiff_t)1 << lw_type_shift(type);
         p.height = (stride == 1 ? 1 : 3) + draw(14);
         p.columns = p.width = (stride == 1 ? 7 : 16) + extra_columns;
@@ -282,6 +281,36 @@ static void check_pixels(reduction kind, int type, size_t channels)
         p.dst = buffer(type, p.planes * p.rows * p.columns * channels, PLAIN);
         tolerate(0, DBL_MIN);
         (kind == MAX ? kernels->pool.pixel_max : kernels->pool.pixel_average)[type](&p);
+    }
+}
+
+static void check_centred(int type, size_t channels)
+{
+    const size_t size = 3 + (2 * draw(2));
+    CASE(kernels, "centred of type %d: windows of %zu, %zu channels", type, size, channels)
+    {
+        lw_planes p = {.planes = 1, .channels = channels, .size = size, .stride = size == 3 ? 1 + draw(2) : 1};
+        p.pad_top = p.pad_left = size / 2;
+        p.height = 1 + draw(9);
+        p.columns = LW_PIXEL_STRIP + draw(7);
+        p.width = (p.columns * p.stride) - draw(p.stride);
+        const size_t rows = (p.height + p.stride - 1) / p.stride;
+        p.top = draw(2) * draw(rows);
+        p.rows = rows - p.top - (draw(2) * draw(rows - p.top));
+        p.epilogue = draw_clamp();
+        const size_t line = p.width * channels;
+        const size_t pitch = line + draw(2);
+        const size_t n = ((p.height - 1) * pitch) + line;
+        p.src_pixel = (ptrdiff_t)(channels << lw_type_shift(type));
+        p.src_row = (ptrdiff_t)(pitch << lw_type_shift(type));
+        if (type == LW_F16 || p.stride == 2 || draw(2)) {
+            p.row_divisors = draw_divisors(rows, size);
+            p.column_divisors = draw_divisors(p.columns, size);
+        }
+        p.src = p.row_divisors || draw(2) ? summands(type, n) : buffer(type, n, (values)draw(3));
+        p.dst = buffer(type, p.rows * p.columns * channels, PLAIN);
+        tolerate(0, DBL_MIN);
+        kernels->pool.centred[type](&p);
     }
 }
 
@@ -406,6 +435,10 @@ void check_pooling(void)
             }
         }
     }
+    for (int type = LW_F32; type <= LW_F16; type++)
+        for (const size_t *n = LENGTHS; CHECKS(pool.centred[type]) && *n && *n < 40; n++)
+            for (int i = 0; i < 4 * SHAPES_PER_LENGTH; i++)
+                check_centred(type, LW_LEAST_CHANNELS - 1 + *n);
     for (int shift = 0; shift < 3; shift++)
         for (const size_t *n = LENGTHS; CHECKS(pool.pick[shift]) && *n && *n < 300; n++)
             for (int i = 0; i < SHAPES_PER_LENGTH; i++)

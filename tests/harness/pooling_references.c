@@ -76,4 +76,6 @@ void install_pooling_references(lw_kernels *kernels)
     FILL(pixel_max[LW_U8], planes_u8)
     FILL(pixel_average[LW_F32], planes_f32)
     FILL(pixel_average[LW_F16], planes_f16)
+    FILL(centred[LW_F32], planes_f32)
+    FILL(centred[LW_F16], planes_f16)
 }

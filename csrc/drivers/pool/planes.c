@@ -1,9 +1,12 @@
 /* Pooling by square windows, with a kernel that makes the borders itself. */
 #include "drivers/pool/windows.h"
 
-static void run_kernel(const lw_pool_kernels *kernels, const lw_pool *pool, const lw_planes *planes)
+static void run_kernel(const lw_pool_kernels *kernels, const lw_pool_planes *job, const lw_planes *planes)
 {
-    if (pool->channels == 1)
+    const lw_pool *pool = &job->pool;
+    if (job->is_centred)
+        kernels->centred[pool->type](planes);
+    else if (pool->channels == 1)
         kernels->planes[pool->type](planes);
     else if (pool->operation == LW_POOL_AVERAGE)
         kernels->pixel_average[pool->type](planes);
@@ -44,7 +47,7 @@ void lw_drive_pool_planes(const lw_work *work, size_t begin, size_t end)
         const size_t n = planes.planes * planes.rows * planes.columns * planes.channels;
         char *direct = lw_chain_direct(work, start, n);
         planes.dst = direct ? direct : work->scratch;
-        run_kernel(&work->kernels->pool, pool, &planes);
+        run_kernel(&work->kernels->pool, job, &planes);
         if (!direct)
             lw_chain_run(work, work->scratch, start, n);
     }

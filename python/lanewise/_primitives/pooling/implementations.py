@@ -1,5 +1,6 @@
 """The algorithms of forward pooling. The first that accepts a call runs it."""
 
+from lanewise._primitives.pooling.centred_windows import CENTRED_WINDOWS
 from lanewise._primitives.pooling.large_windows import LARGE_WINDOWS, NARROW_RUNS
 from lanewise._primitives.pooling.scans import scans_where_faster_than
 from lanewise._primitives.pooling.square_pixels import SQUARE_PIXELS
@@ -9,6 +10,7 @@ from lanewise._primitives.pooling.tiles import CHANNELS_LAST, GATHERED_PLANES, P
 # These read every tap of every window, or of each of its rows and columns.
 _BY_TAPS = (
     SQUARE_PIXELS,
+    CENTRED_WINDOWS,
     CHANNELS_LAST,
     SQUARE_WINDOWS,
     NARROW_RUNS,

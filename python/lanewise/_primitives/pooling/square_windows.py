@@ -20,13 +20,22 @@ _LONG_ROW = 13  # results; below it, planes side by side fill long vectors bette
 _MAX_WIDTH = {1: 112, 2: 4096}  # by stride; at 1, a band of rows must stay in the first-level cache
 
 
+def are_centred(height: Windows, width: Windows, largest: int, stride: int = 1) -> bool:
+    """Whether every stride-th element is the middle of a square window, of 3 to `largest` taps a side."""
+    size = width.kernel
+    return size in range(3, largest + 1, 2) and all(
+        (along.kernel, along.stride, along.dilation, along.before) == (size, stride, 1, size // 2)
+        and along.count == ceil_div(along.length, stride)
+        for along in (height, width)
+    )
+
+
 def are_usual(height: Windows, width: Windows) -> bool:
     size, stride = width.kernel, width.stride
+    if stride == 1:
+        return are_centred(height, width, c.MAX_PLANE_WINDOW)
     if (height.kernel, height.stride, height.dilation, width.dilation) != (size, stride, 1, 1):
         return False
-    if stride == 1:
-        is_centred = all((along.before, along.count) == (size // 2, along.length) for along in (height, width))
-        return is_centred and size in range(3, c.MAX_PLANE_WINDOW + 1, 2)
     beyond = width.reach(width.count) - width.before - width.length
     return stride == 2 and size in (2, 3) and width.before <= size - 2 and beyond <= 1
 
@@ -67,7 +76,7 @@ def _divisors(problem: Pooling, along: Windows) -> Array | None:
     return along.divisors(np.arange(along.count), problem.include_padding).astype(np.float32)
 
 
-def square_stage(geometry: PoolGeometry, unit_rows: int) -> Stage:
+def square_stage(geometry: PoolGeometry, unit_rows: int, *, is_centred: bool = False) -> Stage:
     """A unit has about so many rows of results."""
     problem, region, (_, height, width) = geometry.problem, geometry.region, geometry.windows
     epilogue, chain = problem.epilogue_and_chain()
@@ -81,6 +90,7 @@ def square_stage(geometry: PoolGeometry, unit_rows: int) -> Stage:
         run=run,
         group=group,
         band=band,
+        is_centred=is_centred,
         row_divisors=_divisors(problem, height),
         column_divisors=_divisors(problem, width),
     )
