@@ -5,7 +5,7 @@ from functools import partial
 
 from lanewise._core import c
 from lanewise._core.target import Target
-from lanewise._dispatch.problem import Implementation
+from lanewise._dispatch.problem import Implementation, Problem
 from lanewise._lowering.chain import Chain
 from lanewise._lowering.stage import Stage, chain_stage
 from lanewise._primitives.camera.sampler import SAMPLER
@@ -33,9 +33,9 @@ def _refusal(algorithm: Implementation, problem: SeparableMap, target: Target) -
     return "no pixel is resampled; needs some" if algorithm.checks else None
 
 
-def _slots_for(algorithm: Implementation, problem: SeparableMap | Drawing) -> tuple[str, ...]:
+def _slots_for(algorithm: Implementation, problem: Problem) -> tuple[str, ...]:
     """Its own for the largest picture, and the moves of one that it cannot read and write in place."""
-    picture = None if isinstance(problem, Drawing) else _largest(problem.pieces())
+    picture = _largest(problem.pieces()) if isinstance(problem, SeparableMap) else None
     if not picture:
         return ()
     own = algorithm.slots_for(picture) if algorithm.slots_for else algorithm.kernels
