@@ -23,7 +23,12 @@ COMMANDS = {
     "targets": "calls, threads, growth, windows and fusion",
 }
 # The others are named as their command.
-MODULES = {"rvv": ".rvv.command", "rvv-float16": ".rvv.float16.command", "rvv-loops": ".rvv.loops.command", "rvv-models": ".rvv.counter.command"}
+MODULES = {
+    "rvv": ".rvv.command",
+    "rvv-float16": ".rvv.float16.command",
+    "rvv-loops": ".rvv.loops.command",
+    "rvv-models": ".rvv.counter.command",
+}
 
 # Read by the libraries as they load. ONNX Runtime and OpenVINO have no such switch.
 AVX2_CAPS = {

@@ -44,7 +44,9 @@ def _summary(ours: dict[Case, int]) -> str:
         "the better of ncnn and XNNPACK": [peers.ncnn_or_xnnpack / slots for peers, slots in compared],
         "oneDNN's vector code": [peers.onednn / slots for peers, slots in compared if not peers.onednn_is_scalar],
     }
-    lines = [f"Against {name}, {len(found)} cases: {mean_and_minimum(found)}" for name, found in ratios.items() if found]
+    lines = [
+        f"Against {name}, {len(found)} cases: {mean_and_minimum(found)}" for name, found in ratios.items() if found
+    ]
     if any(peers.sums_in_float16 for peers, _ in compared):
         lines.append("A star marks a peer that sums in float16, where lanewise sums in float32.")
     return "".join(f"- {text}\n" for text in lines)
@@ -58,7 +60,9 @@ def _report(cases: list[Case], args: argparse.Namespace) -> dict[Case, int]:
     ours, rows = {}, []
     for case, counted in zip(cases, count(cases, args.cpu, args.vlen), strict=True):
         ours[case] = counted.slots
-        rows.append([case.name, *_comparison(PEERS.get(case), counted.slots), f"{counted.instructions:,}", counted.label])
+        rows.append(
+            [case.name, *_comparison(PEERS.get(case), counted.slots), f"{counted.instructions:,}", counted.label]
+        )
         print(line(rows[-1], widths), flush=True)
         for mnemonic, slots in counted.costliest[: args.top]:
             print(f"    {mnemonic:20}{slots:12,.0f}{slots / counted.slots:6.0%}")

@@ -1,7 +1,7 @@
 """The RISC-V cases, and the slots that the peers take for one call of each.
 
-All were built by Clang 19, and counted at VLEN 256 with Zvfh: ncnn of July 2026, XNNPACK of August 2026, and oneDNN 3.14
-(its development head of August 2026). ncnn and XNNPACK use their own layouts, and drop NaN in maxima.
+All were built by Clang 19, and counted at VLEN 256 with Zvfh: ncnn of July 2026, XNNPACK of August 2026, and oneDNN
+3.14 (its development head of August 2026). ncnn and XNNPACK use their own layouts, and drop NaN in maxima.
 """
 
 from typing import NamedTuple

@@ -74,7 +74,7 @@ typedef struct {
     lw_pool pool;
     lw_dim run; /* planes that are evenly spaced in the source; no group crosses its end */
     size_t group, band;
-    bool is_centred; /* it takes the kernel of that name, and a group is one plane */
+    bool is_centred;                             /* it takes the kernel of that name, and a group is one plane */
     const float *row_divisors, *column_divisors; /* as in lw_planes, which also takes the stage's clamp */
 } lw_pool_planes;
 

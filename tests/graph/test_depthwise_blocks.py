@@ -78,7 +78,10 @@ def draw_block(dice, precision):
     margins = [(dice.randrange(size + 2), dice.randrange(size + 2)) for size in kernel]
     window = {"stride": dice.pick(1, 1, 2, (3, 1), (1, 2)), "dilation": dice.pick(1, 1, 1, (2, 1))}
     layers = [
-        ((wide, channels, first_kernel, first_kernel), {"stride": dice.pick(1, 2) if first_kernel == 1 else 2, "padding": first_kernel // 2}),
+        (
+            (wide, channels, first_kernel, first_kernel),
+            {"stride": dice.pick(1, 2) if first_kernel == 1 else 2, "padding": first_kernel // 2},
+        ),
         ((wide, 1, *kernel), {"groups": wide, "padding": dice.pick("same", margins), **window}),
         ((narrow, wide, 1, 1), {"stride": dice.pick(1, 1, 1, 2), "padding": dice.pick(0, 0, 0, 1)}),
     ][dice.pick(slice(3), slice(3), slice(2), slice(1, 3))]
@@ -86,7 +89,10 @@ def draw_block(dice, precision):
     for shape, options in layers:
         weights = normal(shape, dice.getrandbits(32)) / 4
         post_ops = dice.pick([], [ops.relu()], [ops.silu()], [ops.mul(normal(shape[0]), axis=-1), ops.add(0.5)])
-        arrays = dice.pick(lw.constant(weights), weights), dice.pick(None, normal(shape[0]), np.float64(normal(shape[0])))
+        arrays = (
+            dice.pick(lw.constant(weights), weights),
+            dice.pick(None, normal(shape[0]), np.float64(normal(shape[0]))),
+        )
         calls.append((arrays, {**options, **NHWC, "post_ops": post_ops, "precision": precision}))
 
     def function(x):

@@ -50,7 +50,9 @@ def test_it_is_less_exact_just_where_it_is_taken(tier, layer):
 def test_random_convolutions_of_whole_numbers_are_exact(tier, name, dtype, dice):
     for _ in range(3):
         drawn = draw_convolution(dice, name)
-        x, *rest = (signs(shape, dice.getrandbits(32)) for shape in (drawn.form.shape, drawn.weights_shape, drawn.outputs))
+        x, *rest = (
+            signs(shape, dice.getrandbits(32)) for shape in (drawn.form.shape, drawn.weights_shape, drawn.outputs)
+        )
         keywords = drawn.options | drawn.form.keywords
         want = getattr(ref, name)(x, *rest, **keywords).astype(dtype)
         assert_same(getattr(lw, name)(x.astype(dtype), *rest, **keywords, **NARROW), want)

@@ -59,7 +59,9 @@ def _report(names: dict[Workload, str], args: argparse.Namespace) -> dict[Worklo
     print(title, line(HEADER, widths), sep="\n", flush=True)
     counts, rows = {}, []
     tolerance = FLOAT16_TOLERANCE if args.precision == "float16" else TOLERANCE
-    for workload, counted in zip(names, count(list(names), args.cpu, args.vlen, args.precision, args.cache), strict=True):
+    for workload, counted in zip(
+        names, count(list(names), args.cpu, args.vlen, args.precision, args.cache), strict=True
+    ):
         if isinstance(workload, Network):
             want = by_onnxruntime(workload.file())(workload.input())
             check_agreement(f"{workload.name} under QEMU", counted.result, want, tolerance)
@@ -95,7 +97,9 @@ def _check(args: argparse.Namespace) -> int:
                 misses.append(f"{workload.name} in {precision} must be {least} times under its peer")
         for network, counted in _report(networks, argparse.Namespace(**options | {"vlen": VLEN // 2})).items():
             if counted.total.slots > MOST_AT_HALF_VLEN * counts[network].total.slots:
-                misses.append(f"{network.name} in {precision} may take {MOST_AT_HALF_VLEN} times as much at half the VLEN")
+                misses.append(
+                    f"{network.name} in {precision} may take {MOST_AT_HALF_VLEN} times as much at half the VLEN"
+                )
     for miss in misses:
         print(f"TOO MUCH WORK: {miss}.")
     return int(bool(misses))

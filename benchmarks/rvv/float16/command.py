@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 import skimage.data
+from examples import ocr
 
 import lanewise as lw
-from examples import ocr
 
 from ...networks import DINOV2, FAMILIES, NETWORKS, RESNET18
 from ...networks.engines import Model, relative_error
@@ -82,7 +82,7 @@ def _read_page(load: Loader) -> list[str]:
 
 def _in_float32(file: Path) -> Model:
     model = lw.onnx.load(file)
-    return lambda x: model(x)  # noqa: PLW0108 - unlike a model, a function takes new metadata
+    return lambda x: model(x)
 
 
 def _ocr(in_float16: Loader) -> bool:

@@ -1,4 +1,4 @@
-"""Runs under QEMU. For each path that it reads, runs that model in float16 on the folder's input, and says when done."""
+"""Runs under QEMU. Runs each model whose path it reads on the folder's input, and prints its count of float16 parts."""
 
 import sys
 from functools import cache

@@ -194,7 +194,9 @@ class Schedule:
 
     def _add_view(self, node: Node, strides: tuple[int, ...], offset: int) -> None:
         result, source = node.result, node.inputs[0]
-        self.specs[result] = trusted_spec(result.shape, self._dtype(result), strides, aligned=self.specs[source]._aligned)
+        self.specs[result] = trusted_spec(
+            result.shape, self._dtype(result), strides, aligned=self.specs[source]._aligned
+        )
         is_fixed = Parameter not in map(type, leaves(node.args))
         self.views[result] = View(source, self.owner_of(source), offset if is_fixed else None)
         self.steps.append(node)
@@ -210,7 +212,9 @@ class Schedule:
         source, spec = node.inputs[0], self._dense_spec(node.result)
         written = reshaped(spec, source.shape)
         self._allocate(node.result, spec if written else self._c_order_spec(node.result))
-        self._launch([self._copy(source, node.result, written or self._c_order_spec(source))], [node], Group(None, node))
+        self._launch(
+            [self._copy(source, node.result, written or self._c_order_spec(source))], [node], Group(None, node)
+        )
 
     def _add_concatenation(self, node: Node) -> None:
         self._put(node.result, self._placement.places[node.result])

@@ -38,15 +38,15 @@ def stored_as_float16(tasks: Sequence[Task], returned: Container[Value], target:
     def narrow(values: Iterable[Value]) -> None:
         narrowed.update(member for value in values for member in families.get(value, ()))
 
-    for kernel in products:
-        narrow(kernel.inputs[:2])
+    for product in products:
+        narrow(product.inputs[:2])
     for _, kernel in reversed(tasks):
         if kernel and kernel.name in _RESAMPLING and kernel.outputs[0] in narrowed and not kernel.steps:
             narrow(kernel.inputs[:1])
-    for kernel in products:
-        operands = [value for value in kernel.inputs[kernel.source_count :] if not _is_like_a_bias(value)]
-        if _MILD.issuperset(kernel.steps) and narrowed.issuperset(operands):
-            narrow(kernel.outputs)
+    for product in products:
+        operands = [value for value in product.inputs[product.source_count :] if not _is_like_a_bias(value)]
+        if _MILD.issuperset(product.steps) and narrowed.issuperset(operands):
+            narrow(product.outputs)
     return narrowed
 
 

@@ -44,7 +44,7 @@ _Launch = tuple[Program, Sequence[c.Place], Sequence[int], c.DepthwiseBlock | No
 
 
 class LaunchList(Structs):
-    """An `lw_launch_list`: programs, each with the places of its arrays, the slots of its numbers, and any block that it begins."""
+    """An `lw_launch_list`: programs, each with its arrays' places, its numbers' slots, and any block that it begins."""
 
     def __init__(self, launches: Sequence[_Launch], out: int | None) -> None:
         """`out` is the slot of the caller's array, if there is one."""
@@ -55,7 +55,13 @@ class LaunchList(Structs):
             array_count=sum(program.pointer.array_count + 1 for program in self.programs),
             scalar_count=sum(len(numbers) for _, _, numbers, _ in launches),
             launches=[
-                c.Launch(program.address, places, np.array(numbers, np.uintp), writes_out=places[0].slot == out, block=[block] if block else [])
+                c.Launch(
+                    program.address,
+                    places,
+                    np.array(numbers, np.uintp),
+                    writes_out=places[0].slot == out,
+                    block=[block] if block else [],
+                )
                 for program, places, numbers, block in launches
             ],
         )

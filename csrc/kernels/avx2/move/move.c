@@ -222,13 +222,13 @@ LW_INLINE void transpose(const lw_block *block, int size)
 {
     const lw_block b = *block;
     if (b.dst_row == (ptrdiff_t)b.columns * size && b.rows * size >= 32)
-        FOR_CHANNELS(interleave, b.columns)
-    if (b.src_column == (ptrdiff_t)b.rows * size && b.columns * size >= 32)
-        FOR_CHANNELS(deinterleave, b.rows)
-    if (b.rows * size >= 16 && b.columns * size >= 16) {
-        transpose_large(b, size);
-        return;
-    }
+        FOR_CHANNELS (interleave, b.columns)
+            if (b.src_column == (ptrdiff_t)b.rows * size && b.columns * size >= 32)
+                FOR_CHANNELS (deinterleave, b.rows)
+                    if (b.rows * size >= 16 && b.columns * size >= 16) {
+                        transpose_large(b, size);
+                        return;
+                    }
     const lw_block turned = lw_block_turned(b);
     copy_strided(b.rows > b.columns ? &turned : block, size);
 }

@@ -52,7 +52,9 @@ class Layer:
         problem, size = self.problem, self.result.itemsize
         channels, lines = problem.result.sizes.get("c", 1), self.height.pixels.size
         dense = {"n": lines * self.line_bytes, "h": self.line_bytes, "w": channels * size, "c": size}
-        is_dense = not self.result.block and all(stride in (0, dense.get(axis)) for axis, stride in self.result.strides.items())
+        is_dense = not self.result.block and all(
+            stride in (0, dense.get(axis)) for axis, stride in self.result.strides.items()
+        )
         is_in_place = _product_of(reader.stage).source.slot == _SOURCE_SLOT
         is_read_as_written = reader.problem.source.strides == self.result.strides
         return is_dense and is_in_place and is_read_as_written and lines * self.line_bytes >= 2 * target.tuning.l2_bytes

@@ -13,10 +13,18 @@ from lanewise._dispatch.problem import Primitive, Signature, describe_result
 from lanewise._primitives.pooling.windows import check_lengths
 from lanewise._primitives.product.gemm import DOTS, GEMM, SINGLE_ROW
 from lanewise._primitives.product.implementations import implementations
+from lanewise._primitives.product.phases import forward_geometry, transposed_geometry
+from lanewise._primitives.product.problem import (
+    WEIGHTS,
+    Extent,
+    Product,
+    Weights,
+    parse_precision,
+    result_type,
+    with_bias,
+)
 from lanewise._primitives.product.tap_lists import DEPTHWISE, FEW_CHANNELS
 from lanewise._primitives.product.winograd import WINOGRAD_2X2, WINOGRAD_4X4
-from lanewise._primitives.product.phases import forward_geometry, transposed_geometry
-from lanewise._primitives.product.problem import WEIGHTS, Extent, Product, Weights, parse_precision, result_type, with_bias
 
 
 class Options(NamedTuple):

@@ -112,7 +112,9 @@ def _stage(kernel: c.GemmKernel, job: Job, target: Target) -> Iterator[Stage]:
         block_columns=block_columns,
         chunk_taps=chunk_taps,
         chunk_channels=chunk_channels,
-        block_steps=job.tiles_in(block_rows, target) * ceil_div(taps, chunk_taps) * ceil_div(problem.channels, chunk_channels),
+        block_steps=job.tiles_in(block_rows, target)
+        * ceil_div(taps, chunk_taps)
+        * ceil_div(problem.channels, chunk_channels),
         table_offset=scratch.reserve(taps * block_rows * _POINTER),
         zeros_offset=scratch.reserve(zeros_bytes),
         zeros_bytes=zeros_bytes,

@@ -96,7 +96,9 @@ class Job(NamedTuple):
 
         pitch, plane_stride = source.distance(width.pixels.axis, 1), source.distance("c", 1)
         is_even = height.length == 1 or source.distance(height.pixels.axis, 1) == width.length * pitch
-        is_all_read = depth.length == depth.pixels.size == 1 and all(slide.taps.size >= slide.step for slide in self.phase)
+        is_all_read = depth.length == depth.pixels.size == 1 and all(
+            slide.taps.size >= slide.step for slide in self.phase
+        )
         is_large = problem.image_count * height.length * width.length * channels * problem.itemsize >= least_bytes // 2
         planes = 1 if plane_stride == problem.itemsize else channels
         return c.Fetches(
@@ -110,7 +112,9 @@ class Job(NamedTuple):
     def pixel_strides(self, tensor: Tensor | None) -> c.PixelStrides:
         if tensor is None:
             return c.PixelStrides(down=0, right=0)
-        return c.PixelStrides(down=tensor.stride(self.phase.height.pixels), right=tensor.stride(self.phase.width.pixels))
+        return c.PixelStrides(
+            down=tensor.stride(self.phase.height.pixels), right=tensor.stride(self.phase.width.pixels)
+        )
 
     def _axis(self, slide: Slide) -> c.ProductAxis:
         return c.ProductAxis(

@@ -8,7 +8,17 @@ from lanewise._dispatch.call import call
 from lanewise._dispatch.problem import Primitive, Signature, describe_result
 from lanewise._primitives.product.gemm import DOTS, GEMM, SINGLE_ROW
 from lanewise._primitives.product.implementations import implementations
-from lanewise._primitives.product.problem import WEIGHTS, Extent, Phase, Product, Slide, Weights, parse_precision, result_type, with_bias
+from lanewise._primitives.product.problem import (
+    WEIGHTS,
+    Extent,
+    Phase,
+    Product,
+    Slide,
+    Weights,
+    parse_precision,
+    result_type,
+    with_bias,
+)
 
 
 def matmul(
@@ -83,4 +93,6 @@ def _describe(signature: Signature) -> Product:
     )
 
 
-MATMUL = Primitive(matmul, ("a", "b", "bias"), _describe, implementations(DOTS, SINGLE_ROW, GEMM), packed_source=WEIGHTS)
+MATMUL = Primitive(
+    matmul, ("a", "b", "bias"), _describe, implementations(DOTS, SINGLE_ROW, GEMM), packed_source=WEIGHTS
+)

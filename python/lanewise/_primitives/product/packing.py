@@ -123,7 +123,9 @@ class Packing(NamedTuple):
             first = sum(along.first * stride for along, stride in zip(taps, weights.kernel_strides))
 
             panel_bytes = self._panel_elements(taps) * self._itemsize
-            matrix_bytes = weights.columns.size * self._itemsize if self.joins_matrices else self._panels_in_matrix * panel_bytes
+            matrix_bytes = (
+                weights.columns.size * self._itemsize if self.joins_matrices else self._panels_in_matrix * panel_bytes
+            )
             matrix_shape, panel_shape = shape[: len(matrix_axes)], (*shape[len(matrix_axes) : -1], self.panel)
             packed_strides = _in_order(matrix_shape, matrix_bytes) + _in_order(panel_shape, self._itemsize)
             block = 0 if self.joins_matrices else self.panel

@@ -113,5 +113,10 @@ DEPTHWISE = Algorithm(
     "depthwise", _lower_depthwise, (_is_depthwise,), attrgetter("depthwise"), _side_by_side, _MOST_FLOAT16_TERMS
 )
 FEW_CHANNELS = Algorithm(
-    "few_channels", _lower_few_channels, (_has_few_channels,), attrgetter("few_channels"), in_panels, _MOST_FLOAT16_TERMS
+    "few_channels",
+    _lower_few_channels,
+    (_has_few_channels,),
+    attrgetter("few_channels"),
+    in_panels,
+    _MOST_FLOAT16_TERMS,
 )

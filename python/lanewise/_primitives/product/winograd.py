@@ -151,7 +151,12 @@ def _stages(tile: _Tile, lowering: Lowering, job: Job, target: Target) -> Iterat
     if shared:
         idle_chain = Chain(job.result, Produced(job.result.type)).finish()
         yield products._replace(
-            driver=c.Driver.WINOGRAD_SOURCE, units=tiles, work=8 * source_bytes, chain=idle_chain, epilogue=None, kernel=("source",)
+            driver=c.Driver.WINOGRAD_SOURCE,
+            units=tiles,
+            work=8 * source_bytes,
+            chain=idle_chain,
+            epilogue=None,
+            kernel=("source",),
         )
     yield products
 
