@@ -49,6 +49,7 @@ typedef struct {
  * its first lanes. Tables come in blocks of windows: picks[block][lane] and weights[block][k][lane].
  *
  * PERMUTE_8    A block is one window of 8 floats, with 8 lanes. Lane l sums the window's element picks[l].
+ * PERMUTE_16   The same with 16 floats and lanes, for at most LW_SUM_BLOCK taps.
  * PERMUTE_4    Two windows of 4 floats, with 4 lanes each. Weights go with the window's elements, not with the lanes.
  * SHUFFLE      Four windows of 16 bytes, with 4 lanes each; k goes by 2. A lane has two int16 weights, and four picks
  *              that widen two bytes to int16: (a, 128, b, 128) for uint8, and (128, a, 128, b) for int8.

@@ -84,6 +84,7 @@ static const struct {
     [LW_FILTER_SEGMENTS_U8] = {LW_U8, LW_I16, 1, 1, 1},
     [LW_FILTER_STRETCH] = {LW_F32, LW_F32, 1, 1, 1},
     [LW_FILTER_DOTS] = {LW_F32, LW_F32, 1, 1, 4},
+    [LW_FILTER_PERMUTE_16] = {LW_F32, LW_F32, 16, 16, 1},
     [LW_FILTER_PERMUTE_8] = {LW_F32, LW_F32, 8, 8, 1},
     [LW_FILTER_PERMUTE_4] = {LW_F32, LW_F32, 4, 4, 2},
     [LW_FILTER_SHUFFLE_I8] = {LW_I8, LW_I16, 16, 4, 4},
@@ -100,7 +101,7 @@ static const struct {
 
 static bool takes_pairs(int id)
 {
-    return FILTERS[id].window == 16 && id != LW_PICK_SHUFFLE;
+    return FILTERS[id].window == 16 && id != LW_PICK_SHUFFLE && id != LW_FILTER_PERMUTE_16;
 }
 
 static bool is_segments(int id)

@@ -60,11 +60,12 @@ LW_INLINE float float_windows(const lw_filter_tables *w, size_t lanes, const flo
     const size_t window = i / w->group;
     const size_t pick = w->picks[(window * lanes) + (i % w->group)];
     const size_t lane = (window * lanes) + (lanes == 4 ? pick : i % w->group);
-    const float *weights = (const float *)w->weights + (lane / 8 * 8 * w->taps) + (lane % 8);
+    const size_t block = lw_max(lanes, 8);
+    const float *weights = (const float *)w->weights + (lane / block * block * w->taps) + (lane % block);
     float sum = 0;
     for (size_t k = 0; k < w->taps; k++)
-        if (weights[8 * k] != 0)
-            sum += weights[8 * k] * src[w->offsets[window] + pick + (k * w->tap_step)];
+        if (weights[block * k] != 0)
+            sum += weights[block * k] * src[w->offsets[window] + pick + (k * w->tap_step)];
     return sum;
 }
 
@@ -151,6 +152,7 @@ FILTER(reference_gather_i8, int16_t, char, gather_bytes(&w, LW_I8, src, i))
 FILTER(reference_gather_u8, int16_t, char, gather_bytes(&w, LW_U8, src, i))
 FILTER(reference_segments_i8, int16_t, char, segments(&w, LW_I8, src, i))
 FILTER(reference_segments_u8, int16_t, char, segments(&w, LW_U8, src, i))
+FILTER(reference_permute_16, float, float, float_windows(&w, 16, src, i))
 FILTER(reference_permute_8, float, float, float_windows(&w, 8, src, i))
 FILTER(reference_permute_4, float, float, float_windows(&w, 4, src, i))
 FILTER(reference_shuffle_i8, int16_t, char, shuffle(&w, LW_I8, src, i))
@@ -242,6 +244,7 @@ void install_resize_references(lw_kernels *kernels)
     FILL(filter[LW_FILTER_GATHER_U8], reference_gather_u8);
     FILL(filter[LW_FILTER_SEGMENTS_I8], reference_segments_i8);
     FILL(filter[LW_FILTER_SEGMENTS_U8], reference_segments_u8);
+    FILL(filter[LW_FILTER_PERMUTE_16], reference_permute_16);
     FILL(filter[LW_FILTER_PERMUTE_8], reference_permute_8);
     FILL(filter[LW_FILTER_PERMUTE_4], reference_permute_4);
     FILL(filter[LW_FILTER_SHUFFLE_I8], reference_shuffle_i8);

@@ -1,4 +1,4 @@
-/* The horizontal pass of linear and cubic resizes of uint8. */
+/* The horizontal pass over small pixels: of float32, and of linear and cubic resizes of uint8. */
 #include "kernels/avx2/handovers.h"
 #include "kernels/avx512/resize/windows.h"
 #include "kernels/shared/x86/resize/byte_weights.h"
@@ -31,7 +31,40 @@ static void lw_filter_split_u8_avx512(const lw_filter *f)
         lw_filter_split_u8_avx2(f);
 }
 
+/* A weight of 0 leaves out even a NaN. */
+LW_INLINE void permute(lw_filter_tables w, row_pair io, size_t rows, size_t n, size_t fixed_taps)
+{
+    const size_t taps = fixed_taps == ANY_TAPS ? w.taps : fixed_taps;
+    const float *weights = w.weights;
+    for (size_t i = 0; i < n; i += w.group, w.offsets++, w.picks += 16) {
+        const __m512i picks = _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)w.picks));
+        const ptrdiff_t offset = *w.offsets;
+        __m512 sums[] = {_mm512_setzero_ps(), _mm512_setzero_ps()};
+        EACH_ROW prefetch_line((const float *)io.src[r] + offset, io.ahead);
+        for (size_t k = 0; k < taps; k++, weights += 16) {
+            const __m512 weight = _mm512_loadu_ps(weights);
+            const __mmask16 counts = _mm512_test_epi32_mask(_mm512_castps_si512(weight), _mm512_castps_si512(weight));
+            EACH_ROW
+            {
+                const __m512 window = _mm512_loadu_ps((const float *)io.src[r] + offset + (k * w.tap_step));
+                sums[r] = _mm512_mask3_fmadd_ps(weight, _mm512_permutexvar_ps(picks, window), sums[r], counts);
+            }
+        }
+        EACH_ROW _mm512_storeu_ps((float *)io.dst[r] + i, sums[r]);
+    }
+}
+
+static void lw_filter_permute_16_avx512(const lw_filter *f)
+{
+    assert(f->windows.taps <= LW_SUM_BLOCK);
+    if (f->windows.taps == 2)
+        BY_PAIRS(permute, 2);
+    else
+        BY_PAIRS(permute, ANY_TAPS);
+}
+
 void lw_install_resize_filter_avx512(lw_kernels *kernels)
 {
+    kernels->resize.filter[LW_FILTER_PERMUTE_16] = lw_filter_permute_16_avx512;
     kernels->resize.filter[LW_FILTER_SPLIT_U8] = lw_filter_split_u8_avx512;
 }

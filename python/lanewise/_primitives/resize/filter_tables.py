@@ -96,9 +96,9 @@ def permute(row: Row, kernel: c.Filter, lanes: int) -> Horizontal:
     reach = (row.table.taps - 1) * row.pixels.step + lanes
     strips = row.strips(reach)
     wanted = strips.elements()
-    group = _largest_group(wanted, lanes, lanes) if lanes == 8 else row.pixels.size
-    outputs, offsets, picks = _in_windows(wanted, group, lanes, 8 // lanes, strips.span - reach)
-    weights = _blocks(strips.spread(row.table.weights, outputs), 8)
+    group = _largest_group(wanted, lanes, lanes) if lanes > 4 else row.pixels.size
+    outputs, offsets, picks = _in_windows(wanted, group, lanes, max(8 // lanes, 1), strips.span - reach)
+    weights = _blocks(strips.spread(row.table.weights, outputs), max(lanes, 8))
     return Horizontal(strips, kernel, _tables(row, group, offsets, picks, weights))
 
 

@@ -17,6 +17,7 @@ from lanewise._primitives.resize.weights import fixed_point, fixed_point_error, 
 
 _SLOTS = c.SLOTS.resize.filter
 _MAX_BLOCKED_WIDTH = 1024  # beyond it, their tables leave the cache
+_WIDE_COST = 1.3  # of a window of 16 floats against one of 8, as its loads and stores cross cache lines
 _BLOCKS = (8, 16)  # pixels of one or two whole vectors, too short for a loop each
 
 
@@ -61,6 +62,9 @@ def float_options(row: Row, target: Target) -> Iterator[Option]:
     if has_permute and is_short and (is_small or (pixels.size in _BLOCKS and width <= _MAX_BLOCKED_WIDTH)):
         vectors = width * pixels.size / _likely_group(row, 8, 8)
         yield Option(vectors * (taps + 1), lambda: build.permute(row, Filter.FILTER_PERMUTE_8, 8))
+    if target.has(_SLOTS[Filter.FILTER_PERMUTE_16]) and is_short and is_small:
+        vectors = width * pixels.size / _likely_group(row, 16, 16)
+        yield Option(vectors * (taps + 1) * _WIDE_COST, lambda: build.permute(row, Filter.FILTER_PERMUTE_16, 16))
     if target.has(_SLOTS[Filter.FILTER_PERMUTE_4]) and 1 < pixels.step <= 4:
         yield Option(width / 2 * (taps + 2.5), lambda: build.permute(row, Filter.FILTER_PERMUTE_4, 4))
     elif pixels.is_plain and pixels.size > 1 and not gathers:

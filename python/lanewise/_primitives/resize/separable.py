@@ -21,7 +21,7 @@ from lanewise._lowering.stage import Stage
 from lanewise._primitives.resize import bands
 from lanewise._primitives.resize.last_blend import choose_last_blend
 from lanewise._primitives.resize.passes import TO_FLOAT32, Passes, choose_passes
-from lanewise._primitives.resize.picture import BYTES, Picture
+from lanewise._primitives.resize.picture import BYTES, SMALL_PIXEL, Picture
 from lanewise._primitives.resize.tables import Table
 from lanewise._primitives.resize.weights import HIGH_BITS, fixed_point, sparse_taps
 
@@ -181,12 +181,15 @@ def _lower(picture: Picture, target: Target) -> Iterator[Stage]:
 
 
 def _slots_for(picture: Picture) -> tuple[str, ...]:
-    return _KERNELS if picture.source.type in BYTES else _FOR_FLOATS
+    if picture.source.type in BYTES:
+        return _KERNELS
+    return (*_FOR_FLOATS, _FOR_SMALL_PIXELS) if picture.pixels.size <= SMALL_PIXEL else _FOR_FLOATS
 
 
 _KERNELS = (*c.SLOTS.resize.blend, *c.SLOTS.resize.filter)
 _FOR_FLOATS = (
     *c.SLOTS.resize.blend[: c.Blend.FIXED_U8_F32],
-    *(c.SLOTS.resize.filter[kernel] for kernel in c.Filter if not kernel.name.endswith(("I8", "U8", "TRANSPOSED"))),
+    *(c.SLOTS.resize.filter[kernel] for kernel in c.Filter if not kernel.name.endswith(("I8", "U8", "TRANSPOSED", "PERMUTE_16"))),
 )
+_FOR_SMALL_PIXELS = c.SLOTS.resize.filter[c.Filter.FILTER_PERMUTE_16]
 SEPARABLE = Implementation("separable", _lower, kernels=_KERNELS, slots_for=_slots_for)
