@@ -7,6 +7,7 @@ import lanewise as lw
 from lanewise._dispatch.cpu import in_force
 from support import networks
 from support.arrays import assert_same
+from support.onnx_files import model_of, node
 from support.products import normal, relative_error
 from support.targets import recorded_target
 
@@ -94,3 +95,19 @@ def test_a_model_takes_it_by_one_argument(tier):
     networks.assert_close(model(x), networks.reference(weights, x), 3e-3 if tier == "rvv_zvfh" else 1e-5)
     assert any("_float16" in repr(partition) for partition in model.partitions) == (tier == "rvv_zvfh")
     assert len(model.profile(x)) == len(model.partitions)
+
+
+def test_the_scores_of_attention_are_summed_in_float32():
+    nodes = [
+        node("MatMul", ["x", "w"], ["q"]),
+        node("Transpose", ["q"], ["k"]),
+        node("MatMul", ["q", "k"], ["scores"]),
+        node("Mul", ["scores", "scale"], ["scaled"]),
+        node("Softmax", ["scaled"], ["odds"]),
+        node("MatMul", ["odds", "q"], ["y"]),
+    ]
+    data = model_of(nodes, {"x": (np.float32, (9, 16))}, {"w": normal((16, 16)), "scale": np.float32(0.25)})
+    with in_force(recorded_target("rvv_zvfh")):
+        partitions = lw.onnx.load(data, precision="float16").partitions
+        kernels = [each.implementation.partition(":")[2] for each in partitions if each.ops[0] == "matmul"]
+    assert kernels == ["gemm_float16", "gemm", "gemm_float16"]

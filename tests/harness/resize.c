@@ -77,26 +77,16 @@ static const struct {
     int from, to;
     size_t window, lanes, block;
 } FILTERS[LW_FILTER_COUNT] = {
-    [LW_FILTER_GATHER_F32] = {LW_F32, LW_F32, 1, 1, 1},
-    [LW_FILTER_GATHER_I8] = {LW_I8, LW_I16, 1, 1, 1},
-    [LW_FILTER_GATHER_U8] = {LW_U8, LW_I16, 1, 1, 1},
-    [LW_FILTER_SEGMENTS_I8] = {LW_I8, LW_I16, 1, 1, 1},
-    [LW_FILTER_SEGMENTS_U8] = {LW_U8, LW_I16, 1, 1, 1},
-    [LW_FILTER_STRETCH] = {LW_F32, LW_F32, 1, 1, 1},
-    [LW_FILTER_DOTS] = {LW_F32, LW_F32, 1, 1, 4},
-    [LW_FILTER_PERMUTE_16] = {LW_F32, LW_F32, 16, 16, 1},
-    [LW_FILTER_PERMUTE_8] = {LW_F32, LW_F32, 8, 8, 1},
-    [LW_FILTER_PERMUTE_4] = {LW_F32, LW_F32, 4, 4, 2},
-    [LW_FILTER_SHUFFLE_I8] = {LW_I8, LW_I16, 16, 4, 4},
-    [LW_FILTER_SHUFFLE_U8] = {LW_U8, LW_I16, 16, 4, 4},
-    [LW_FILTER_COARSE_I8] = {LW_I8, LW_I16, 16, 8, 2},
-    [LW_FILTER_COARSE_U8] = {LW_U8, LW_I16, 16, 8, 2},
-    [LW_FILTER_SPLIT_U8] = {LW_U8, LW_I16, 16, 8, 2},
-    [LW_PICK_8] = {LW_U8, LW_U8, 1, 1, 1},
-    [LW_PICK_16] = {LW_U16, LW_U16, 1, 1, 1},
-    [LW_PICK_32] = {LW_I32, LW_I32, 1, 1, 1},
-    [LW_PICK_PIXELS] = {LW_U8, LW_U8, 1, 1, 1},
-    [LW_PICK_SHUFFLE] = {LW_U8, LW_U8, 16, 16, 1},
+    [LW_FILTER_GATHER_F32] = {LW_F32, LW_F32, 1, 1, 1}, [LW_FILTER_GATHER_I8] = {LW_I8, LW_I16, 1, 1, 1},
+    [LW_FILTER_GATHER_U8] = {LW_U8, LW_I16, 1, 1, 1},   [LW_FILTER_SEGMENTS_I8] = {LW_I8, LW_I16, 1, 1, 1},
+    [LW_FILTER_SEGMENTS_U8] = {LW_U8, LW_I16, 1, 1, 1}, [LW_FILTER_STRETCH] = {LW_F32, LW_F32, 1, 1, 1},
+    [LW_FILTER_DOTS] = {LW_F32, LW_F32, 1, 1, 4},       [LW_FILTER_PERMUTE_16] = {LW_F32, LW_F32, 16, 16, 1},
+    [LW_FILTER_PERMUTE_8] = {LW_F32, LW_F32, 8, 8, 1},  [LW_FILTER_PERMUTE_4] = {LW_F32, LW_F32, 4, 4, 2},
+    [LW_FILTER_SHUFFLE_I8] = {LW_I8, LW_I16, 16, 4, 4}, [LW_FILTER_SHUFFLE_U8] = {LW_U8, LW_I16, 16, 4, 4},
+    [LW_FILTER_COARSE_I8] = {LW_I8, LW_I16, 16, 8, 2},  [LW_FILTER_COARSE_U8] = {LW_U8, LW_I16, 16, 8, 2},
+    [LW_FILTER_SPLIT_U8] = {LW_U8, LW_I16, 16, 8, 2},   [LW_PICK_8] = {LW_U8, LW_U8, 1, 1, 1},
+    [LW_PICK_16] = {LW_U16, LW_U16, 1, 1, 1},           [LW_PICK_32] = {LW_I32, LW_I32, 1, 1, 1},
+    [LW_PICK_PIXELS] = {LW_U8, LW_U8, 1, 1, 1},         [LW_PICK_SHUFFLE] = {LW_U8, LW_U8, 16, 16, 1},
 };
 
 static bool takes_pairs(int id)

@@ -197,9 +197,10 @@ RESIZE = {
 
 
 def weights(*shape):
-    return lw.constant(np.zeros(shape, F32))
+    return lw.constant(np.full(shape, 0.1, F32))
 
 
+NARROW = {"precision": "float16"}
 FILTERS, BIAS = weights(64, 64, 3, 3), array(64)
 
 PRODUCT = {
@@ -211,6 +212,10 @@ PRODUCT = {
     "3x3 s2": last(lw.conv, FEATURES, F32, FILTERS, BIAS, 2, 1),
     "3x3 in float16": last(lw.conv, FEATURES, F16, FILTERS, BIAS, padding=1, precision="float16", post_ops=[RELU]),
     "3x3 s2 in float16, of float32": last(lw.conv, FEATURES, F32, FILTERS, BIAS, 2, 1, precision="float16"),
+    "3x3 of a small image in float16": last(lw.conv, (7, 7, 256), F16, weights(256, 256, 3, 3), padding=1, **NARROW),
+    "3x3 to one channel in float16": last(lw.conv, FEATURES, F16, weights(1, 64, 3, 3), **NARROW),
+    "1x1 of one pixel in float16": last(lw.conv, (1, 1, 64), F16, weights(96, 64, 1, 1), **NARROW),
+    "first layer in float16": planar(lw.conv, (3, 224, 224), F32, weights(32, 3, 3, 3), None, 2, 1, **NARROW),
     "3x3 by an array": last(lw.conv, FEATURES, F32, array(64, 64, 3, 3)),
     "3x3 of planes": planar(lw.conv, PLANES, F32, FILTERS, BIAS, post_ops=[RELU]),
     "3x3 of float16": last(lw.conv, FEATURES, F16, FILTERS, array(64, dtype=F16)),

@@ -17,7 +17,6 @@ from support.forms import ORDERS, relaid
 from support.products import (
     AROUND_PANELS,
     CONVOLUTIONS,
-    DIRECT,
     FEW,
     KINDS,
     assert_exact,
@@ -42,8 +41,11 @@ def check_convolution(dice, name, dtype, kind=None, order=None):
         form = relaid(dice, form)
         keywords["out_layout"] = form.layout
     want = product_bounds(name, arrays, keywords, drawn.terms)
-    arrays[1:] = [lw.constant(array) if dice.chance(0.5) else array for array in arrays[1:]]
-    check_call(dice, getattr(lw, name), arrays, keywords | DIRECT, want, dtype, form=form)
+    constants = [lw.constant(array) if dice.chance(0.5) else array for array in arrays[1:]]
+    plan = lw.plan(getattr(lw, name), arrays[0], *constants, **keywords, dtype=F32)
+    if "winograd" not in plan.implementation:  # which has another bound, and tests of its own
+        arrays[1:] = constants
+    check_call(dice, getattr(lw, name), arrays, keywords, want, dtype, form=form)
 
 
 @pytest.mark.emulated

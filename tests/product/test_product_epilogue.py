@@ -7,7 +7,7 @@ import lanewise as lw
 from lanewise import ops
 from support.arrays import STRIDES, WRITABLE_STRIDES, Target, assert_same, strided
 from support.dice import Dice
-from support.products import DIRECT, each_layer, layers, whole_numbers
+from support.products import each_layer, layers, whole_numbers
 
 # Sums so deep that a kernel stores them, and takes them up again.
 DEEP = {f"deep {name}": layer for name, layer in layers(2, 4, 1100, 22).items()}
@@ -101,7 +101,7 @@ def test_one_array_as_source_residual_and_out(tier, name):
     x, weights, bias = layer.arrays()
     want = layer.exact(x, weights, bias) + x
     assert_same(layer.run(x, weights, bias, post_ops=[ops.add(x)]), want)
-    assert_same(layer.run(x, lw.constant(weights), bias, post_ops=[ops.add(x)], out=x, **DIRECT), want)
+    assert_same(layer.run(x, lw.constant(weights), bias, post_ops=[ops.add(x)], out=x), want)
 
 
 def test_a_square_in_place(tier):

@@ -12,7 +12,7 @@ from lanewise._dispatch import compiled
 from lanewise._primitives.product import winograd
 from support.arrays import INF, NAN, STRIDES, WRITABLE_STRIDES, Target, assert_same, strided
 from support.dice import Dice, random_problems
-from support.products import AROUND_PANELS, CONVOLUTIONS, normal, relative_error
+from support.products import AROUND_PANELS, CONVOLUTIONS, normal, relative_error, whole_numbers
 
 SAME = {"padding": 1, "layout": "nhwc"}
 BOUNDS = {"float32": 1e-5, "float16": 1e-2}
@@ -49,20 +49,40 @@ def layer(height=9, width=11, inputs=22, outputs=38):
     ("pixels", "channels", "algorithm"), [(56, 64, "winograd_4x4"), (6, 256, "winograd_2x2"), (2, 256, "gemm")]
 )
 def test_tiles_are_chosen_by_their_cost(tier, pixels, channels, algorithm):
-    x, weights = lw.Spec((1, pixels, pixels, channels), np.float32), np.zeros((channels, channels, 3, 3), np.float32)
+    x, weights = lw.Spec((1, pixels, pixels, channels), np.float32), normal((channels, channels, 3, 3))
     assert algorithm_of(x, lw.constant(weights), **SAME) == algorithm
 
 
 def test_vast_weights_are_not_made_four_times_as_large():
-    x, weights = lw.Spec((1, 64, 64, 768), np.float32), np.zeros((768, 768, 3, 3), np.float32)
+    x, weights = lw.Spec((1, 64, 64, 768), np.float32), normal((768, 768, 3, 3))
     assert algorithm_of(x, lw.constant(weights), **SAME) == "winograd_2x2"
 
 
 @pytest.mark.parametrize("change", [{"stride": 2}, {"dilation": 2}, {"groups": 2}, {}], ids=str)
 def test_other_windows_and_plain_weights_are_summed_directly(change):
-    weights = np.zeros((64, 64 // change.get("groups", 1), 3, 3), np.float32)
+    weights = normal((64, 64 // change.get("groups", 1), 3, 3))
     x = lw.Spec((1, 56, 56, 64), np.float32)
     assert algorithm_of(x, lw.constant(weights) if change else weights, **SAME, **change) == "gemm"
+
+
+@pytest.mark.parametrize("scale", [1, 1 / 16, 1 / 256])
+def test_sums_by_whole_numbers_and_short_fractions_stay_exact(tier, scale):
+    x, weights = whole_numbers((1, 24, 24, 64)), whole_numbers((64, 64, 3, 3), 1) * np.float32(scale)
+    want = ref.conv(x, weights, **SAME).astype(np.float32)
+    held = [lw.constant(weights + normal(weights.shape))]
+    fused, plan = lw.fuse(lambda x: lw.conv(x, held[0], **SAME)), lw.plan(lw.conv, x, held[0], **SAME)
+    assert "winograd" in plan.implementation
+    assert_same(fused(x), lw.conv(x, held[0], **SAME))
+    held[0] = lw.constant(weights)
+    assert_same(lw.conv(x, held[0], **SAME), want)
+    assert_same(fused(x), want)
+    assert relative_error(plan(x, held[0]), want) < 1e-5  # a plan keeps its algorithm
+
+
+def test_one_fine_weight_is_enough_for_it():
+    weights = whole_numbers((64, 64, 3, 3))
+    weights[-1, -1, -1, -1] = 0.1
+    assert algorithm_of(lw.Spec((1, 56, 56, 64), np.float32), lw.constant(weights), **SAME) == "winograd_4x4"
 
 
 @pytest.mark.emulated

@@ -9,7 +9,6 @@ import pytest
 
 import lanewise as lw
 from lanewise import _reference as ref
-from lanewise._primitives.product.problem import EXACT
 
 from .arrays import assert_same
 from .bounds import LEAST, ROUNDOFF, Bounds
@@ -23,7 +22,6 @@ FEW = (1, 2, 3, 4, 5, 6, 7)
 AROUND_PANELS = tuple(width + offset for width in (8, 16, 24, 32, 48, 64, 128) for offset in (-1, 0, 1))
 # Kernel, stride and padding.
 HOT = ((3, 1, 1), (3, 1, 1), (3, 2, 1), (3, 1, 0), (5, 1, 2), (5, 2, 2), (7, 2, 3), (2, 2, 0), (4, 2, 1))
-DIRECT = {"precision": EXACT}  # float32, without Winograd's algorithm
 MULTIPLY_ADDS_PER_ELEMENT = 60  # of the dice's budget
 
 
@@ -149,14 +147,11 @@ def whole_numbers(shape, seed=0, dtype=np.float32):
 
 
 def assert_exact(name, *arguments, **keywords):
-    """For `whole_numbers`, NaN and infinities. The weights are given as they are, and then as a constant.
-
-    The sums are direct. Winograd's algorithm is not exact, and has tests of its own.
-    """
+    """For `whole_numbers`, NaN and infinities. The weights are given as they are, and then as a constant."""
     x, weights, *rest = arguments
     want = ref.store(getattr(ref, name)(*arguments, **keywords), x.dtype.newbyteorder("="))
-    assert_same(getattr(lw, name)(x, weights, *rest, **keywords), want)
-    assert_same(getattr(lw, name)(x, lw.constant(weights), *rest, **keywords, **DIRECT), want)
+    for given in weights, lw.constant(weights):
+        assert_same(getattr(lw, name)(x, given, *rest, **keywords), want)
 
 
 class Layer(NamedTuple):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import skimage.color
 import skimage.data
 from examples import ocr
 
@@ -17,6 +18,7 @@ import lanewise as lw
 
 from ...networks import DINOV2, FAMILIES, NETWORKS, RESNET18
 from ...networks.engines import Model, relative_error
+from ...networks.photographs import page
 from ...tensors import Array
 from ..emulator import guest_python
 from ..peer_slots import TIER, VLEN
@@ -68,12 +70,12 @@ def _dinov2(in_float16: Loader) -> bool:
     return error <= DINOV2_BOUND  # which NaN is not
 
 
-def _read_page(load: Loader) -> list[str]:
+def _read_page(load: Loader, picture: Array) -> list[str]:
     """As examples/ocr.py does."""
     files = {network.name: network.file() for network in (*NETWORKS, *FAMILIES) if not network.is_exported}
     detector, classifier, recogniser = (load(files[f"ocr_{job}"]) for job in ("detector", "direction", "recogniser"))
     recogniser.metadata = lw.onnx.load(files["ocr_recogniser"]).metadata
-    bgr = np.dstack([skimage.data.page()] * 3)
+    bgr = picture[..., ::-1]
     x, geometry = ocr.detector_input(bgr)
     lines = [corners / geometry.scale[::-1] for corners in ocr.find_lines(detector(x)[0, 0])]
     readings = [ocr.surest_reading(recogniser, bgr, ways) for ways in ocr.ways_up(classifier, bgr, lines)]
@@ -86,10 +88,21 @@ def _in_float32(file: Path) -> Model:
 
 
 def _ocr(in_float16: Loader) -> bool:
-    got, want = _read_page(in_float16), _read_page(_in_float32)
-    print("ocr:", *got, sep="\n    ")
-    print("ocr: the same text" if got == want else f"ocr: float32 reads {want}", flush=True)
-    return bool(want) and got == want
+    holds = True
+    for name, picture in {
+        "a printed page": page((200, 480)),
+        "a photographed page": skimage.color.gray2rgb(skimage.data.page()),
+    }.items():
+        got, want = _read_page(in_float16, picture), _read_page(_in_float32, picture)
+        print(
+            f"ocr of {name}:",
+            *got,
+            "the same text" if got == want else f"float32 reads {want}",
+            sep="\n    ",
+            flush=True,
+        )
+        holds &= bool(want) and got == want
+    return holds
 
 
 CHECKS = {"resnet18": _resnet18, "ocr": _ocr, "dinov2": _dinov2}

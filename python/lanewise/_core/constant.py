@@ -8,7 +8,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from lanewise._core.arrays import Symbolic, as_array
 from lanewise._core.spec import Spec, is_like_new, spec_of
-from lanewise._core.types import Array, DType, name_of
+from lanewise._core.types import ITEMSIZES, Array, DType, name_of
 from lanewise._stored import reduced
 
 
@@ -29,6 +29,8 @@ class Format(Protocol):
 class ConstantSpec(Spec):
     """Stands for a constant where a call is compiled, so that the program takes its pack."""
 
+    signature: tuple[Any, ...]  # the constant's
+
 
 class Constant(NDArrayOperatorsMixin):
     """What `constant` returns. `np.asarray` gives its values, read-only, and it computes and indexes as they do."""
@@ -43,7 +45,8 @@ class Constant(NDArrayOperatorsMixin):
         # A pack that only rearranges float32 can stand for the plain values until someone asks for them.
         self._kept = None if values.dtype == np.float32 and is_like_new(spec_of(values)) else self._plain
         self._packs: dict[Format, Array] = {}
-        self._signature = (values.shape, values.strides, values.dtype, values.flags.aligned, Constant)
+        layout = (values.shape, values.strides, values.dtype, values.flags.aligned)
+        self._signature = (*layout, _are_coarse_filters(values), Constant)
         self._transposed: Constant | None = None
         self._known_spec: ConstantSpec | None = None
 
@@ -101,7 +104,9 @@ class Constant(NDArrayOperatorsMixin):
 
     def _spec(self) -> ConstantSpec:
         if self._known_spec is None:
-            self._known_spec = ConstantSpec(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
+            spec = ConstantSpec(self.shape, self.dtype, self.strides, _aligned=self._signature[3])
+            vars(spec)["signature"] = self._signature
+            self._known_spec = spec
         return self._known_spec
 
     def _values(self) -> Array:
@@ -128,6 +133,18 @@ class Constant(NDArrayOperatorsMixin):
 def packed(values: Constant, format_: Format | None) -> Array:
     """What a program takes in its slot."""
     return values._packed(format_) if format_ else values._values()
+
+
+def _are_coarse_filters(values: Array) -> bool:
+    """Whether they are 3 x 3 filters of multiples of 1/256, as handmade and quantised ones are, and trained ones are not.
+
+    Their direct sums over whole numbers are exact, which a faster algorithm must not spoil.
+    """
+    if values.shape[2:][-2:] != (3, 3) or name_of(values.dtype) not in ITEMSIZES:
+        return False
+    with np.errstate(all="ignore"):
+        parts = values[:1], values  # the first settles it for nearly all
+        return not any(np.modf(part.astype(np.float32) * 256)[0].any() for part in parts)
 
 
 def _read_only(array: Array) -> Array:

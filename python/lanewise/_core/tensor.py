@@ -21,6 +21,7 @@ class Argument(NamedTuple):
     offset: int = 0
     number: Number | None = None
     is_constant: bool = False  # it is a `Constant`, and C gets its pack if the implementation has a packing
+    is_coarse: bool = False  # it is a `Constant` of filters whose sums may be exact
 
 
 class Dim(NamedTuple):

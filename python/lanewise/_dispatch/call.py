@@ -93,7 +93,7 @@ def _signature(value: Any) -> Any:
     if type(value) is Constant:
         return value._signature
     if type(value) is ConstantSpec:
-        return value.shape, value.strides, value.dtype, value._aligned, Constant
+        return value.signature
     if isinstance(value, Spec):
         return value.shape, value.strides, value.dtype, value._aligned
     return value if type(value) is Saved else number_of(value)

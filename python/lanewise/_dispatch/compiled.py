@@ -28,7 +28,8 @@ _SMALL_PROGRAM = 4096  # bytes. A cache full of such adds too little to be worth
 _MAX_KNOWN_CALLS = 4 * MAX_CACHED_CALLS
 
 # (primitive, target, options, dtype, out, number of sources, the ops' keys, the values' signatures...), where a
-# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned). A Constant's adds its class.
+# signature is a Number, a Saved, or an array's (shape, strides, dtype, aligned). A Constant's adds whether it
+# is coarse, and its class.
 Key = tuple[Any, ...]
 
 _NUMBER = Spec((), np.float64)
@@ -50,7 +51,8 @@ def signature_of(key: Key) -> Signature:
         if isinstance(value, Number):
             return Argument(_NUMBER, "float64", c.SCALARS_SLOT, next(offsets), value)
         name = primitive.source_name(index) if index < source_count else "an operand"
-        return Argument(_spec_of(value), type_name(value[2], name), next(slots), is_constant=value[-1] is Constant)
+        plain = Argument(_spec_of(value), type_name(value[2], name), next(slots))
+        return plain._replace(is_constant=True, is_coarse=value[4]) if value[-1] is Constant else plain
 
     arguments = [argument(index, value) for index, value in enumerate(values)]
     first_operand = len(values) - sum(op_key[-1] for op_key in op_keys)

@@ -16,7 +16,6 @@ from lanewise._onnx import elementwise, normalization, pooling, products, reduct
 from lanewise._onnx.elementwise import number
 from lanewise._onnx.operator import Attributes, Operator, choices, giving
 from lanewise._onnx.quantization import dequantize, quantize
-from lanewise._primitives.product.problem import EXACT
 
 _BYTES = ("int8", "uint8")
 _EXACT_TERMS = 2**24 // 255**2
@@ -51,7 +50,7 @@ def _qlinear_conv(
 ) -> Any:
     y_scale, y_zero, bias = (*rest, None)[:3]
     arrays = _centred(x, x_zero, 1), _centred(w, w_zero, 0), None if bias is None else _float(bias)
-    return _requantized(products.conv(*arrays, precision=EXACT, **window), x_scale * w_scale, 1, y_scale, y_zero)
+    return _requantized(products.conv(*arrays, precision="float32", **window), x_scale * w_scale, 1, y_scale, y_zero)
 
 
 def _qlinear_matmul(a: Any, a_scale: Any, a_zero: Any, b: Any, b_scale: Any, b_zero: Any, *result: Any) -> Any:
@@ -89,7 +88,7 @@ def _matmul_integer(a: Any, b: Any, a_zero: Any = None, b_zero: Any = None) -> A
 
 def _conv_integer(x: Any, w: Any, x_zero: Any = None, w_zero: Any = None, **window: Any) -> Any:
     parts = _short_convolutions(_centred(x, x_zero, 1), w, w_zero, window["group"])
-    return _exact_total(products.conv(*part, precision=EXACT, **window) for part in parts)
+    return _exact_total(products.conv(*part, precision="float32", **window) for part in parts)
 
 
 def _short_convolutions(x: Any, w: Any, w_zero: Any, groups: int) -> Iterator[tuple[Any, Any]]:

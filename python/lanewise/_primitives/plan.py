@@ -152,7 +152,7 @@ class Plan:
         def opened(given: Constant, planned: Any) -> Any:
             if type(planned) is not Constant:
                 return asarray(given)
-            return self._compiled.packed(given) if given._signature == planned._signature else given
+            return self._compiled.packed(given) if given._signature[:4] == planned._signature[:4] else given
 
         return tuple([opened(x, planned) if type(x) is Constant else x for x, planned in zip(sources, self._values)])
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise._core.arguments import hashable
+from lanewise._core.constant import Constant
 from lanewise._core.spec import number_of
 from lanewise._graph.keys import constant_key, tree_key
 from lanewise._graph.matcher import Subject
@@ -112,7 +113,7 @@ class _Separator:
             return self._keys[leaf]
         array = self.constants[leaf] = leaf.array  # a captured array, met for the first time
         leaf.array, self._keys[leaf] = None, len(self._keys)
-        return type(array), array.shape, array.dtype, array.strides
+        return array._signature if type(array) is Constant else (type(array), array.shape, array.dtype, array.strides)
 
 
 def _is_special(x: Any) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Value
 from lanewise._graph.passes.activations import recognise_activations
+from lanewise._graph.passes.attention import widen_attention
 from lanewise._graph.passes.concatenations import fold_zero_padding, shorten_concatenations
 from lanewise._graph.passes.constants import fold_constants
 from lanewise._graph.passes.dead_nodes import drop_dead_nodes
@@ -33,6 +34,7 @@ ONCE: tuple[Pass, ...] = (
 )
 FOR_EACH_SHAPE: tuple[Pass, ...] = (  # after `fold_constants`, which is given the shapes
     recognise_group_norms,
+    widen_attention,
     fuse_label_maps,
     fold_zero_padding,
     shorten_concatenations,

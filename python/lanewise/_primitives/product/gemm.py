@@ -29,7 +29,9 @@ _DOT_CHUNK = 4096
 _STREAMED_ROWS = 32  # of weights that are read where they lie; prefetchers follow no more
 _STREAMED_COLUMNS = 1024
 _LEAST_CHUNK = 256
-_MOST_FLOAT16_TERMS = 64 * _LEAST_CHUNK  # each chunk is summed from zero, and then the chunks
+# Each chunk is summed from zero, and then the chunks. A long float16 sum drops its small terms, and those of a trained
+# layer do not cancel.
+_FLOAT16_CHUNK, _MOST_FLOAT16_TERMS = 64, 16384
 _UNPACKED_ROWS, _UNPACKED_ROWS_IF_VAST = 3, 32
 _VAST_BYTES = 32 << 20  # of a temporary whose pages malloc maps afresh for each call
 
@@ -58,7 +60,7 @@ def _chunk_rows(kernel: c.GemmKernel, job: Job, target: Target) -> int:
     if job.panels.panel_columns > job.problem.widest_panel(target):
         return _STREAMED_ROWS
     if job.problem.sum_type == "float16":
-        return _LEAST_CHUNK
+        return _FLOAT16_CHUNK
     return max(target.tuning.l1_bytes // 2 // (job.panels.panel_columns * FLOAT), _LEAST_CHUNK)
 
 

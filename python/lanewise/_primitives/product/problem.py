@@ -14,7 +14,6 @@ from lanewise._dispatch.problem import Result, Signature
 from lanewise._lowering.steps import Step
 
 PRECISIONS = ("float32", "float16")
-EXACT = "_exact"  # a precision for sums of integers, which only an algorithm that multiplies and adds keeps exact
 WEIGHTS = 1  # their index among a call's sources
 
 
@@ -140,7 +139,7 @@ class Product(NamedTuple):
 
 
 def parse_precision(precision: Any) -> str:
-    return EXACT if type(precision) is str and precision == EXACT else choice(precision, "precision", PRECISIONS)
+    return choice(precision, "precision", PRECISIONS)
 
 
 def result_type(signature: Signature, argument: str) -> str:

@@ -21,7 +21,7 @@ from lanewise._primitives.elementwise.copies import floats_at
 from lanewise._primitives.product.implementations import Algorithm
 from lanewise._primitives.product.lowering import Job, Lowering
 from lanewise._primitives.product.packing import in_panels
-from lanewise._primitives.product.problem import EXACT, Product
+from lanewise._primitives.product.problem import Product
 from lanewise._primitives.product.sharing import TILE_WORK
 from lanewise._primitives.product.winograd_weights import WinogradPacking
 
@@ -48,7 +48,7 @@ class _Tile(NamedTuple):
         return problem.image_count * ceil_div(height.pixels.size, self.side) * ceil_div(width.pixels.size, self.side)
 
 
-_2X2, _4X4 = _Tile(c.WinogradTile.TWO, 2, _CHUNK), _Tile(c.WinogradTile.FOUR, 4, 64)
+_2X2, _4X4 = _Tile(c.WinogradTile.TWO, 2, 128), _Tile(c.WinogradTile.FOUR, 4, 64)
 
 
 def _has_winograds_shape(problem: Product, target: Target) -> str | None:
@@ -59,8 +59,8 @@ def _has_winograds_shape(problem: Product, target: Target) -> str | None:
         return "needs 3 x 3 taps with a stride and a dilation of 1, in one group"
     if not problem.weights_argument.is_constant:
         return "the weights are a plain array; needs a constant"
-    if problem.precision == EXACT:
-        return "its sums must be exact"
+    if problem.weights_argument.is_coarse:
+        return "the weights are multiples of 1/256, whose direct sums may be exact"
     if problem.channels > _MOST_CHANNELS:
         return f"sums over {problem.channels} channels; needs at most {_MOST_CHANNELS}"
     return None

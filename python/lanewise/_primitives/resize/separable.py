@@ -189,7 +189,11 @@ def _slots_for(picture: Picture) -> tuple[str, ...]:
 _KERNELS = (*c.SLOTS.resize.blend, *c.SLOTS.resize.filter)
 _FOR_FLOATS = (
     *c.SLOTS.resize.blend[: c.Blend.FIXED_U8_F32],
-    *(c.SLOTS.resize.filter[kernel] for kernel in c.Filter if not kernel.name.endswith(("I8", "U8", "TRANSPOSED", "PERMUTE_16"))),
+    *(
+        c.SLOTS.resize.filter[kernel]
+        for kernel in c.Filter
+        if not kernel.name.endswith(("I8", "U8", "TRANSPOSED", "PERMUTE_16"))
+    ),
 )
 _FOR_SMALL_PIXELS = c.SLOTS.resize.filter[c.Filter.FILTER_PERMUTE_16]
 SEPARABLE = Implementation("separable", _lower, kernels=_KERNELS, slots_for=_slots_for)
