@@ -53,7 +53,7 @@ def main(args: argparse.Namespace) -> int:
         raise SystemExit("the targets are for all the models, on one thread or two")
     title = (
         f"Times in ms with --threads {args.threads}: lanewise on {lw.cpu().isa}, "
-        f"ONNX Runtime {version('onnxruntime')}, OpenVINO {version('openvino')}. GFLOP/s is lanewise's, as if it summed directly."
+        f"ONNX Runtime {version('onnxruntime')}, OpenVINO {version('openvino')}. GFLOP/s is lanewise's."
     )
     print(title, line(HEADER, WIDTHS), sep="\n", flush=True)
     ratios, rows = [], []

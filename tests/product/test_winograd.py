@@ -8,6 +8,7 @@ import pytest
 import lanewise as lw
 from lanewise import _reference as ref
 from lanewise import ops
+from lanewise._core.types import RAW_BFLOAT16
 from lanewise._dispatch import compiled
 from lanewise._primitives.product import winograd
 from support.arrays import INF, NAN, STRIDES, WRITABLE_STRIDES, Target, assert_same, strided
@@ -79,10 +80,14 @@ def test_sums_by_whole_numbers_and_short_fractions_stay_exact(tier, scale):
     assert relative_error(plan(x, held[0]), want) < 1e-5  # a plan keeps its algorithm
 
 
-def test_one_fine_weight_is_enough_for_it():
-    weights = whole_numbers((64, 64, 3, 3))
-    weights[-1, -1, -1, -1] = 0.1
-    assert algorithm_of(lw.Spec((1, 56, 56, 64), np.float32), lw.constant(weights), **SAME) == "winograd_4x4"
+@pytest.mark.parametrize("type_", ["float64", "float32", "float16", "raw bfloat16"])
+def test_one_fine_weight_is_enough_for_it(type_):
+    x, weights = lw.Spec((1, 56, 56, 64), np.float32), whole_numbers((64, 64, 3, 3))
+    for last, algorithm in (1, "gemm"), (0.1, "winograd_4x4"):
+        weights[-1, -1, -1, -1] = last
+        raw = (weights.view(np.uint32) >> 16).astype(np.uint16).view(RAW_BFLOAT16)
+        given = raw if type_ == "raw bfloat16" else weights.astype(type_)
+        assert algorithm_of(x, lw.constant(given), **SAME) == algorithm
 
 
 @pytest.mark.emulated

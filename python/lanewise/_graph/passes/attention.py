@@ -1,4 +1,4 @@
-"""Keeps the scores of attention in float32. Softmax turns their absolute error into a relative one, and they are large."""
+"""Keeps the scores of attention in float32. They are large, and softmax makes their absolute error a relative one."""
 
 from lanewise._graph.dataflow import Dataflow
 from lanewise._graph.nodes import Node
