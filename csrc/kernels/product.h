@@ -54,7 +54,8 @@ enum { LW_SLIDING_STEPS = 2, LW_SLIDING_WIDTHS = 3 }; /* steps of 1 and 2; lengt
 
 /* Winograd's points = B^T pixels B, for each of the channels. Pixel (y, x) of the tile's side + 2 rows and columns is
  * offsets[y * (side + 2) + x] bytes after `base`, and point i, in the same order, is i * point_pitch after `points`.
- * Those may be written up to a multiple of a vector. kernels/shared/product/winograd.h has B and A. */
+ * Those may be written up to a multiple of a vector. kernels/shared/product/winograd.h has B and A.
+ * In float16 the points are divided by side^2, since they may be many times the pixels. */
 typedef struct {
     size_t channels;
     uintptr_t base;

@@ -88,6 +88,7 @@ static double a_transposed(size_t span, size_t power, size_t i)
 
 static void winograd_source(const lw_source_tile *tile, size_t span)
 {
+    const double divisor = product_type == LW_F16 ? (double)((span - 2) * (span - 2)) : 1;
     for (size_t point = 0; point < span * span; point++) {
         double factors[36];
         for (size_t i = 0; i < span * span; i++)
@@ -96,7 +97,7 @@ static void winograd_source(const lw_source_tile *tile, size_t span)
             double sum = 0;
             for (size_t i = 0; i < span * span; i++)
                 sum += factors[i] * value_at((const char *)(tile->base + tile->offsets[i]), 0, n);
-            store_element(product_type, tile->points + (point * tile->point_pitch), n, (float)sum);
+            store_element(product_type, tile->points + (point * tile->point_pitch), n, (float)(sum / divisor));
         }
     }
 }

@@ -9,10 +9,10 @@ static size_t side_of(int tile)
 }
 
 /* Only the larger tile has factors that round. */
-static void tolerate_rounding(int tile)
+static void tolerate_rounding(int tile, double in_float16)
 {
     if (tile == LW_TILE_FOUR)
-        tolerate(0, product_type == LW_F16 ? 0.06 : 2e-4);
+        tolerate(0, product_type == LW_F16 ? in_float16 : 2e-4);
     else
         tolerate(0, 1e-30); /* a zero may have either sign */
 }
@@ -28,7 +28,7 @@ static void check_source(int tile, size_t channels)
     {
         const size_t count = (side_of(tile) + 2) * (side_of(tile) + 2), pitch = in_whole_vectors(channels) * ELEMENT;
         char *points = draw_floats(count * in_whole_vectors(channels), false);
-        tolerate_rounding(tile);
+        tolerate_rounding(tile, 0.004);
         const matrix pixels = draw_matrix(count, channels, false);
         uintptr_t offsets[MOST_POINTS];
         for (size_t i = 0; i < count; i++)
@@ -47,7 +47,7 @@ static void check_result(int tile, size_t columns)
         const size_t count = (side_of(tile) + 2) * (side_of(tile) + 2), pitch = in_whole_vectors(columns) * ELEMENT;
         const size_t rows = 1 + draw(side_of(tile)), width = 1 + draw(side_of(tile));
         const matrix dst = draw_matrix(rows * width, columns, !draw(4));
-        tolerate_rounding(tile);
+        tolerate_rounding(tile, 0.06);
         lw_result_tile given = {.sums = {dst.first, (ptrdiff_t)width * dst.pitch, rows, columns, draw_clamp()},
                                 .width = width,
                                 .right = dst.pitch,

@@ -125,6 +125,15 @@ def test_error_of_deep_sums_in_float16(tier, side):
 
 
 @pytest.mark.emulated
+@pytest.mark.parametrize(("source", "filters"), [(1e4, 1e-3), (1e-2, 1)])
+def test_float16_holds_the_points_of_large_and_small_sources(tier, side, source, filters):
+    x, weights, _ = layer()
+    x, weights = np.clip(x, -3, 3) * np.float32(source), weights * np.float32(filters)
+    got = lw.conv(x, lw.constant(weights), **SAME, precision="float16")
+    assert relative_error(got, ref.conv(x, weights, **SAME)) < BOUNDS["float16"]
+
+
+@pytest.mark.emulated
 def test_post_ops_apply_once_and_in_their_order(tier, side):
     x, weights, bias = layer()
     arrays = x, lw.constant(weights), bias

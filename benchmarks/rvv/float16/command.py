@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,38 +71,40 @@ def _dinov2(in_float16: Loader) -> bool:
     return error <= DINOV2_BOUND  # which NaN is not
 
 
-def _read_page(load: Loader, picture: Array) -> list[str]:
-    """As examples/ocr.py does."""
-    files = {network.name: network.file() for network in (*NETWORKS, *FAMILIES) if not network.is_exported}
-    detector, classifier, recogniser = (load(files[f"ocr_{job}"]) for job in ("detector", "direction", "recogniser"))
-    recogniser.metadata = lw.onnx.load(files["ocr_recogniser"]).metadata
-    bgr = picture[..., ::-1]
+def _ocr_file(job: str) -> Path:
+    return next(network.file() for network in (*NETWORKS, *FAMILIES) if network.name == f"ocr_{job}")
+
+
+def _find_lines(load: Loader, bgr: Array) -> list[Array]:
+    """This and the next are the steps of examples/ocr.py."""
     x, geometry = ocr.detector_input(bgr)
-    lines = [corners / geometry.scale[::-1] for corners in ocr.find_lines(detector(x)[0, 0])]
-    readings = [ocr.surest_reading(recogniser, bgr, ways) for ways in ocr.ways_up(classifier, bgr, lines)]
+    return [corners / geometry.scale[::-1] for corners in ocr.find_lines(load(_ocr_file("detector"))(x)[0, 0])]
+
+
+def _read(load: Loader, bgr: Array, lines: list[Array]) -> list[str]:
+    recogniser = partial(load(_ocr_file("recogniser")))
+    vars(recogniser)["metadata"] = lw.onnx.load(_ocr_file("recogniser")).metadata
+    readings = [ocr.surest_reading(recogniser, bgr, ways) for ways in ocr.ways_up(load(_ocr_file("direction")), bgr, lines)]
     return [reading.text for reading in readings if reading.confidence > 0.5]
 
 
-def _in_float32(file: Path) -> Model:
-    model = lw.onnx.load(file)
-    return lambda x: model(x)
+def _without_spaces(texts: list[str]) -> list[str]:
+    return [text.replace(" ", "") for text in texts]
 
 
 def _ocr(in_float16: Loader) -> bool:
+    """The same crops must give the same text. The detector's boxes move by a fraction of a pixel, and in float32 too
+    that is enough for a space to come or go, so those of each precision must only give the same characters."""
     holds = True
-    for name, picture in {
-        "a printed page": page((200, 480)),
-        "a photographed page": skimage.color.gray2rgb(skimage.data.page()),
-    }.items():
-        got, want = _read_page(in_float16, picture), _read_page(_in_float32, picture)
-        print(
-            f"ocr of {name}:",
-            *got,
-            "the same text" if got == want else f"float32 reads {want}",
-            sep="\n    ",
-            flush=True,
-        )
-        holds &= bool(want) and got == want
+    for name, picture in ("printed", page((200, 480))), ("photographed", skimage.color.gray2rgb(skimage.data.page())):
+        bgr = picture[..., ::-1]
+        lines = _find_lines(in_float16, bgr)
+        got, of_same_crops = _read(in_float16, bgr, lines), _read(lw.onnx.load, bgr, lines)
+        want = _read(lw.onnx.load, bgr, _find_lines(lw.onnx.load, bgr))
+        print(f"ocr of a {name} page:", *got, sep="\n    ")
+        for crops, texts in ("the same", of_same_crops), ("its own", want):
+            print(f"  float32, from {crops} crops, reads {'the same' if texts == got else texts}", flush=True)
+        holds &= bool(want) and got == of_same_crops and _without_spaces(got) == _without_spaces(want)
     return holds
 
 

@@ -26,7 +26,9 @@ LW_INLINE vf source_value(const lw_source_tile *tile, line at, size_t i)
     const size_t index = at.first + (i * at.step);
     if (at.is_second)
         return held(at.between, index, at.vl);
-    return load_part((const char *)(tile->base + at.byte + tile->offsets[index]), at.vl);
+    const vf pixel = load_part((const char *)(tile->base + at.byte + tile->offsets[index]), at.vl);
+    const size_t side = at.step - 2; /* the first pass goes down the columns */
+    return sizeof(element) == 2 ? v_scaled(1.0F / (float)(side * side), pixel, at.vl) : pixel;
 }
 
 LW_INLINE void put_point(const lw_source_tile *tile, line at, size_t i, vf x)

@@ -45,7 +45,8 @@ class WinogradPacking(NamedTuple):
         return self.of_points.spec
 
     def pack(self, values: Array) -> Array:
-        transform, packed = _points_by_taps(self.side), self.of_points.empty()
+        scale = self.side**2 if self.direct.type == "float16" else 1  # by which the source's points are divided
+        transform, packed = _points_by_taps(self.side) * np.float32(scale), self.of_points.empty()
         points, taps = transform.shape
         in_a_tap = self.direct.weights.channels.size * self.direct.panel
         by_taps = self.direct._replace(type="float32").pack(values).view(np.float32).reshape(-1, taps, in_a_tap)
