@@ -10,10 +10,10 @@ from support.dice import random_problems
 from support.onnx_graphs import random_model, without_passes
 
 
-def assert_agree(results, wanted):
+def assert_agree(results, wanted, tolerance=1e-4):
     for got, want in zip(listed(results), wanted, strict=True):
         assert (got.dtype, got.shape) == (np.float32, want.shape)
-        np.testing.assert_allclose(got, want, rtol=0, atol=1e-4 * max(np.abs(want).max(), 1))
+        np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * max(np.abs(want).max(), 1))
 
 
 @pytest.mark.parametrize("length", [pytest.param(6, marks=pytest.mark.emulated), 2, 15])
@@ -27,6 +27,14 @@ def test_the_passes_change_only_rounding(tier, length, dice):
     assert_agree(model(strided(dice, x, "permuted", "padded")), want)
     assert_agree(lw.onnx.load(shuffled)(x), want)
     assert_agree(lw.fuse(lambda x: model(x))(x), want)
+
+
+@pytest.mark.emulated
+@random_problems
+def test_float16_changes_only_rounding(tier, dice):
+    data, _, x = random_model(dice, 8)
+    results = lw.onnx.load(data, precision="float16")(x)
+    assert_agree(results, without_passes(data, x), 2e-2 if tier == "rvv_zvfh" else 1e-4)
 
 
 @pytest.mark.parametrize("length", [2, 6, 15])

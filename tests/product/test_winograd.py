@@ -149,6 +149,16 @@ def test_post_ops_apply_once_and_in_their_order(tier, side):
         assert_same(lw.conv(*arrays, **SAME, post_ops=chain(out), out=out), want)
 
 
+@pytest.mark.parametrize(
+    ("name", "depth", "stride"), [("conv", 1, 2), ("conv_transpose", 1, 2), ("conv_transpose", 2, 2)]
+)
+def test_volumes_of_one_slice(side, name, depth, stride):
+    x, weights = normal((1, 1, 9, 11, 22)), normal((22, 22, depth, 3, 3), 1)
+    window = {"stride": (stride, 1, 1), "layout": "ndhwc"}
+    got = getattr(lw, name)(x, lw.constant(weights), **window)
+    assert relative_error(got, getattr(ref, name)(x, weights, **window)) < 1e-5
+
+
 def test_any_strides_give_the_same_bits(side):
     x, weights, bias = layer()
     weights = lw.constant(weights)

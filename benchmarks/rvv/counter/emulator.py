@@ -64,7 +64,9 @@ def count(workloads: Sequence[Workload], tier: str, vlen: int, precision: str, c
         (folder / "workloads").write_bytes(pickle.dumps(list(workloads)))
         for workload in workloads:
             if isinstance(workload, Network):
-                workload.file()  # the guest has no torch to export it with
+                (folder / f"{workload.name}.onnx").symlink_to(
+                    workload.file()
+                )  # the guest can neither export nor find it
                 np.save(folder / f"{workload.name}.input.npy", workload.input())
         read_end, write_end = os.pipe()
         plugin = f"{built}/plugin.so,out=/dev/fd/{write_end},cache={'on' if caches else 'off'}"

@@ -34,7 +34,10 @@ def _layer(layer: Layer, precision: str) -> Prepared:
 
 
 def _network(network: Network, folder: Path, precision: str) -> Prepared:
-    model, x = lw.onnx.load(network.file(), precision=precision), np.load(folder / f"{network.name}.input.npy")
+    model, x = (
+        lw.onnx.load((folder / f"{network.name}.onnx").resolve(), precision=precision),
+        np.load(folder / f"{network.name}.input.npy"),
+    )
     np.save(folder / f"{network.name}.result.npy", model(x))
     return Prepared(partial(model, x), f"{len(model.partitions)} partitions")
 

@@ -84,7 +84,9 @@ def _find_lines(load: Loader, bgr: Array) -> list[Array]:
 def _read(load: Loader, bgr: Array, lines: list[Array]) -> list[str]:
     recogniser = partial(load(_ocr_file("recogniser")))
     vars(recogniser)["metadata"] = lw.onnx.load(_ocr_file("recogniser")).metadata
-    readings = [ocr.surest_reading(recogniser, bgr, ways) for ways in ocr.ways_up(load(_ocr_file("direction")), bgr, lines)]
+    readings = [
+        ocr.surest_reading(recogniser, bgr, ways) for ways in ocr.ways_up(load(_ocr_file("direction")), bgr, lines)
+    ]
     return [reading.text for reading in readings if reading.confidence > 0.5]
 
 

@@ -60,7 +60,7 @@ def _chunk_rows(kernel: c.GemmKernel, job: Job, target: Target) -> int:
     if job.panels.panel_columns > job.problem.widest_panel(target):
         return _STREAMED_ROWS
     if job.problem.sum_type == "float16":
-        return _FLOAT16_CHUNK
+        return _FLOAT16_CHUNK * (2 if kernel == c.GemmKernel.SINGLE_ROW else 1)  # one row cannot share a call's cost
     return max(target.tuning.l1_bytes // 2 // (job.panels.panel_columns * FLOAT), _LEAST_CHUNK)
 
 

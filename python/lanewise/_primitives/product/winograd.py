@@ -55,7 +55,7 @@ def _has_winograds_shape(problem: Product, target: Target) -> str | None:
     depth, *plane = problem.phases[0]
     is_flat = depth.length == depth.pixels.size == depth.taps.size == 1 and not depth.reaches_padding
     is_dense = all((slide.taps.size, slide.step, slide.dilation, slide.pixels.step) == (3, 1, 1, 1) for slide in plane)
-    if not (is_flat and is_dense and problem.matrix_count == 1):
+    if not (is_flat and is_dense and problem.matrix_count == len(problem.weights.tap_sets) == 1):
         return "needs 3 x 3 taps with a stride and a dilation of 1, in one group"
     if not problem.weights_argument.is_constant:
         return "the weights are a plain array; needs a constant"
