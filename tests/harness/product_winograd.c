@@ -48,12 +48,14 @@ static void check_result(int tile, size_t columns)
         const size_t rows = 1 + draw(side_of(tile)), width = 1 + draw(side_of(tile));
         const matrix dst = draw_matrix(rows * width, columns, !draw(4));
         tolerate_rounding(tile, 0.06);
-        lw_result_tile given = {.sums = {dst.first, (ptrdiff_t)width * dst.pitch, rows, columns, draw_clamp()},
-                                .width = width,
-                                .right = dst.pitch,
-                                .point_pitch = pitch};
+        lw_result_tile given = {
+            .sums = {.dst = dst.first, .pitch = (ptrdiff_t)width * dst.pitch, .rows = rows, .columns = columns},
+            .width = width,
+            .right = dst.pitch,
+            .point_pitch = pitch};
         given.points = draw_floats(count * in_whole_vectors(columns), false);
         lw_epilogue *epilogue = &given.sums.epilogue;
+        *epilogue = draw_clamp();
         if (draw(3))
             epilogue->biases = (const float *)draw_floats(columns, !draw(8));
         if (draw(3)) {
