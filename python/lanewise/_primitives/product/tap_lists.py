@@ -22,7 +22,7 @@ _FEW_CHANNELS = 4
 _MAX_MULTIPLIER = 7  # beyond it, a group's own columns fill a vector
 _SLIDING_STEPS, _SLIDING_WIDTHS = (1, 2), (3, 5, 7)  # by which the slots are indexed
 _LEAST_SLIDE = 4  # pixels in a row of the result
-_TAPS_WORTH_A_COPY = 9  # of a planar source, on a tier that wants adjacent taps
+_TAPS_WORTH_A_COPY = 16  # of a planar source, on a tier that wants adjacent taps
 _MOST_FLOAT16_TERMS = 1024  # they are summed in one run
 
 
