@@ -95,7 +95,7 @@ def test_one_fine_weight_is_enough_for_it(type_):
 @random_problems
 def test_random_geometries(tier, side, precision, dice):
     name, layout = dice.choice(CONVOLUTIONS), dice.pick("nhwc", "nhwc", "nchw")
-    inputs, outputs = (dice.choice((5, 6, *AROUND_PANELS[:15])) for _ in range(2))
+    inputs, outputs = dice.choice(AROUND_PANELS[4:15]), dice.choice((5, 6, *AROUND_PANELS[:15]))
     sizes = {"n": dice.pick(1, 1, 3), "h": dice.randint(5, 11), "w": dice.randint(5, dice.pick(9, 30)), "c": inputs}
     x = normal([sizes[axis] for axis in layout], dice.getrandbits(32))
     weights = normal((outputs, inputs, 3, 3) if name == "conv" else (inputs, outputs, 3, 3), 1)
@@ -182,7 +182,7 @@ def test_one_array_as_source_residual_and_out(tier, side):
 @pytest.mark.emulated
 @pytest.mark.parametrize("value", [NAN, INF])
 def test_a_special_value_reaches_its_readers_and_at_most_their_tiles(tier, side, value):
-    x, weights, _ = layer(16, 16, 6, 5)
+    x, weights, _ = layer(16, 16, 17, 5)
     x[1, 6, 8, 3] = value
     is_spoilt = ~np.isfinite(lw.conv(x, lw.constant(weights), **SAME))
     assert is_spoilt[1, 5:8, 7:10].all()

@@ -27,6 +27,7 @@ from lanewise._primitives.product.winograd_weights import WinogradPacking
 
 _TAPS = 9
 _LEAST_GAIN = 1.15  # it is also less exact, and keeps the weights twice
+_LEAST_CHANNELS = 16  # below it, a call of the kernel for each point costs much beside its products
 _MOST_CHANNELS = 2048  # beyond it, the points of a block fit no cache
 _MOST_PACKED_BYTES = 64 << 20  # of one layer
 _MOST_FLOAT16_TERMS = _TAPS * 1024
@@ -61,8 +62,8 @@ def _has_winograds_shape(problem: Product, target: Target) -> str | None:
         return "the weights are a plain array; needs a constant"
     if problem.weights_argument.is_coarse:
         return "the weights are multiples of 1/256, whose direct sums may be exact"
-    if problem.channels > _MOST_CHANNELS:
-        return f"sums over {problem.channels} channels; needs at most {_MOST_CHANNELS}"
+    if not _LEAST_CHANNELS <= problem.channels <= _MOST_CHANNELS:
+        return f"sums over {problem.channels} channels; needs {_LEAST_CHANNELS} to {_MOST_CHANNELS}"
     return None
 
 
