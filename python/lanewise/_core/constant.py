@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from lanewise._core.arrays import Symbolic, as_array
+from lanewise._core.arrays import Symbolic, as_array, as_float64
 from lanewise._core.spec import Spec, is_like_new, spec_of
-from lanewise._core.types import ITEMSIZES, RAW_BFLOAT16, Array, DType, name_of
+from lanewise._core.types import ITEMSIZES, Array, DType, name_of
 from lanewise._stored import reduced
 
 
@@ -144,13 +144,7 @@ def _are_coarse_filters(values: Array) -> bool:
         return False
     with np.errstate(all="ignore"):
         parts = values[:1], values  # the first settles it for nearly all
-        return not any(np.modf(_as_float32(part) * 256)[0].any() for part in parts)
-
-
-def _as_float32(values: Array) -> Array:
-    if values.dtype == RAW_BFLOAT16:  # which NumPy cannot convert
-        return (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-    return values.astype(np.float32)
+        return not any(np.modf(as_float64(part).astype(np.float32) * 256)[0].any() for part in parts)
 
 
 def _read_only(array: Array) -> Array:
