@@ -90,13 +90,8 @@ def _read(load: Loader, bgr: Array, lines: list[Array]) -> list[str]:
     return [reading.text for reading in readings if reading.confidence > 0.5]
 
 
-def _without_spaces(texts: list[str]) -> list[str]:
-    return [text.replace(" ", "") for text in texts]
-
-
 def _ocr(in_float16: Loader) -> bool:
-    """The same crops must give the same text. The detector's boxes move by a fraction of a pixel, and in float32 too
-    that is enough for a space to come or go, so those of each precision must only give the same characters."""
+    """The text must be float32's. Reading the same crops too tells the detector's faults from the recogniser's."""
     holds = True
     for name, picture in ("printed", page((200, 480))), ("photographed", skimage.color.gray2rgb(skimage.data.page())):
         bgr = picture[..., ::-1]
@@ -106,7 +101,7 @@ def _ocr(in_float16: Loader) -> bool:
         print(f"ocr of a {name} page:", *got, sep="\n    ")
         for crops, texts in ("the same", of_same_crops), ("its own", want):
             print(f"  float32, from {crops} crops, reads {'the same' if texts == got else texts}", flush=True)
-        holds &= bool(want) and got == of_same_crops and _without_spaces(got) == _without_spaces(want)
+        holds &= bool(want) and got == of_same_crops == want
     return holds
 
 
